@@ -63,7 +63,7 @@ func (a *Auditor) Run(ctx context.Context) {
 	a.Watcher.OnChange(r.changed)
 	defer a.Watcher.OnChange(nil)
 	for _, name := range a.Watcher.Store.Namespaces() {
-		for _, kind := range []toolhive.Kind{toolhive.KindServer, toolhive.KindDefinition} {
+		for _, kind := range []toolhive.Kind{toolhive.KindVMCP, toolhive.KindDefinition} {
 			for _, obj := range a.Watcher.Store.Namespace(name).All(kind) {
 				r.queue.Add(item{name, toolhive.RefTo(obj)})
 			}
@@ -128,10 +128,10 @@ func (r *run) changed(old, updated toolhive.Object) {
 			continue
 		}
 		namespace, ref := obj.GetNamespace(), toolhive.RefTo(obj)
-		if ref.Kind == toolhive.KindServer || ref.Kind == toolhive.KindDefinition {
+		if ref.Kind == toolhive.KindVMCP || ref.Kind == toolhive.KindDefinition {
 			r.queue.Add(item{namespace, ref})
 		}
-		if ref.Kind == toolhive.KindServer {
+		if ref.Kind == toolhive.KindVMCP {
 			continue
 		}
 		ns := r.Watcher.Store.Namespace(namespace).With(obj)

@@ -8,6 +8,7 @@ import (
 	"vmcp-guard.dev/vmcp-guard/engine"
 	"vmcp-guard.dev/vmcp-guard/policy"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
+	"vmcp-guard.dev/vmcp-guard/toolhive/resolve"
 )
 
 // The values of a definition's validationStatus.
@@ -31,7 +32,7 @@ func definitionResults(report engine.Report) map[string]definitionResult {
 		if ref.Kind != toolhive.KindDefinition {
 			continue
 		}
-		result := definitionResult{spec: obj.Source().SpecSum}
+		result := definitionResult{spec: obj.Manifest().SpecSum}
 		for _, f := range report.Findings {
 			if f.Involves(ref) && (denies(f) || f.Softened || f.Unverified()) {
 				result.findings = append(result.findings, f)
@@ -66,11 +67,11 @@ func (r *run) auditDefinition(ctx context.Context, it item) (retry bool, err err
 	users := ns.Users(it.ref)
 	if len(users) == 0 {
 		status.ValidationStatus = unknown // no backend has confirmed its steps
-		findings = definitionResults(r.Engine.Check(ctx, ns.ResolveAlone(d))[0])[d.Name].findings
+		findings = definitionResults(r.Engine.Check(ctx, resolve.Alone(ns, d))[0])[d.Name].findings
 	}
 	for _, v := range users {
 		seen := r.recall(item{it.namespace, toolhive.RefTo(v)})
-		if seen == nil || seen.definitions[d.Name].spec != d.Source().SpecSum {
+		if seen == nil || seen.definitions[d.Name].spec != d.Manifest().SpecSum {
 			return false, nil // that vMCP is in the queue, and will queue us again
 		}
 		findings = append(findings, seen.definitions[d.Name].findings...)

@@ -44,13 +44,13 @@ type servedTools map[string]unique.Handle[string]
 // toolsOf packs what the vMCP serves. What cannot be seen now is taken to be unchanged.
 func toolsOf(report engine.Report, former *result) servedTools {
 	packed := map[string][]byte{"": nil}
-	for _, m := range report.Members {
+	for _, m := range report.Backends {
 		packed[m.Name] = nil
 	}
 	for _, t := range report.Reachable() {
 		origin := ""
 		if t.Tool != nil {
-			origin = t.Tool.Member.Name
+			origin = t.Tool.Backend.Name
 		}
 		hints := 0
 		for _, aspect := range catalog.Aspects {
@@ -67,7 +67,7 @@ func toolsOf(report engine.Report, former *result) servedTools {
 			tools[origin] = former.tools[origin]
 		}
 	}
-	for _, m := range report.Members {
+	for _, m := range report.Backends {
 		if !m.Catalog.Known() {
 			keep(m.Name)
 		}

@@ -17,6 +17,7 @@ import (
 	"vmcp-guard.dev/vmcp-guard/policy"
 	"vmcp-guard.dev/vmcp-guard/surface"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
+	"vmcp-guard.dev/vmcp-guard/toolhive/resolve"
 )
 
 // ConditionType is the condition that the audit writes on each vMCP.
@@ -54,7 +55,7 @@ func (r *run) auditServer(ctx context.Context, it item) (retry bool, err error) 
 		return false, nil
 	}
 	defer r.later(it)
-	report := r.check(ctx, ns.Resolve(v))
+	report := r.check(ctx, resolve.VMCP(ns, v))
 	if ctx.Err() != nil {
 		return false, nil
 	}
@@ -76,12 +77,12 @@ func (r *run) auditServer(ctx context.Context, it item) (retry bool, err error) 
 			err = errors.Join(err, r.Watcher.Emit(ctx, v, e.eventType, e.reason, e.note))
 		}
 	}
-	return slices.ContainsFunc(report.Members, failing), err
+	return slices.ContainsFunc(report.Backends, failing), err
 }
 
 // check lets vMCPs share listings for a fifth of the interval, but calls none
 // broken on a list that admission would not count as live.
-func (r *run) check(ctx context.Context, config *toolhive.Effective) engine.Report {
+func (r *run) check(ctx context.Context, config *resolve.Config) engine.Report {
 	relaxed := r.Engine
 	relaxed.MaxAge = r.Interval / 5
 	report := relaxed.Check(ctx, config)[0]
@@ -95,7 +96,7 @@ func denies(f policy.Finding) bool     { return f.Level == policy.Deny }
 func unverified(f policy.Finding) bool { return f.Unverified() }
 
 // failing reports whether a listing was tried and failed. No watch tells when that ends.
-func failing(m *surface.Member) bool { return m.Waiting == "" && m.Catalog.Evidence != catalog.Live }
+func failing(m *surface.Backend) bool { return m.Waiting == "" && m.Catalog.Evidence != catalog.Live }
 
 func conditionOf(v *toolhive.VirtualMCPServer) *metav1.Condition {
 	return meta.FindStatusCondition(v.Status.Conditions, ConditionType)
@@ -119,7 +120,7 @@ func conditionFor(v *toolhive.VirtualMCPServer, findings []policy.Finding) metav
 
 // writeCondition writes only on change: each write makes the operator reconcile.
 func (r *run) writeCondition(ctx context.Context, v *toolhive.VirtualMCPServer, c metav1.Condition) (written bool, err error) {
-	var status toolhive.ServerStatus
+	var status toolhive.VMCPStatus
 	if stored := conditionOf(v); stored != nil {
 		status.Conditions = append(status.Conditions, *stored)
 	}

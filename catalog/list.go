@@ -9,6 +9,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"vmcp-guard.dev/vmcp-guard/internal/jsonutil"
 	"vmcp-guard.dev/vmcp-guard/internal/text"
 )
 
@@ -17,9 +18,6 @@ const (
 	MaxTools     = 10_000
 	MaxNameBytes = 1024
 )
-
-// Lenient makes decoding accept what most JSON parsers do, the vMCP's among them.
-var Lenient = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 
 // A ListError says what is wrong with a tool list. It never quotes the list.
 type ListError string
@@ -45,7 +43,7 @@ type List struct {
 // The error is a ListError.
 func Parse(evidence Evidence, array []byte) (Catalog, error) {
 	list := List{KeepRaw: true}
-	if err := json.Unmarshal(array, &list, Lenient); err != nil {
+	if err := json.Unmarshal(array, &list, jsonutil.Lenient); err != nil {
 		return Catalog{}, AsListError(err)
 	}
 	tools, notes := list.Finish()
@@ -92,7 +90,7 @@ func (l *List) add(dec *jsontext.Decoder) (err error) {
 	if !l.KeepRaw {
 		err = json.UnmarshalDecode(dec, &listed)
 	} else if raw, err = dec.ReadValue(); err == nil {
-		err = json.Unmarshal(raw, &listed, Lenient)
+		err = json.Unmarshal(raw, &listed, jsonutil.Lenient)
 	}
 	switch {
 	case err != nil:

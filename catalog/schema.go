@@ -6,6 +6,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"vmcp-guard.dev/vmcp-guard/internal/jsonutil"
 )
 
 // MaxSchemaDepth is how many levels of properties and items are read.
@@ -44,7 +46,7 @@ func (n *Node) Lacks(key string) bool {
 // ReadSchema returns the provable part of a JSON Schema, or nil if it is not JSON.
 func ReadSchema(schema []byte) *Node {
 	var r root
-	if json.Unmarshal(schema, &r, Lenient) != nil {
+	if json.Unmarshal(schema, &r, jsonutil.Lenient) != nil {
 		return nil
 	}
 	return r.node
@@ -68,7 +70,7 @@ func (r *root) read(dec *jsontext.Decoder, depth int) (*Node, error) {
 	}
 	node, opaque := &Node{}, false
 	var limits []byte
-	err := EachMember(dec, func(key string) (err error) {
+	err := jsonutil.EachMember(dec, func(key string) (err error) {
 		switch kind := dec.PeekKind(); key {
 		case "type":
 			if kind == '"' {
@@ -89,14 +91,14 @@ func (r *root) read(dec *jsontext.Decoder, depth int) (*Node, error) {
 		case "properties":
 			if kind == '{' {
 				node.Properties = map[string]*Node{}
-				return EachMember(dec, func(name string) (err error) {
+				return jsonutil.EachMember(dec, func(name string) (err error) {
 					node.Properties[name], err = r.read(dec, depth+1)
 					return err
 				})
 			}
 		case "required":
 			raw, err := dec.ReadValue()
-			if err == nil && json.Unmarshal(raw, &node.Required, Lenient) != nil {
+			if err == nil && json.Unmarshal(raw, &node.Required, jsonutil.Lenient) != nil {
 				node.Required = nil
 			}
 			return err
@@ -115,20 +117,4 @@ func (r *root) read(dec *jsontext.Decoder, depth int) (*Node, error) {
 		node = &Node{Open: true, Default: node.Default}
 	}
 	return node, err
-}
-
-// EachMember reads a JSON object, calling read with each key. Read must consume the key's value.
-func EachMember(dec *jsontext.Decoder, read func(key string) error) error {
-	if _, err := dec.ReadToken(); err != nil {
-		return err
-	}
-	for {
-		key, err := dec.ReadToken()
-		if err != nil || key.Kind() == '}' {
-			return err
-		}
-		if err := read(key.String()); err != nil {
-			return err
-		}
-	}
 }

@@ -10,7 +10,7 @@ import (
 
 // newIssuer keeps a CA in the Secret, and in memory a certificate that it signed.
 // It replaces each two thirds into its life, whether or not anyone trusts the new CA.
-func newIssuer(config *rest.Config, options Options) Source {
+func newIssuer(config *rest.Config, options Options) Provider {
 	return &cmtls.DynamicSource{
 		DNSNames: options.DNSNames,
 		Authority: &authority.DynamicAuthority{

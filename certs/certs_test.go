@@ -19,11 +19,11 @@ import (
 	"vmcp-guard.dev/vmcp-guard/test/expect"
 )
 
-// expiries returns the samples of source's metric.
-func expiries(t *testing.T, source certs.Source) (samples []string) {
+// expiries returns the samples of provider's metric.
+func expiries(t *testing.T, provider certs.Provider) (samples []string) {
 	t.Helper()
 	registry := prometheus.NewPedanticRegistry()
-	expect.NoError(t, registry.Register(certs.ExpiryCollector(source)))
+	expect.NoError(t, registry.Register(certs.ExpiryCollector(provider)))
 	families, err := registry.Gather()
 	expect.NoError(t, err)
 	for _, family := range families {
@@ -37,17 +37,17 @@ func TestFromDirectory(t *testing.T) {
 	_, err := certs.FromDirectory(dir)
 	expect.Contains(t, fmt.Sprint(err), "reading the serving certificate in "+dir)
 
-	load := func(expiry time.Time) certs.Source {
+	load := func(expiry time.Time) certs.Provider {
 		pair := certstest.NewCA(t).Issue(t, "webhook", expiry)
 		expect.NoError(t, os.WriteFile(filepath.Join(dir, "tls.crt"), pair.CertPEM, 0o600))
 		expect.NoError(t, os.WriteFile(filepath.Join(dir, "tls.key"), pair.KeyPEM, 0o600))
-		source, err := certs.FromDirectory(dir)
+		provider, err := certs.FromDirectory(dir)
 		expect.NoError(t, err)
 		want := fmt.Sprint("vmcp_guard_certificate_expiry_timestamp_seconds ", expiry.Unix())
-		if got := expiries(t, source); len(got) != 1 || got[0] != want {
+		if got := expiries(t, provider); len(got) != 1 || got[0] != want {
 			t.Errorf("got %q, want %q", got, want)
 		}
-		return source
+		return provider
 	}
 	expect.NoError(t, certs.Ready(load(time.Now().Add(time.Hour))))
 	expect.Contains(t, fmt.Sprint(certs.Ready(load(time.Now().Add(-time.Minute)))), "the serving certificate expired at")

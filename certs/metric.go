@@ -5,18 +5,18 @@ import "github.com/prometheus/client_golang/prometheus"
 var expiryDesc = prometheus.NewDesc("vmcp_guard_certificate_expiry_timestamp_seconds",
 	"When the serving certificate in use expires, in seconds since the Unix epoch.", nil, nil)
 
-// ExpiryCollector reports when source's certificate expires. It reports nothing
+// ExpiryCollector reports when provider's certificate expires. It reports nothing
 // until there is one, because a zero would set off an expiry alert at every start.
-func ExpiryCollector(source Source) prometheus.Collector {
-	return expiryCollector{source}
+func ExpiryCollector(provider Provider) prometheus.Collector {
+	return expiryCollector{provider}
 }
 
-type expiryCollector struct{ source Source }
+type expiryCollector struct{ provider Provider }
 
 func (expiryCollector) Describe(descs chan<- *prometheus.Desc) { descs <- expiryDesc }
 
 func (c expiryCollector) Collect(metrics chan<- prometheus.Metric) {
-	if expiry, err := expiresAt(c.source); err == nil {
+	if expiry, err := expiresAt(c.provider); err == nil {
 		metrics <- prometheus.MustNewConstMetric(expiryDesc, prometheus.GaugeValue, float64(expiry.Unix()))
 	}
 }

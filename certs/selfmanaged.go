@@ -66,12 +66,12 @@ func (o Options) validate() error {
 	return nil
 }
 
-// SelfManaged returns a Source that keeps its own CA and writes it to caBundle.
+// SelfManaged returns a Provider that keeps its own CA and writes it to caBundle.
 //
 // No request is dropped when the CA changes, because the change has three steps:
 // the new CA joins the old in caBundle; once that has settled, each replica serves
 // a certificate from the new CA; and well after that, the old CA is removed.
-func SelfManaged(config *rest.Config, options Options) (Source, error) {
+func SelfManaged(config *rest.Config, options Options) (Provider, error) {
 	if err := options.validate(); err != nil {
 		return nil, err
 	}
@@ -101,7 +101,7 @@ type issued struct {
 
 type selfManaged struct {
 	options   Options
-	issuer    Source
+	issuer    Provider
 	secrets   coreclient.SecretInterface
 	admission admissionclient.AdmissionregistrationV1Interface
 	settle    time.Duration

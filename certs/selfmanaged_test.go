@@ -72,20 +72,20 @@ func TestSelfManagedIsAlwaysTrusted(t *testing.T) {
 	}
 	expect.NoError(t, c.Client.Create(ctx, config))
 
-	var replicas []certs.Source
+	var replicas []certs.Provider
 	for range 2 {
-		source, err := certs.SelfManaged(c.Config, options())
+		provider, err := certs.SelfManaged(c.Config, options())
 		expect.NoError(t, err)
-		expect.Contains(t, fmt.Sprint(certs.Ready(source)), "there is no serving certificate yet")
-		if got := expiries(t, source); got != nil {
+		expect.Contains(t, fmt.Sprint(certs.Ready(provider)), "there is no serving certificate yet")
+		if got := expiries(t, provider); got != nil {
 			t.Errorf("with no certificate, the metric is %q", got)
 		}
 		running.Go(func() {
-			if err := source.Start(ctx); err != nil {
+			if err := provider.Start(ctx); err != nil {
 				t.Error(err)
 			}
 		})
-		replicas = append(replicas, source)
+		replicas = append(replicas, provider)
 	}
 	expect.Eventually(t, func() error { return errors.Join(certs.Ready(replicas[0]), certs.Ready(replicas[1])) })
 

@@ -16,6 +16,9 @@ import (
 	"vmcp-guard.dev/vmcp-guard/engine"
 	"vmcp-guard.dev/vmcp-guard/policy"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
+	"vmcp-guard.dev/vmcp-guard/toolhive/crd"
+	"vmcp-guard.dev/vmcp-guard/toolhive/resolve"
+	"vmcp-guard.dev/vmcp-guard/toolhive/store"
 )
 
 // input is the flags that say what to read.
@@ -60,11 +63,11 @@ func (in *input) run(paths []string, work func(*session) error) (err error) {
 
 // A scene is one namespace, with the objects of one variant of the files on top.
 type scene struct {
-	*toolhive.Namespace
+	*store.Namespace
 	variant   *manifest.Variant
 	documents map[toolhive.Ref]*manifest.Document
 	// stored is the cluster's namespace without the files, if there are both.
-	stored *toolhive.Namespace
+	stored *store.Namespace
 	// only names the vMCPs to judge. Nil means all.
 	only map[string]bool
 
@@ -102,42 +105,42 @@ func (s *session) loadCluster(ctx context.Context) ([]*scene, error) {
 	if s.allNamespaces {
 		namespace = metav1.NamespaceAll
 	}
-	store, err := s.kube.store(ctx, namespace)
+	objects, err := s.kube.store(ctx, namespace)
 	if err != nil {
 		return nil, err
 	}
 	var scenes []*scene
-	for _, name := range store.Namespaces() {
-		scenes = append(scenes, &scene{Namespace: store.Namespace(name), variant: &manifest.Variant{}})
+	for _, name := range objects.Namespaces() {
+		scenes = append(scenes, &scene{Namespace: objects.Namespace(name), variant: &manifest.Variant{}})
 	}
 	return scenes, nil
 }
 
-func (s *session) loadVariant(ctx context.Context, variant *manifest.Variant, crds []toolhive.CRD) ([]*scene, error) {
+func (s *session) loadVariant(ctx context.Context, variant *manifest.Variant, crds []crd.CRD) ([]*scene, error) {
 	var scenes []*scene
 	byNamespace := map[string][]*manifest.Document{}
 	for _, d := range variant.Documents {
 		if namespace := d.Object.GetNamespace(); d.Standalone {
-			store := &toolhive.Store{}
-			store.Put(d.Object) // only what is stored has an address
-			scenes = append(scenes, newScene(store.Namespace(namespace), &manifest.Variant{}, d))
+			objects := &store.Store{}
+			objects.Put(d.Object) // only what is stored has an address
+			scenes = append(scenes, newScene(objects.Namespace(namespace), &manifest.Variant{}, d))
 		} else {
 			byNamespace[namespace] = append(byNamespace[namespace], d)
 		}
 	}
 	for _, namespace := range slices.Sorted(maps.Keys(byNamespace)) {
-		store := &toolhive.Store{}
+		objects := &store.Store{}
 		if s.kube != nil {
 			var err error
-			if store, err = s.kube.store(ctx, namespace); err != nil {
+			if objects, err = s.kube.store(ctx, namespace); err != nil {
 				return nil, err
 			}
 		}
-		stored := store.Namespace(namespace)
+		stored := objects.Namespace(namespace)
 		for _, crd := range crds {
-			store.SetFields(crd.Kind, crd.Fields)
+			objects.SetFields(crd.Kind, crd.Fields)
 		}
-		sc := newScene(store.Namespace(namespace), variant, byNamespace[namespace]...)
+		sc := newScene(objects.Namespace(namespace), variant, byNamespace[namespace]...)
 		if s.kube != nil {
 			sc.stored = stored
 			sc.only = sc.touched()
@@ -149,7 +152,7 @@ func (s *session) loadVariant(ctx context.Context, variant *manifest.Variant, cr
 	return scenes, nil
 }
 
-func newScene(under *toolhive.Namespace, variant *manifest.Variant, documents ...*manifest.Document) *scene {
+func newScene(under *store.Namespace, variant *manifest.Variant, documents ...*manifest.Document) *scene {
 	sc := &scene{variant: variant, documents: map[toolhive.Ref]*manifest.Document{}}
 	objects := make([]toolhive.Object, len(documents))
 	for i, d := range documents {
@@ -161,12 +164,12 @@ func newScene(under *toolhive.Namespace, variant *manifest.Variant, documents ..
 
 // configs returns the vMCPs to judge, and the objects that none uses. Of a
 // cluster under files, those are the ones that the files touch.
-func (sc *scene) configs() []*toolhive.Effective {
-	var configs []*toolhive.Effective
+func (sc *scene) configs() []*resolve.Config {
+	var configs []*resolve.Config
 	covered := map[toolhive.Ref]bool{}
-	for _, obj := range sc.All(toolhive.KindServer) {
+	for _, obj := range sc.All(toolhive.KindVMCP) {
 		if v, ok := obj.(*toolhive.VirtualMCPServer); ok && (sc.only == nil || sc.only[v.Name]) {
-			config := sc.Resolve(v)
+			config := resolve.VMCP(sc.Namespace, v)
 			configs = append(configs, config)
 			for _, used := range config.Objects {
 				covered[toolhive.RefTo(used)] = true
@@ -181,7 +184,7 @@ func (sc *scene) configs() []*toolhive.Effective {
 	return configs
 }
 
-func isServer(config *toolhive.Effective) bool { return config.Server != nil }
+func isServer(config *resolve.Config) bool { return config.VMCP != nil }
 
 // touched returns the names of the vMCPs that rest on the files' objects, or did before.
 func (sc *scene) touched() map[string]bool {

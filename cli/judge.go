@@ -9,6 +9,7 @@ import (
 	"vmcp-guard.dev/vmcp-guard/engine"
 	"vmcp-guard.dev/vmcp-guard/policy"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
+	"vmcp-guard.dev/vmcp-guard/toolhive/resolve"
 )
 
 // wholeRun is how long a listing counts as live: each backend is listed once.
@@ -22,14 +23,14 @@ type judgement struct {
 	unfilled []string
 }
 
-func (s *session) engine(source engine.Source) *engine.Engine {
-	return &engine.Engine{Source: source, Settings: s.settings, MaxAge: wholeRun, Offline: s.kube == nil}
+func (s *session) engine(source engine.Lister) *engine.Engine {
+	return &engine.Engine{Lister: source, Settings: s.settings, MaxAge: wholeRun, Offline: s.kube == nil}
 }
 
 // judge lists the backends of all scenes at once, and judges what rests on them.
 func (s *session) judge(ctx context.Context, scenes []*scene) []judgement {
 	var judgements []judgement
-	var configs []*toolhive.Effective
+	var configs []*resolve.Config
 	for _, sc := range scenes {
 		for _, config := range sc.configs() {
 			s.source.route(config, sc)
@@ -65,13 +66,13 @@ func mayExpose(change engine.Change) bool {
 		before, after := &was.Body().Spec, &now.Body().Spec
 		return before.GroupRef.Name != after.GroupRef.Name || before.ToolConfigRef != after.ToolConfigRef
 	}
-	return isWorkload || change.New.Source().Kind == toolhive.KindToolConfig
+	return isWorkload || change.New.Manifest().Kind == toolhive.KindToolConfig
 }
 
 // server names a judged vMCP, with its backends' evidence.
 func (s *session) server(j *judgement) report.Server {
 	server := report.Server{Namespace: j.scene.Name, Name: j.Config.Root.Name, Variant: j.scene.variant.Name}
-	for _, m := range j.Members {
+	for _, m := range j.Backends {
 		server.Backends = append(server.Backends, s.source.describe(m))
 	}
 	return server

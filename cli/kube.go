@@ -16,7 +16,7 @@ import (
 
 	"vmcp-guard.dev/vmcp-guard/cli/tunnel"
 	"vmcp-guard.dev/vmcp-guard/cluster"
-	"vmcp-guard.dev/vmcp-guard/toolhive"
+	"vmcp-guard.dev/vmcp-guard/toolhive/store"
 )
 
 // A kube is the user's cluster.
@@ -27,7 +27,7 @@ type kube struct {
 	namespace string
 	timeout   time.Duration
 	// stores holds what has been read, by namespace, or under "" for all.
-	stores map[string]*toolhive.Store
+	stores map[string]*store.Store
 }
 
 func (in *input) clientConfig() clientcmd.ClientConfig {
@@ -47,7 +47,7 @@ func (in *input) connect() (*kube, error) {
 		return nil, fmt.Errorf("reading the kubeconfig: %w", err)
 	}
 	config.UserAgent = "vmcp-guard/" + in.version
-	k := &kube{timeout: in.timeout, stores: map[string]*toolhive.Store{}}
+	k := &kube{timeout: in.timeout, stores: map[string]*store.Store{}}
 	if k.namespace, _, err = client.Namespace(); err != nil {
 		return nil, fmt.Errorf("reading the kubeconfig: %w", err)
 	}
@@ -59,15 +59,15 @@ func (in *input) connect() (*kube, error) {
 }
 
 // store reads a namespace once, so that both sides of a diff see the same cluster.
-func (k *kube) store(ctx context.Context, namespace string) (*toolhive.Store, error) {
+func (k *kube) store(ctx context.Context, namespace string) (*store.Store, error) {
 	if k.stores[namespace] == nil {
 		ctx, cancel := context.WithTimeout(ctx, k.timeout)
 		defer cancel()
-		store, err := k.Load(ctx, namespace)
+		objects, err := k.Load(ctx, namespace)
 		if err != nil {
 			return nil, fmt.Errorf("reading the cluster: %w", err)
 		}
-		k.stores[namespace] = store
+		k.stores[namespace] = objects
 	}
 	return k.stores[namespace], nil
 }

@@ -128,12 +128,12 @@ func (j *judgement) namingPlaceholders() []string {
 	}
 	for _, d := range j.documents() {
 		for _, blank := range d.Blanks {
-			if d.Object.Source().Kind == toolhive.KindToolConfig || strings.HasPrefix(blank.String(), toolhive.AggregationPath.String()) {
+			if d.Object.Manifest().Kind == toolhive.KindToolConfig || strings.HasPrefix(blank.String(), toolhive.AggregationPath.String()) {
 				words = append(words, string(d.Value(blank)))
 			}
 		}
 	}
-	if v := config.Server; v != nil && !v.Standalone {
+	if v := config.VMCP; v != nil && !v.Standalone {
 		for _, group := range j.scene.groups() { // it may turn out to be the same one
 			if group != v.Group() {
 				words = append(words, group, v.Group())
@@ -146,7 +146,7 @@ func (j *judgement) namingPlaceholders() []string {
 // groups returns the names of the groups that the scene's workloads are in.
 func (sc *scene) groups() []string {
 	if sc.groupNames == nil {
-		for _, kind := range []toolhive.Kind{toolhive.KindMCPServer, toolhive.KindRemoteProxy, toolhive.KindEntry} {
+		for _, kind := range []toolhive.Kind{toolhive.KindMCPServer, toolhive.KindRemoteProxy, toolhive.KindServerEntry} {
 			for _, obj := range sc.All(kind) {
 				if w, ok := obj.(toolhive.Workload); ok && w.Body().Spec.GroupRef.Name != "" {
 					sc.groupNames = append(sc.groupNames, w.Body().Spec.GroupRef.Name)

@@ -9,7 +9,7 @@ import (
 	"vmcp-guard.dev/vmcp-guard/cli/report"
 	"vmcp-guard.dev/vmcp-guard/discovery"
 	"vmcp-guard.dev/vmcp-guard/internal/text"
-	"vmcp-guard.dev/vmcp-guard/toolhive"
+	"vmcp-guard.dev/vmcp-guard/toolhive/resolve"
 )
 
 const eraseLine = "\r\x1b[K"
@@ -31,7 +31,7 @@ func newProgress(w io.Writer) *progress {
 	return &progress{w: w}
 }
 
-func (p *progress) start(backends []*toolhive.Backend) {
+func (p *progress) start(backends []*resolve.Backend) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.waiting = map[listing]string{}
@@ -44,7 +44,7 @@ func (p *progress) start(backends []*toolhive.Backend) {
 	p.draw()
 }
 
-func (p *progress) listed(b *toolhive.Backend, _ time.Duration, _ *discovery.Failure) {
+func (p *progress) listed(b *resolve.Backend, _ time.Duration, _ *discovery.Failure) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	delete(p.waiting, listingOf(b))

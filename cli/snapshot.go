@@ -16,6 +16,7 @@ import (
 	"vmcp-guard.dev/vmcp-guard/cli/snapshot"
 	"vmcp-guard.dev/vmcp-guard/internal/text"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
+	"vmcp-guard.dev/vmcp-guard/toolhive/resolve"
 )
 
 func snapshotCommand(in *input) *cobra.Command {
@@ -66,18 +67,18 @@ type take struct {
 }
 
 // allBackends returns those of each vMCP, and the members of groups that have none yet.
-func (s *session) allBackends(sc *scene) []*toolhive.Backend {
-	configs := slices.DeleteFunc(sc.configs(), func(c *toolhive.Effective) bool { return !isServer(c) })
+func (s *session) allBackends(sc *scene) []*resolve.Backend {
+	configs := slices.DeleteFunc(sc.configs(), func(c *resolve.Config) bool { return !isServer(c) })
 	served := map[string]bool{}
 	for _, config := range configs {
-		served[config.Server.Group()] = true
+		served[config.VMCP.Group()] = true
 	}
 	for _, group := range sc.groups() {
 		if !served[group] {
-			configs = append(configs, sc.Resolve(&toolhive.VirtualMCPServer{Spec: toolhive.ServerSpec{GroupRef: toolhive.GroupRef{Name: group}}}))
+			configs = append(configs, resolve.VMCP(sc.Namespace, &toolhive.VirtualMCPServer{Spec: toolhive.VMCPSpec{GroupRef: toolhive.GroupRef{Name: group}}}))
 		}
 	}
-	var backends []*toolhive.Backend
+	var backends []*resolve.Backend
 	for _, config := range configs {
 		s.source.route(config, sc)
 		for i := range config.Backends {
@@ -89,11 +90,11 @@ func (s *session) allBackends(sc *scene) []*toolhive.Backend {
 
 // list lists every backend, or only those of one name.
 func (t *take) list(ctx context.Context, s *session, scenes []*scene, only backendName) (err error) {
-	var backends []*toolhive.Backend
+	var backends []*resolve.Backend
 	for _, sc := range scenes {
 		backends = append(backends, s.allBackends(sc)...)
 	}
-	backends = slices.DeleteFunc(backends, func(b *toolhive.Backend) bool { return only != "" && !only.matches(b.Namespace, b.Name) })
+	backends = slices.DeleteFunc(backends, func(b *resolve.Backend) bool { return only != "" && !only.matches(b.Namespace, b.Name) })
 	if len(backends) == 0 {
 		return errors.New("found no such backend in any group or vMCP; try -n, -A or a PATH")
 	}
@@ -114,7 +115,7 @@ func (t *take) list(ctx context.Context, s *session, scenes []*scene, only backe
 			continue
 		}
 		delete(failed, key)
-		if t.Snapshot[key], err = snapshot.NewEntry(b, c); err != nil {
+		if t.Snapshot[key], err = snapshot.NewBackend(b, c); err != nil {
 			return err
 		}
 	}

@@ -21,14 +21,11 @@ import (
 	"vmcp-guard.dev/vmcp-guard/discovery"
 	"vmcp-guard.dev/vmcp-guard/internal/text"
 	"vmcp-guard.dev/vmcp-guard/surface"
-	"vmcp-guard.dev/vmcp-guard/toolhive"
+	"vmcp-guard.dev/vmcp-guard/toolhive/resolve"
 )
 
 // notAsked is why a backend is not listed offline.
 const notAsked = "it is not listed offline (see --cluster, --snapshot and --backend)"
-
-// chosen marks the epoch of an endpoint whose URL the user has chosen to dial.
-var chosen = [3]string{"chosen on the command line"}
 
 // A source finds catalogs: by listing where it may, and else in the snapshot.
 type source struct {
@@ -41,7 +38,7 @@ type source struct {
 	// stored guards the URLs in the cluster's objects, and local those that the user chose.
 	stored, local discovery.Guard
 	// fromSnapshot holds the backends that the snapshot has answered for.
-	fromSnapshot map[*toolhive.Backend]bool
+	fromSnapshot map[*resolve.Backend]bool
 	// answers holds each listing's outcome. The cache would try a failed one again, and wait again.
 	answers map[listing]catalog.Catalog
 	known   known
@@ -50,18 +47,19 @@ type source struct {
 // A listing is one backend at one address, under one set of credentials.
 type listing struct {
 	snapshot.Key
-	url, headers string
+	url, headers   string
+	chosenByCaller bool
 }
 
-func listingOf(b *toolhive.Backend) listing {
-	return listing{snapshot.KeyOf(b), b.Endpoint.URL, fmt.Sprint(b.Endpoint.Headers)}
+func listingOf(b *resolve.Backend) listing {
+	return listing{snapshot.KeyOf(b), b.Endpoint.URL, fmt.Sprint(b.Endpoint.Headers), b.Endpoint.ChosenByCaller}
 }
 
-// known is an engine.Source of the catalogs found so far. It lists nothing.
+// known is an engine.Lister of the catalogs found so far. It lists nothing.
 type known map[snapshot.Key]catalog.Catalog
 
-// Catalogs implements engine.Source.
-func (k known) Catalogs(_ context.Context, backends []*toolhive.Backend, _ time.Duration) []catalog.Catalog {
+// Catalogs implements engine.Lister.
+func (k known) Catalogs(_ context.Context, backends []*resolve.Backend, _ time.Duration) []catalog.Catalog {
 	catalogs := make([]catalog.Catalog, len(backends))
 	for i, b := range backends {
 		catalogs[i] = k[snapshot.KeyOf(b)]
@@ -73,7 +71,7 @@ func (k known) Catalogs(_ context.Context, backends []*toolhive.Backend, _ time.
 func newSource(in *input, k *kube) (s *source, err error) {
 	s = &source{
 		kube: k, timeout: in.timeout, progress: newProgress(in.Err),
-		fromSnapshot: map[*toolhive.Backend]bool{}, answers: map[listing]catalog.Catalog{}, known: known{},
+		fromSnapshot: map[*resolve.Backend]bool{}, answers: map[listing]catalog.Catalog{}, known: known{},
 	}
 	if s.addresses, err = parseAddresses(in.backends); err != nil {
 		return nil, err
@@ -86,7 +84,7 @@ func newSource(in *input, k *kube) (s *source, err error) {
 	}
 	// Private ranges open through the claim instead, which keeps the metadata addresses among them shut.
 	s.local.Allow = []netip.Prefix{netip.MustParsePrefix("127.0.0.0/8"), netip.MustParsePrefix("::1/128")}
-	lister := &discovery.Lister{Dial: s.dial, KeepRaw: true, Version: in.version}
+	lister := &discovery.Client{Dial: s.dial, KeepRaw: true, Version: in.version}
 	if k != nil {
 		lister.Vault, lister.Via, s.stored.Network = k, s.via, fromOutside{k}
 	}
@@ -115,7 +113,7 @@ func readSnapshot(path string) (snapshot.Snapshot, error) {
 }
 
 // route decides where each backend of a configuration is listed, if at all.
-func (s *source) route(config *toolhive.Effective, sc *scene) {
+func (s *source) route(config *resolve.Config, sc *scene) {
 	d := sc.documents[config.Root]
 	standalone := d != nil && d.Standalone
 	for i := range config.Backends {
@@ -123,18 +121,21 @@ func (s *source) route(config *toolhive.Effective, sc *scene) {
 		switch a := s.addressOf(b); {
 		case a != nil:
 			a.used = true
-			b.Endpoint = toolhive.Endpoint{ // with no credentials: they are for the URL that the cluster has
-				URL: a.url.String(), Transport: toolhive.StreamableHTTP, Through: cmp.Or(b.Endpoint.Through, b.ToolConfig), Epoch: chosen,
+			b.Endpoint = resolve.Endpoint{ // with no credentials: they are for the URL that the cluster has
+				URL: a.url.String(), Transport: resolve.StreamableHTTP, Through: cmp.Or(b.Endpoint.Through, b.ToolConfig), ChosenByCaller: true,
 			}
-			if b.Waiting, b.Changing = "", false; strings.HasSuffix(a.url.Path, "/sse") {
-				b.Endpoint.Transport = toolhive.SSE
+			b.Waiting = ""
+			b.Changing = false
+			if strings.HasSuffix(a.url.Path, "/sse") {
+				b.Endpoint.Transport = resolve.SSE
 			}
 		case standalone && manifest.Placeholders(b.Endpoint.URL) != nil:
 			b.Waiting = "its URL has a placeholder"
 		case standalone && !d.Named:
 			b.Waiting = "its URL is dialled only if this file is named on the command line"
 		case standalone:
-			b.Endpoint.UserURL, b.Endpoint.Epoch = false, chosen
+			b.Endpoint.UserURL = false
+			b.Endpoint.ChosenByCaller = true
 		case s.kube == nil:
 			b.Waiting = notAsked
 		}
@@ -142,7 +143,7 @@ func (s *source) route(config *toolhive.Effective, sc *scene) {
 }
 
 // addressOf returns the last --backend that names b, or nil.
-func (s *source) addressOf(b *toolhive.Backend) (found *address) {
+func (s *source) addressOf(b *resolve.Backend) (found *address) {
 	for _, a := range s.addresses {
 		if a.name.matches(b.Namespace, b.Name) {
 			found = a
@@ -161,8 +162,8 @@ func (s *source) unusedAddress() error {
 	return nil
 }
 
-func (s *source) dial(ctx context.Context, b *toolhive.Backend, address string) (net.Conn, error) {
-	if b.Endpoint.Epoch == chosen {
+func (s *source) dial(ctx context.Context, b *resolve.Backend, address string) (net.Conn, error) {
+	if b.Endpoint.ChosenByCaller {
 		return s.local.Dial(ctx, b, address)
 	}
 	if s.kube == nil {
@@ -175,8 +176,8 @@ func (s *source) dial(ctx context.Context, b *toolhive.Backend, address string) 
 	return conn, err
 }
 
-func (s *source) via(b *toolhive.Backend) http.RoundTripper {
-	if b.Endpoint.Epoch == chosen {
+func (s *source) via(b *resolve.Backend) http.RoundTripper {
+	if b.Endpoint.ChosenByCaller {
 		return nil
 	}
 	return s.kube.tunnel.Transport(b.Namespace, b.Endpoint.URL, func(ctx context.Context, address string) (net.Conn, error) {
@@ -190,10 +191,10 @@ type fromOutside struct{ *kube }
 func (fromOutside) ServiceHost(context.Context, string, string) (string, error) { return "", nil }
 
 // list returns what backends list now.
-func (s *source) list(ctx context.Context, backends []*toolhive.Backend) []catalog.Catalog {
+func (s *source) list(ctx context.Context, backends []*resolve.Backend) []catalog.Catalog {
 	ctx, cancel := context.WithTimeout(ctx, s.timeout)
 	defer cancel()
-	unasked := slices.DeleteFunc(slices.Clone(backends), func(b *toolhive.Backend) bool {
+	unasked := slices.DeleteFunc(slices.Clone(backends), func(b *resolve.Backend) bool {
 		return b.Waiting != "" || s.answers[listingOf(b)].Evidence != ""
 	})
 	s.progress.start(unasked)
@@ -206,7 +207,7 @@ func (s *source) list(ctx context.Context, backends []*toolhive.Backend) []catal
 		c := &catalogs[i]
 		if *c = s.answers[listingOf(b)]; b.Waiting != "" {
 			*c = catalog.Catalog{Evidence: catalog.Pending, Reason: b.Waiting}
-		} else if b.Endpoint.Epoch == chosen {
+		} else if b.Endpoint.ChosenByCaller {
 			// The URL may be the server's own or its proxy's, and only the list tells which.
 			if c.Through = b.Endpoint.Through.AtProxy(); !c.Through.Reflects(c.Tools) {
 				c.Through = catalog.ToolConfig{}
@@ -216,8 +217,8 @@ func (s *source) list(ctx context.Context, backends []*toolhive.Backend) []catal
 	return catalogs
 }
 
-// Catalogs implements engine.Source.
-func (s *source) Catalogs(ctx context.Context, backends []*toolhive.Backend, _ time.Duration) []catalog.Catalog {
+// Catalogs implements engine.Lister.
+func (s *source) Catalogs(ctx context.Context, backends []*resolve.Backend, _ time.Duration) []catalog.Catalog {
 	catalogs := s.list(ctx, backends)
 	for i, b := range backends {
 		if !catalogs[i].Known() && s.saved != nil {
@@ -229,7 +230,7 @@ func (s *source) Catalogs(ctx context.Context, backends []*toolhive.Backend, _ t
 }
 
 // recall replaces c with what the snapshot has, or says why not.
-func (s *source) recall(b *toolhive.Backend, c *catalog.Catalog) {
+func (s *source) recall(b *resolve.Backend, c *catalog.Catalog) {
 	key := snapshot.KeyOf(b)
 	entry, reason := s.saved[key], c.Reason
 	if entry == nil {
@@ -265,7 +266,7 @@ func (s *source) elsewhere(key snapshot.Key) string {
 }
 
 // describe returns a member's evidence.
-func (s *source) describe(m *surface.Member) report.Backend {
+func (s *source) describe(m *surface.Backend) report.Backend {
 	b := report.Backend{Name: m.Name, Evidence: m.Catalog.Evidence, Reason: m.Catalog.Reason, Known: m.Catalog.Known()}
 	if s.fromSnapshot[m.Backend] {
 		b.Evidence = report.Snapshot

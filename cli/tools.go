@@ -86,7 +86,7 @@ func (j *judgement) doubts() []string {
 	for _, missing := range j.Config.Missing {
 		doubts = append(doubts, fmt.Sprintf("%s was not found. The operator waits for it.", missing.Ref))
 	}
-	for _, m := range j.Members {
+	for _, m := range j.Backends {
 		if m.Catalog.Known() && !m.Catalog.Whole() {
 			doubts = append(doubts, fmt.Sprintf("The changed MCPToolConfig of %s may let through tools that the old one hid.", text.Quote(m.Name)))
 		}
@@ -133,7 +133,7 @@ var alwaysSent = catalog.Hints{ReadOnly: catalog.False, Idempotent: catalog.Fals
 func describe(s surface.Served) report.Tool {
 	t := report.Tool{Name: s.Name, Annotations: alwaysSent.With(s.Hints), Type: report.BuiltIn, Declared: s.Hints}
 	if s.Tool != nil {
-		t.Type, t.Backend, t.OwnName = report.FromBackend, s.Tool.Member.Name, s.Tool.Listed.Name
+		t.Type, t.Backend, t.OwnName = report.FromBackend, s.Tool.Backend.Name, s.Tool.Listed.Name
 	} else if s.Composite != nil {
 		t.Type, t.Declared = report.Composite, s.Composite.Annotations.Hints
 		for _, a := range catalog.Aspects {

@@ -16,8 +16,10 @@ import (
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 
-	"vmcp-guard.dev/vmcp-guard/catalog"
+	"vmcp-guard.dev/vmcp-guard/internal/jsonutil"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
+	"vmcp-guard.dev/vmcp-guard/toolhive/crd"
+	"vmcp-guard.dev/vmcp-guard/toolhive/store"
 )
 
 var crds = schema.GroupVersionResource{Group: "apiextensions.k8s.io", Version: "v1", Resource: "customresourcedefinitions"}
@@ -68,7 +70,7 @@ func versionsOf(r toolhive.Resource) []string {
 // toJSON writes keys in order, as the API server does, so that equal specs have equal sums.
 func toJSON(u *unstructured.Unstructured) ([]byte, error) {
 	u.SetManagedFields(nil)
-	return json.Marshal(u.Object, json.Deterministic(true), catalog.Lenient)
+	return json.Marshal(u.Object, json.Deterministic(true), jsonutil.Lenient)
 }
 
 func decode(u *unstructured.Unstructured) (toolhive.Object, error) {
@@ -76,17 +78,15 @@ func decode(u *unstructured.Unstructured) (toolhive.Object, error) {
 	if err != nil {
 		return nil, err
 	}
-	obj, err := toolhive.Decode(data)
-	toolhive.Pack(obj)
-	return obj, err
+	return toolhive.Decode(data)
 }
 
-func decodeCRD(u *unstructured.Unstructured) (toolhive.CRD, error) {
+func decodeCRD(u *unstructured.Unstructured) (crd.CRD, error) {
 	data, err := toJSON(u)
 	if err != nil {
-		return toolhive.CRD{}, err
+		return crd.CRD{}, err
 	}
-	return toolhive.DecodeCRD(data)
+	return crd.Decode(data)
 }
 
 func (r *Reader) list(ctx context.Context, resource schema.GroupVersionResource, namespace string) ([]toolhive.Object, error) {
@@ -105,25 +105,25 @@ func (r *Reader) list(ctx context.Context, resource schema.GroupVersionResource,
 
 // Load reads one namespace, or all of them for "". Kinds that are not installed
 // are empty. Without the right to read CRDs or rollouts, it goes on without them.
-func (r *Reader) Load(ctx context.Context, namespace string) (*toolhive.Store, error) {
-	store := &toolhive.Store{}
+func (r *Reader) Load(ctx context.Context, namespace string) (*store.Store, error) {
+	loaded := &store.Store{}
 	group, ctx := errgroup.WithContext(ctx)
 	for _, resource := range toolhive.Resources {
-		group.Go(func() error { return r.load(ctx, store, resource, namespace) })
+		group.Go(func() error { return r.load(ctx, loaded, resource, namespace) })
 		if resource.Kind.ShapesTools() {
 			group.Go(func() error {
 				if u, err := r.dynamic.Resource(crds).Get(ctx, crdName(resource), metav1.GetOptions{}); err == nil {
 					crd, _ := decodeCRD(u)
-					store.SetFields(resource.Kind, crd.Fields)
+					loaded.SetFields(resource.Kind, crd.Fields)
 				}
 				return nil
 			})
 		}
 	}
-	return store, group.Wait()
+	return loaded, group.Wait()
 }
 
-func (r *Reader) load(ctx context.Context, store *toolhive.Store, resource toolhive.Resource, namespace string) error {
+func (r *Reader) load(ctx context.Context, loaded *store.Store, resource toolhive.Resource, namespace string) error {
 	for _, version := range versionsOf(resource) {
 		objects, err := r.list(ctx, gvr(resource, version), namespace)
 		if apierrors.IsNotFound(err) || apierrors.IsForbidden(err) && resource.Group != toolhive.Group {
@@ -133,7 +133,7 @@ func (r *Reader) load(ctx context.Context, store *toolhive.Store, resource toolh
 			return fmt.Errorf("listing %s: %w", resource.Plural, err)
 		}
 		for _, obj := range objects {
-			store.Put(obj)
+			loaded.Put(obj)
 		}
 		break
 	}

@@ -9,19 +9,20 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"vmcp-guard.dev/vmcp-guard/toolhive"
+	"vmcp-guard.dev/vmcp-guard/toolhive/store"
 )
 
 const rereadTimeout = time.Second
 
 type reread struct {
 	started time.Time
-	ns      *toolhive.Namespace
+	ns      *store.Namespace
 }
 
 // Reread returns a namespace as the API server has it now, since a watch lags
 // by milliseconds and kubectl does not wait. It returns ns itself if nothing
 // differs, or if there is no time to tell. Concurrent callers share requests.
-func (w *Watcher) Reread(ctx context.Context, ns *toolhive.Namespace) *toolhive.Namespace {
+func (w *Watcher) Reread(ctx context.Context, ns *store.Namespace) *store.Namespace {
 	for asked := time.Now(); ; {
 		shared := w.rereads.DoChan(ns.Name, func() (any, error) {
 			ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), rereadTimeout)
@@ -44,7 +45,7 @@ func (w *Watcher) Reread(ctx context.Context, ns *toolhive.Namespace) *toolhive.
 }
 
 // catchUp compares versions first, and reads whole objects only for a kind that differs.
-func (w *Watcher) catchUp(ctx context.Context, cached *toolhive.Namespace) *toolhive.Namespace {
+func (w *Watcher) catchUp(ctx context.Context, cached *store.Namespace) *store.Namespace {
 	var (
 		mu      sync.Mutex
 		kinds   sync.WaitGroup
@@ -82,7 +83,7 @@ func (w *Watcher) catchUp(ctx context.Context, cached *toolhive.Namespace) *tool
 	return current.Committed()
 }
 
-func sameVersions(cached *toolhive.Namespace, kind toolhive.Kind, items []metav1.PartialObjectMetadata) bool {
+func sameVersions(cached *store.Namespace, kind toolhive.Kind, items []metav1.PartialObjectMetadata) bool {
 	for i := range items {
 		obj := cached.Stored(toolhive.Ref{Kind: kind, Name: items[i].Name})
 		if obj == nil || obj.GetResourceVersion() != items[i].ResourceVersion {

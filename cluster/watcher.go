@@ -11,13 +11,15 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"vmcp-guard.dev/vmcp-guard/toolhive"
+	"vmcp-guard.dev/vmcp-guard/toolhive/crd"
+	"vmcp-guard.dev/vmcp-guard/toolhive/store"
 )
 
 // A Watcher keeps a Store current. It follows ToolHive's CRDs, so it can start
 // before they exist, and it reads each kind at whichever version is served.
 type Watcher struct {
 	*Reader
-	Store *toolhive.Store
+	Store *store.Store
 
 	synced  chan struct{}
 	rereads singleflight.Group
@@ -37,7 +39,7 @@ type kindWatch struct {
 
 // NewWatcher makes no request until Start.
 func NewWatcher(reader *Reader) *Watcher {
-	w := &Watcher{Reader: reader, Store: &toolhive.Store{}, synced: make(chan struct{}), watches: map[toolhive.Kind]*kindWatch{}}
+	w := &Watcher{Reader: reader, Store: &store.Store{}, synced: make(chan struct{}), watches: map[toolhive.Kind]*kindWatch{}}
 	for _, r := range toolhive.Resources {
 		put := func(obj toolhive.Object) { w.changed(w.Store.Put(obj), obj) }
 		remove := func(namespace, name string) {
@@ -110,7 +112,7 @@ func await(ctx context.Context, signals ...<-chan struct{}) bool {
 // namedCRD gives a CRD the metadata that a sink asks for.
 type namedCRD struct {
 	metav1.ObjectMeta
-	toolhive.CRD
+	crd.CRD
 }
 
 func (w *Watcher) followCRD(ctx context.Context, r toolhive.Resource) *sink[*namedCRD] {

@@ -26,7 +26,7 @@ const maxNoteBytes = 1024
 // ApplyStatus sets our part of an object's status by server-side apply, which
 // leaves the fields and conditions of other managers alone.
 func ApplyStatus[Status any](ctx context.Context, w *Watcher, obj toolhive.Object, status Status) error {
-	resource, served := w.Served(obj.Source().Kind)
+	resource, served := w.Served(obj.Manifest().Kind)
 	if !served {
 		return nil
 	}
@@ -39,7 +39,7 @@ func ApplyStatus[Status any](ctx context.Context, w *Watcher, obj toolhive.Objec
 		Kind       toolhive.Kind `json:"kind"`
 		Metadata   metadata      `json:"metadata"`
 		Status     Status        `json:"status"`
-	}{resource.GroupVersion().String(), obj.Source().Kind, metadata{obj.GetName(), obj.GetUID()}, status})
+	}{resource.GroupVersion().String(), obj.Manifest().Kind, metadata{obj.GetName(), obj.GetUID()}, status})
 	if err != nil {
 		return err
 	}
@@ -60,7 +60,7 @@ func (r *Reader) Emit(ctx context.Context, obj toolhive.Object, eventType, reaso
 		TypeMeta:   metav1.TypeMeta{APIVersion: eventsv1.SchemeGroupVersion.String(), Kind: "Event"},
 		ObjectMeta: metav1.ObjectMeta{GenerateName: FieldManager + "-"},
 		Regarding: corev1.ObjectReference{
-			APIVersion: obj.Source().APIVersion, Kind: string(obj.Source().Kind),
+			APIVersion: obj.Manifest().APIVersion, Kind: string(obj.Manifest().Kind),
 			Namespace: obj.GetNamespace(), Name: obj.GetName(), UID: obj.GetUID(),
 		},
 		EventTime: metav1.NowMicro(), Type: eventType, Reason: reason, Action: "Audit", Note: note,

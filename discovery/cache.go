@@ -8,6 +8,7 @@ import (
 
 	"vmcp-guard.dev/vmcp-guard/catalog"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
+	"vmcp-guard.dev/vmcp-guard/toolhive/resolve"
 )
 
 // ListingTimeout ends a listing that nobody may be waiting for any more.
@@ -22,13 +23,13 @@ type Options struct {
 	// MaxBytes bounds the catalogs kept. Zero means DefaultMaxBytes.
 	MaxBytes int
 	// Listed, if set, is told of each listing that ends.
-	Listed func(b *toolhive.Backend, took time.Duration, failure *Failure)
+	Listed func(b *resolve.Backend, took time.Duration, failure *Failure)
 }
 
 // A Cache lists backends in parallel, shares listings between callers, and
 // remembers the last that worked. Nothing is shared across namespaces or credentials.
 type Cache struct {
-	lister  *Lister
+	lister  *Client
 	options Options
 	slots   pool
 
@@ -51,7 +52,7 @@ type tenant struct {
 
 type entryKey struct {
 	backendID
-	revision toolhive.Revision
+	revision resolve.Revision
 }
 
 type backendID struct {
@@ -59,11 +60,13 @@ type backendID struct {
 	url, transport string
 	// credentials says where they come from. An entry also checks their values.
 	credentials string
+	// chosenByCaller keeps apart the listings that were dialled under different rights.
+	chosenByCaller bool
 }
 
-func keyOf(b *toolhive.Backend) entryKey {
+func keyOf(b *resolve.Backend) entryKey {
 	e := &b.Endpoint
-	id := backendID{url: e.URL, transport: e.Transport}
+	id := backendID{url: e.URL, transport: e.Transport, chosenByCaller: e.ChosenByCaller}
 	if b.Workload != nil {
 		id.object = b.Place.Object
 	}
@@ -74,7 +77,7 @@ func keyOf(b *toolhive.Backend) entryKey {
 }
 
 // NewCache returns an empty cache. Close it to end its listings.
-func NewCache(lister *Lister, options Options) *Cache {
+func NewCache(lister *Client, options Options) *Cache {
 	if options.MaxBytes == 0 {
 		options.MaxBytes = DefaultMaxBytes
 	}
@@ -91,9 +94,9 @@ func (c *Cache) Close() {
 	c.running.Wait()
 }
 
-// Catalogs implements engine.Source for callers that must answer soon. It waits
+// Catalogs implements engine.Lister for callers that must answer soon. It waits
 // only briefly for a backend that is known to hang.
-func (c *Cache) Catalogs(ctx context.Context, backends []*toolhive.Backend, maxAge time.Duration) []catalog.Catalog {
+func (c *Cache) Catalogs(ctx context.Context, backends []*resolve.Backend, maxAge time.Duration) []catalog.Catalog {
 	return c.catalogs(ctx, backends, query{maxAge: maxAge})
 }
 
@@ -101,8 +104,8 @@ func (c *Cache) Catalogs(ctx context.Context, backends []*toolhive.Backend, maxA
 // listing to end, and backs off from backends that keep failing.
 type Patient struct{ *Cache }
 
-// Catalogs implements engine.Source.
-func (p Patient) Catalogs(ctx context.Context, backends []*toolhive.Backend, maxAge time.Duration) []catalog.Catalog {
+// Catalogs implements engine.Lister.
+func (p Patient) Catalogs(ctx context.Context, backends []*resolve.Backend, maxAge time.Duration) []catalog.Catalog {
 	return p.catalogs(ctx, backends, query{maxAge: maxAge, patient: true})
 }
 
@@ -112,7 +115,7 @@ type query struct {
 	now     time.Time
 }
 
-func (c *Cache) catalogs(ctx context.Context, backends []*toolhive.Backend, q query) []catalog.Catalog {
+func (c *Cache) catalogs(ctx context.Context, backends []*resolve.Backend, q query) []catalog.Catalog {
 	q.now = time.Now()
 	entries := make([]*entry, len(backends))
 	var waits []wait
@@ -145,7 +148,7 @@ func (c *Cache) catalogs(ctx context.Context, backends []*toolhive.Backend, q qu
 	return catalogs
 }
 
-func (c *Cache) entry(b *toolhive.Backend, now time.Time) *entry {
+func (c *Cache) entry(b *resolve.Backend, now time.Time) *entry {
 	t := c.tenants[b.Namespace]
 	if t == nil {
 		t = &tenant{entries: map[entryKey]*entry{}, slots: newPool(false)}

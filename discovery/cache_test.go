@@ -10,7 +10,7 @@ import (
 	"vmcp-guard.dev/vmcp-guard/catalog"
 	"vmcp-guard.dev/vmcp-guard/discovery"
 	"vmcp-guard.dev/vmcp-guard/test/mcpserver"
-	"vmcp-guard.dev/vmcp-guard/toolhive"
+	"vmcp-guard.dev/vmcp-guard/toolhive/resolve"
 )
 
 const refused = "the connection was refused"
@@ -85,7 +85,7 @@ func TestOneNamespaceCannotHoldUpAnother(t *testing.T) {
 	t.Cleanup(listener.Close)
 	hung := listener.Add("hung", mcpserver.Options{})
 	hung.Hang()
-	var hostile []*toolhive.Backend
+	var hostile []*resolve.Backend
 	for i := range 300 {
 		b := at(fmt.Sprintf("%s?n=%d", hung.URL, i), hung.Transport)
 		b.Namespace = "hostile"
@@ -109,7 +109,7 @@ func TestAPatientCallerBacksOff(t *testing.T) {
 	patient := discovery.Patient{Cache: newRig(t, patience).Cache}
 	var tries []time.Time
 	for requests := 0; len(tries) < 3; time.Sleep(20 * time.Millisecond) {
-		want(t, patient.Catalogs(t.Context(), []*toolhive.Backend{b}, 0)[0], catalog.Pending, wantsCredentials)
+		want(t, patient.Catalogs(t.Context(), []*resolve.Backend{b}, 0)[0], catalog.Pending, wantsCredentials)
 		if server.Requests() > requests {
 			tries, requests = append(tries, time.Now()), server.Requests()
 		}
@@ -129,7 +129,7 @@ func TestTheLargestNamespaceGivesWayWhenTheCacheIsFull(t *testing.T) {
 		names = append(names, fmt.Sprintf("tool%03d", i))
 	}
 	greedy, _ := serve(t, mcpserver.Options{Tools: tools(names...)})
-	nth := func(i int) *toolhive.Backend {
+	nth := func(i int) *resolve.Backend {
 		b := at(fmt.Sprintf("%s?n=%d", greedy.URL, i), greedy.Transport)
 		b.Namespace = "greedy"
 		return b

@@ -11,6 +11,7 @@ import (
 
 	"vmcp-guard.dev/vmcp-guard/internal/text"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
+	"vmcp-guard.dev/vmcp-guard/toolhive/resolve"
 )
 
 // A Vault reads the keys that backends refer to. Its errors are clauses that
@@ -33,7 +34,7 @@ func (c credentials) sum() (sum [sha256.Size]byte) {
 	return [sha256.Size]byte(hash.Sum(nil))
 }
 
-func (l *Lister) credentials(ctx context.Context, b *toolhive.Backend) (credentials, *Failure) {
+func (l *Client) credentials(ctx context.Context, b *resolve.Backend) (credentials, *Failure) {
 	c := credentials{header: http.Header{}}
 	for _, h := range b.Endpoint.Headers {
 		if h.Secret.Name != "" {
@@ -63,7 +64,7 @@ func (l *Lister) credentials(ctx context.Context, b *toolhive.Backend) (credenti
 	return c, nil
 }
 
-func (l *Lister) read(ctx context.Context, b *toolhive.Backend, kind string, ref toolhive.KeyRef,
+func (l *Client) read(ctx context.Context, b *resolve.Backend, kind string, ref toolhive.KeyRef,
 	get func(Vault, context.Context, string, toolhive.KeyRef) ([]byte, error),
 ) ([]byte, *Failure) {
 	if l.Vault == nil {

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"vmcp-guard.dev/vmcp-guard/catalog"
-	"vmcp-guard.dev/vmcp-guard/toolhive"
+	"vmcp-guard.dev/vmcp-guard/toolhive/resolve"
 )
 
 const (
@@ -77,7 +77,7 @@ func (e *entry) hangs() bool {
 }
 
 // refresh starts a listing if the entry is too old for the query, and says how to wait for it.
-func (c *Cache) refresh(e *entry, b *toolhive.Backend, q query) (w wait, needed bool) {
+func (c *Cache) refresh(e *entry, b *resolve.Backend, q query) (w wait, needed bool) {
 	fresh := q.maxAge
 	if e.failure != nil {
 		if fresh = min(retryAfter, q.maxAge); q.patient {
@@ -117,7 +117,7 @@ func (c *Cache) refresh(e *entry, b *toolhive.Backend, q query) (w wait, needed 
 	return w, true
 }
 
-func (c *Cache) start(e *entry, backend *toolhive.Backend, now time.Time) {
+func (c *Cache) start(e *entry, backend *resolve.Backend, now time.Time) {
 	b := *backend // the copy does not hold on to the caller's whole configuration
 	ctx, cancel := context.WithTimeout(c.closing, ListingTimeout)
 	f := &flight{epoch: b.Endpoint.Epoch, started: now, cancel: cancel, slots: &slots{pools: []*pool{&e.tenant.slots, &c.slots}}}
@@ -179,7 +179,7 @@ func (c *Cache) finish(e *entry, f *flight, result listing) (recorded bool) {
 }
 
 // evidence is what the entry can tell a caller, who has waited as long as it could.
-func (c *Cache) evidence(e *entry, b *toolhive.Backend, q query) catalog.Catalog {
+func (c *Cache) evidence(e *entry, b *resolve.Backend, q query) catalog.Catalog {
 	failure := e.failure
 	if failure == nil {
 		maxAge := q.maxAge

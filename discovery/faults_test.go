@@ -15,7 +15,7 @@ import (
 
 	"vmcp-guard.dev/vmcp-guard/catalog"
 	"vmcp-guard.dev/vmcp-guard/test/mcpserver"
-	"vmcp-guard.dev/vmcp-guard/toolhive"
+	"vmcp-guard.dev/vmcp-guard/toolhive/resolve"
 )
 
 // A listCall is a tools/list request that a faulty server has to answer.
@@ -86,8 +86,8 @@ func faulty(t *testing.T, list func(listCall)) *faultyServer {
 	return s
 }
 
-func (s *faultyServer) backend() *toolhive.Backend {
-	return at(s.URL+"/mcp?token=hunter2", toolhive.StreamableHTTP)
+func (s *faultyServer) backend() *resolve.Backend {
+	return at(s.URL+"/mcp?token=hunter2", resolve.StreamableHTTP)
 }
 
 const (
@@ -171,7 +171,7 @@ func TestAnSSEEndpointStaysOnItsHost(t *testing.T) {
 		<-r.Context().Done()
 	}))
 	t.Cleanup(server.Close)
-	want(t, newRig(t, patience).fresh(at(server.URL, toolhive.SSE)), catalog.Unreachable, "it redirects to another host")
+	want(t, newRig(t, patience).fresh(at(server.URL, resolve.SSE)), catalog.Unreachable, "it redirects to another host")
 	if bystander.Requests() > 0 {
 		t.Error("the endpoint was followed")
 	}

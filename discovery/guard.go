@@ -9,7 +9,7 @@ import (
 	"strings"
 	"syscall"
 
-	"vmcp-guard.dev/vmcp-guard/toolhive"
+	"vmcp-guard.dev/vmcp-guard/toolhive/resolve"
 )
 
 var (
@@ -93,7 +93,7 @@ func plain(ip netip.Addr) netip.Addr {
 }
 
 // Dial connects to host:port on behalf of a backend, if Permit allows.
-func (g *Guard) Dial(ctx context.Context, b *toolhive.Backend, address string) (net.Conn, error) {
+func (g *Guard) Dial(ctx context.Context, b *resolve.Backend, address string) (net.Conn, error) {
 	host, port, err := net.SplitHostPort(address)
 	if err != nil {
 		return nil, err

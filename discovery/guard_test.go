@@ -55,7 +55,7 @@ func TestTheGuardActsAtConnectTime(t *testing.T) {
 	address, _ := url.Parse(server.URL)
 	list := func(guard discovery.Guard, host string) catalog.Catalog {
 		r := newRig(t, patience)
-		r.Cache = discovery.NewCache(&discovery.Lister{Dial: guard.Dial}, discovery.Options{Deadline: patience})
+		r.Cache = discovery.NewCache(&discovery.Client{Dial: guard.Dial}, discovery.Options{Deadline: patience})
 		defer r.Close()
 		b := at(strings.Replace(server.URL, address.Hostname(), host, 1), server.Transport)
 		b.Endpoint.UserURL = true

@@ -17,7 +17,8 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"vmcp-guard.dev/vmcp-guard/catalog"
-	"vmcp-guard.dev/vmcp-guard/toolhive"
+	"vmcp-guard.dev/vmcp-guard/internal/jsonutil"
+	"vmcp-guard.dev/vmcp-guard/toolhive/resolve"
 )
 
 // MaxPages bounds one listing.
@@ -26,12 +27,12 @@ const MaxPages = 1000
 // lastSSEVersion is the newest protocol version that servers of the legacy transport know.
 const lastSSEVersion = "2025-11-25"
 
-// A Lister lists one backend at a time. Use it through a Cache.
-type Lister struct {
+// A Client lists one backend at a time. Use it through a Cache.
+type Client struct {
 	// Dial connects to host:port for a backend. Guard.Dial is one.
-	Dial func(ctx context.Context, b *toolhive.Backend, address string) (net.Conn, error)
+	Dial func(ctx context.Context, b *resolve.Backend, address string) (net.Conn, error)
 	// Via may return a transport that carries a backend's requests in place of Dial. It may be nil.
-	Via func(b *toolhive.Backend) http.RoundTripper
+	Via func(b *resolve.Backend) http.RoundTripper
 	// Vault is nil outside a cluster.
 	Vault Vault
 	// KeepRaw keeps each tool as it was listed.
@@ -50,7 +51,7 @@ type listing struct {
 
 // list hands its outcome to deliver, once, and then ends the session. It calls
 // reach with the number of bytes read so far, which may hold it back.
-func (l *Lister) list(ctx context.Context, b *toolhive.Backend, reach func(context.Context, int64) error, deliver func(listing)) {
+func (l *Client) list(ctx context.Context, b *resolve.Backend, reach func(context.Context, int64) error, deliver func(listing)) {
 	home, err := url.Parse(b.Endpoint.URL)
 	if err != nil || home.Hostname() == "" || home.Scheme != "http" && home.Scheme != "https" {
 		deliver(listing{failure: pending("its URL is not a valid http or https URL")})
@@ -95,7 +96,7 @@ func (l *Lister) list(ctx context.Context, b *toolhive.Backend, reach func(conte
 // direct returns a transport of the listing's own, so that no connection is
 // shared between namespaces or outlives it. It uses no proxy, which would hide
 // the address from the guard.
-func (l *Lister) direct(ctx context.Context, b *toolhive.Backend, creds credentials) (transport *http.Transport, closeAll func()) {
+func (l *Client) direct(ctx context.Context, b *resolve.Backend, creds credentials) (transport *http.Transport, closeAll func()) {
 	open, closeAll := context.WithCancel(context.WithoutCancel(ctx))
 	return &http.Transport{
 		DialContext: func(_ context.Context, _, address string) (net.Conn, error) {
@@ -111,10 +112,10 @@ func (l *Lister) direct(ctx context.Context, b *toolhive.Backend, creds credenti
 	}, closeAll
 }
 
-func (l *Lister) connect(ctx context.Context, b *toolhive.Backend, f *fence) (*mcp.ClientSession, *tap, error) {
+func (l *Client) connect(ctx context.Context, b *resolve.Backend, f *fence) (*mcp.ClientSession, *tap, error) {
 	client := &http.Client{Transport: f}
 	t, options := &tap{fence: f}, &mcp.ClientSessionOptions{}
-	if b.Endpoint.Transport == toolhive.SSE {
+	if b.Endpoint.Transport == resolve.SSE {
 		t.transport = &mcp.SSEClientTransport{Endpoint: f.home.String(), HTTPClient: client}
 		options.ProtocolVersion = lastSSEVersion
 	} else {
@@ -128,7 +129,7 @@ func (l *Lister) connect(ctx context.Context, b *toolhive.Backend, f *fence) (*m
 	return session, t, err
 }
 
-func (l *Lister) readPages(ctx context.Context, session *mcp.ClientSession, pages *tap) (catalog.Catalog, error) {
+func (l *Client) readPages(ctx context.Context, session *mcp.ClientSession, pages *tap) (catalog.Catalog, error) {
 	list := catalog.List{KeepRaw: l.KeepRaw}
 	seen := map[string]bool{}
 	for cursor := ""; ; {
@@ -142,7 +143,7 @@ func (l *Lister) readPages(ctx context.Context, session *mcp.ClientSession, page
 			Tools catalog.List `json:"tools"`
 			Next  string       `json:"nextCursor"`
 		}{Tools: list}
-		if err := json.Unmarshal(pages.lastPage(), &page, catalog.Lenient); err != nil || page.Tools.Pages == list.Pages {
+		if err := json.Unmarshal(pages.lastPage(), &page, jsonutil.Lenient); err != nil || page.Tools.Pages == list.Pages {
 			return catalog.Catalog{}, catalog.AsListError(err)
 		}
 		list = page.Tools

@@ -10,6 +10,7 @@ import (
 	"vmcp-guard.dev/vmcp-guard/catalog"
 	"vmcp-guard.dev/vmcp-guard/test/mcpserver"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
+	"vmcp-guard.dev/vmcp-guard/toolhive/resolve"
 )
 
 func TestEveryTransportListsEveryPageAndLeavesNoSession(t *testing.T) {
@@ -47,7 +48,7 @@ func TestCredentials(t *testing.T) {
 			r := newRig(t, patience)
 			server, anonymous := serve(t, mcpserver.Options{Mode: mode, Headers: map[string]string{"X-Key": "first", "X-Tenant": "a"}})
 			b := *anonymous
-			b.Endpoint.Headers = []toolhive.Header{{Name: "X-Tenant", Value: "a"}, {Name: "X-Key", Secret: toolhive.KeyRef{Name: "key"}}}
+			b.Endpoint.Headers = []resolve.Header{{Name: "X-Tenant", Value: "a"}, {Name: "X-Key", Secret: toolhive.KeyRef{Name: "key"}}}
 			want(t, r.fresh(&b), catalog.Pending, `its Secret "key" does not exist`)
 
 			r.vault.set("team/key", "first")
@@ -92,7 +93,7 @@ func TestOnlyTheBackendsOwnHeadersAreSent(t *testing.T) {
 		c.result(`{"tools":[]}`)
 	})
 	b := server.backend()
-	b.Endpoint.Headers = []toolhive.Header{{Name: "X-Tenant", Value: "a"}}
+	b.Endpoint.Headers = []resolve.Header{{Name: "X-Tenant", Value: "a"}}
 	want(t, newRig(t, patience).fresh(b), catalog.Live, "")
 	if got := strings.Join(sent, " "); got != "Accept Accept-Encoding Content-Length Content-Type Mcp-Protocol-Version Mcp-Session-Id User-Agent X-Tenant" {
 		t.Errorf("sent %s", got)

@@ -16,6 +16,7 @@ import (
 	"vmcp-guard.dev/vmcp-guard/discovery"
 	"vmcp-guard.dev/vmcp-guard/test/mcpserver"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
+	"vmcp-guard.dev/vmcp-guard/toolhive/resolve"
 )
 
 // Every test closes its cache, so a goroutine or connection that outlives one fails the run.
@@ -64,26 +65,26 @@ func newRig(t *testing.T, deadline time.Duration, adjust ...func(*discovery.Opti
 		f(&options)
 	}
 	r := rig{t: t, vault: &vault{keys: map[string]string{}}, deadline: deadline}
-	r.Cache = discovery.NewCache(&discovery.Lister{Dial: (&discovery.Guard{Allow: loopback}).Dial, Vault: r.vault}, options)
+	r.Cache = discovery.NewCache(&discovery.Client{Dial: (&discovery.Guard{Allow: loopback}).Dial, Vault: r.vault}, options)
 	t.Cleanup(r.Close)
 	return r
 }
 
-func (r rig) all(maxAge time.Duration, backends ...*toolhive.Backend) []catalog.Catalog {
+func (r rig) all(maxAge time.Duration, backends ...*resolve.Backend) []catalog.Catalog {
 	ctx, cancel := context.WithTimeout(r.t.Context(), r.deadline)
 	defer cancel()
 	return r.Catalogs(ctx, backends, maxAge)
 }
 
 // cached accepts any listing; fresh wants a new one.
-func (r rig) cached(b *toolhive.Backend) catalog.Catalog { return r.all(time.Minute, b)[0] }
-func (r rig) fresh(b *toolhive.Backend) catalog.Catalog  { return r.all(0, b)[0] }
+func (r rig) cached(b *resolve.Backend) catalog.Catalog { return r.all(time.Minute, b)[0] }
+func (r rig) fresh(b *resolve.Backend) catalog.Catalog  { return r.all(0, b)[0] }
 
-func at(url, transport string) *toolhive.Backend {
-	return &toolhive.Backend{Namespace: "team", Name: "backend", Endpoint: toolhive.Endpoint{URL: url, Transport: transport}}
+func at(url, transport string) *resolve.Backend {
+	return &resolve.Backend{Namespace: "team", Name: "backend", Endpoint: resolve.Endpoint{URL: url, Transport: transport}}
 }
 
-func serve(t *testing.T, options mcpserver.Options) (*mcpserver.Backend, *toolhive.Backend) {
+func serve(t *testing.T, options mcpserver.Options) (*mcpserver.Backend, *resolve.Backend) {
 	if options.Tools == nil {
 		options.Tools = tools("get")
 	}

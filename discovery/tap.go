@@ -8,7 +8,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"vmcp-guard.dev/vmcp-guard/catalog"
+	"vmcp-guard.dev/vmcp-guard/internal/jsonutil"
 )
 
 // maxServerRequests bounds the pings and the like that one listing answers.
@@ -77,7 +77,7 @@ func (t *tap) take(reply *jsonrpc.Response) {
 		var result struct {
 			Version string `json:"protocolVersion"`
 		}
-		if json.Unmarshal(reply.Result, &result, catalog.Lenient) == nil {
+		if json.Unmarshal(reply.Result, &result, jsonutil.Lenient) == nil {
 			t.fence.version.Store(&result.Version)
 		}
 	}

@@ -5,12 +5,13 @@ import (
 
 	"vmcp-guard.dev/vmcp-guard/surface"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
+	"vmcp-guard.dev/vmcp-guard/toolhive/resolve"
 )
 
 // followRenames gives a composite that an edit renames in place its new identity,
 // so that its other faults are not taken for new ones.
-func followRenames(before, after *toolhive.Effective) {
-	names := func(config *toolhive.Effective) map[string]bool {
+func followRenames(before, after *resolve.Config) {
+	names := func(config *resolve.Config) map[string]bool {
 		set := make(map[string]bool, len(config.Composites))
 		for _, c := range config.Composites {
 			set[c.Name] = true
@@ -39,7 +40,7 @@ func drops(s *surface.Surface, definition toolhive.Ref) bool {
 // tools on both sides of a change. Their steps can hold no news.
 func untouched(before, after *surface.Surface) map[*toolhive.CompositeTool]bool {
 	sameTool := func(a, b *surface.Tool) bool {
-		return a.Member.Name == b.Member.Name && a.Hidden == b.Hidden && *a.Listed == *b.Listed
+		return a.Backend.Name == b.Backend.Name && a.Hidden == b.Hidden && *a.Listed == *b.Listed
 	}
 	same := map[*toolhive.CompositeTool]bool{}
 	for i, now := range after.Composites[:min(len(before.Composites), len(after.Composites))] {

@@ -11,19 +11,21 @@ import (
 	"vmcp-guard.dev/vmcp-guard/policy"
 	"vmcp-guard.dev/vmcp-guard/surface"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
+	"vmcp-guard.dev/vmcp-guard/toolhive/resolve"
+	"vmcp-guard.dev/vmcp-guard/toolhive/store"
 )
 
-// A Source knows what backends list.
-type Source interface {
+// A Lister knows what backends list.
+type Lister interface {
 	// Catalogs returns one catalog for each backend, in order, by the time that
 	// ctx ends. It lists again those that are older than maxAge. A backend that it
 	// has no list for is pending or unreachable: the engine tries the declared tools.
-	Catalogs(ctx context.Context, backends []*toolhive.Backend, maxAge time.Duration) []catalog.Catalog
+	Catalogs(ctx context.Context, backends []*resolve.Backend, maxAge time.Duration) []catalog.Catalog
 }
 
 // An Engine judges objects. It is safe for concurrent use.
 type Engine struct {
-	Source   Source
+	Lister   Lister
 	Settings policy.Settings
 	// MaxAge is how long a listing counts as live.
 	MaxAge time.Duration
@@ -31,7 +33,7 @@ type Engine struct {
 	Offline bool
 	// Reread returns a namespace as the API server has it this moment, or its
 	// argument if nothing differs or it cannot tell. It may be nil.
-	Reread func(context.Context, *toolhive.Namespace) *toolhive.Namespace
+	Reread func(context.Context, *store.Namespace) *store.Namespace
 	// Observe is shown the catalogs that checks rest on. It may be nil.
 	Observe func([]catalog.Catalog)
 }
@@ -46,20 +48,20 @@ type Report struct {
 
 // Configs returns the configurations through which an object is judged: each
 // vMCP that rests on it, or else the object alone.
-func Configs(ns *toolhive.Namespace, obj toolhive.Object) []*toolhive.Effective {
-	var configs []*toolhive.Effective
+func Configs(ns *store.Namespace, obj toolhive.Object) []*resolve.Config {
+	var configs []*resolve.Config
 	for _, v := range ns.Users(toolhive.RefTo(obj)) {
-		configs = append(configs, ns.Resolve(v))
+		configs = append(configs, resolve.VMCP(ns, v))
 	}
 	if len(configs) == 0 {
-		configs = append(configs, ns.ResolveAlone(obj))
+		configs = append(configs, resolve.Alone(ns, obj))
 	}
 	return configs
 }
 
 // Check judges configurations as they are, listing all their backends at once.
 // Reports are in the order of configs.
-func (e *Engine) Check(ctx context.Context, configs ...*toolhive.Effective) []Report {
+func (e *Engine) Check(ctx context.Context, configs ...*resolve.Config) []Report {
 	reports := make([]Report, len(configs))
 	for i, catalogs := range e.catalogs(ctx, configs, e.MaxAge) {
 		reports[i] = e.judge(policy.Input{Surface: surface.Build(configs[i], catalogs, e.Offline)})
@@ -73,14 +75,14 @@ func (e *Engine) judge(in policy.Input) Report {
 }
 
 // catalogs returns the best evidence for each backend of each configuration.
-func (e *Engine) catalogs(ctx context.Context, configs []*toolhive.Effective, maxAge time.Duration) [][]catalog.Catalog {
-	var backends []*toolhive.Backend
+func (e *Engine) catalogs(ctx context.Context, configs []*resolve.Config, maxAge time.Duration) [][]catalog.Catalog {
+	var backends []*resolve.Backend
 	for _, config := range configs {
 		for i := range config.Backends {
 			backends = append(backends, &config.Backends[i])
 		}
 	}
-	listed := e.Source.Catalogs(ctx, backends, maxAge)
+	listed := e.Lister.Catalogs(ctx, backends, maxAge)
 	for i, b := range backends {
 		listed[i] = bestEvidence(b, listed[i])
 	}
@@ -95,7 +97,7 @@ func (e *Engine) catalogs(ctx context.Context, configs []*toolhive.Effective, ma
 }
 
 // bestEvidence falls back on declared tools, and applies what is only proposed.
-func bestEvidence(b *toolhive.Backend, listed catalog.Catalog) catalog.Catalog {
+func bestEvidence(b *resolve.Backend, listed catalog.Catalog) catalog.Catalog {
 	proxy := b.ToolConfig.AtProxy()
 	if !listed.Known() {
 		declared, err := b.Declared()

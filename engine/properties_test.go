@@ -129,7 +129,7 @@ func TestAnUnchangedUpdateIsNeverDenied(t *testing.T) {
 			t.Errorf("%s: an identical update gets %s", c.Name, got[0].SeenFrom(got[0].Root))
 		}
 		// Nor is one that changes nothing but positions.
-		updated.Source().SpecSum[0]++
+		updated.Manifest().SpecSum[0]++
 		updated.Spec.Config.CompositeTools = shuffle(random, updated.Spec.Config.CompositeTools)
 		wantNoNewDenial(t, c.Name, nil, w.Review(t.Context(), w.View(), engine.Change{Old: old, New: updated}))
 	})

@@ -12,6 +12,8 @@ import (
 	"vmcp-guard.dev/vmcp-guard/policy"
 	"vmcp-guard.dev/vmcp-guard/surface"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
+	"vmcp-guard.dev/vmcp-guard/toolhive/resolve"
+	"vmcp-guard.dev/vmcp-guard/toolhive/store"
 )
 
 // denialAge is the oldest that a catalog may be when a denial rests on it:
@@ -22,9 +24,9 @@ const denialAge = time.Second
 type Change struct {
 	// Old is nil for a creation, and New for a deletion.
 	Old, New toolhive.Object
-	// Rehearsal marks a GitOps tool's dry run, which tries each object of a
+	// GitOpsDryRun marks a GitOps tool's dry run, which tries each object of a
 	// commit against the cluster as it was before that commit.
-	Rehearsal bool
+	GitOpsDryRun bool
 }
 
 // Subject returns the object that changes.
@@ -36,7 +38,7 @@ func (c Change) Subject() toolhive.Object {
 }
 
 // deniable reports whether the change is of a kind that is ever denied.
-func (c Change) deniable() bool { return c.New != nil && c.New.Source().Kind.ShapesTools() }
+func (c Change) deniable() bool { return c.New != nil && c.New.Manifest().Kind.ShapesTools() }
 
 // keepsSpec reports whether the change is an update that leaves alone all of the
 // spec that can be judged. What a backend's new image lists is known only once
@@ -50,14 +52,14 @@ func (c Change) keepsSpec() bool {
 		a, b := &was.Body().Spec, &now.Body().Spec
 		return a.GroupRef == b.GroupRef && a.ToolConfigRef == b.ToolConfigRef && a.ExternalAuthConfigRef == b.ExternalAuthConfigRef
 	}
-	return c.Old.Source().SpecSum == c.New.Source().SpecSum
+	return c.Old.Manifest().SpecSum == c.New.Manifest().SpecSum
 }
 
 // Review returns the findings to answer a change with, sorted. Only what the
 // change makes worse, and its object can fix, is at level Deny.
-func (e *Engine) Review(ctx context.Context, ns *toolhive.Namespace, change Change) []policy.Finding {
+func (e *Engine) Review(ctx context.Context, ns *store.Namespace, change Change) []policy.Finding {
 	if change.keepsSpec() {
-		if maps.Equal(change.Old.GetAnnotations(), change.New.GetAnnotations()) && bytes.Equal(change.Old.Source().Applied, change.New.Source().Applied) {
+		if maps.Equal(change.Old.GetAnnotations(), change.New.GetAnnotations()) && bytes.Equal(change.Old.Manifest().Applied, change.New.Manifest().Applied) {
 			return nil
 		}
 		if change.deniable() {
@@ -91,7 +93,7 @@ func (e *Engine) Review(ctx context.Context, ns *toolhive.Namespace, change Chan
 }
 
 // review judges every configuration that the change touches, after and before.
-func (e *Engine) review(ctx context.Context, ns *toolhive.Namespace, change Change, maxAge time.Duration) *verdict {
+func (e *Engine) review(ctx context.Context, ns *store.Namespace, change Change, maxAge time.Duration) *verdict {
 	v := &verdict{Change: change, subject: toolhive.RefTo(change.Subject())}
 	after, before := affected(ns, change)
 	catalogs := e.catalogs(ctx, slices.Concat(after, before), maxAge)
@@ -100,7 +102,7 @@ func (e *Engine) review(ctx context.Context, ns *toolhive.Namespace, change Chan
 		in := policy.Input{Surface: surface.Build(config, catalogs[i], e.Offline)}
 		// A vMCP that the cache has yet to see may use an object that seems to be alone.
 		// Beyond that, a second look is worth its time only if it could lead to a denial.
-		v.unsettled = v.unsettled || config.Server == nil || change.deniable() && unsettled(in.Surface)
+		v.unsettled = v.unsettled || config.VMCP == nil || change.deniable() && unsettled(in.Surface)
 		if len(before) == 0 {
 			v.add(e.judge(in).Findings, func() []policy.Finding { return nil })
 			continue
@@ -109,7 +111,7 @@ func (e *Engine) review(ctx context.Context, ns *toolhive.Namespace, change Chan
 			followRenames(before[i], config)
 			return surface.Build(before[i], catalogs[len(after)+i], e.Offline)
 		})
-		if v.subject.Kind != toolhive.KindServer {
+		if v.subject.Kind != toolhive.KindVMCP {
 			in.Before, in.Untouched = was(), untouched(was(), in.Surface)
 		}
 		v.add(e.judge(in).Findings, func() []policy.Finding {
@@ -125,9 +127,9 @@ func (e *Engine) review(ctx context.Context, ns *toolhive.Namespace, change Chan
 
 // affected pairs each configuration that the change touches with what it was
 // before. There is no before for a new vMCP, or a new object that none uses.
-func affected(ns *toolhive.Namespace, change Change) (after, before []*toolhive.Effective) {
+func affected(ns *store.Namespace, change Change) (after, before []*resolve.Config) {
 	subject := toolhive.RefTo(change.Subject())
-	put := func(obj toolhive.Object) *toolhive.Namespace {
+	put := func(obj toolhive.Object) *store.Namespace {
 		if obj == nil {
 			return ns.Without(subject)
 		}
@@ -144,17 +146,15 @@ func affected(ns *toolhive.Namespace, change Change) (after, before []*toolhive.
 		}
 	}
 	for _, v := range servers {
-		now := nsAfter.Resolve(v)
+		now := resolve.VMCP(nsAfter, v)
 		after = append(after, now)
-		if was, ok := nsBefore.Get(now.Root).(*toolhive.VirtualMCPServer); was == v {
-			before = append(before, nsBefore.Resolve(now.Server)) // unpacked already
-		} else if ok {
-			before = append(before, nsBefore.Resolve(was))
+		if was, ok := nsBefore.Get(now.Root).(*toolhive.VirtualMCPServer); ok {
+			before = append(before, resolve.VMCP(nsBefore, was))
 		}
 	}
 	if len(servers) == 0 && change.New != nil {
-		if after = append(after, nsAfter.ResolveAlone(change.New)); change.Old != nil {
-			before = append(before, nsBefore.ResolveAlone(change.Old))
+		if after = append(after, resolve.Alone(nsAfter, change.New)); change.Old != nil {
+			before = append(before, resolve.Alone(nsBefore, change.Old))
 		}
 	}
 	return after, before
@@ -162,19 +162,19 @@ func affected(ns *toolhive.Namespace, change Change) (after, before []*toolhive.
 
 // unsettled reports whether an object that the cache has yet to see could change the verdict.
 func unsettled(s *surface.Surface) bool {
-	return len(s.Config.Missing) > 0 || len(s.Members) == 0 ||
-		slices.ContainsFunc(s.Members, func(m *surface.Member) bool { return m.Catalog.Evidence != catalog.Live }) ||
+	return len(s.Config.Missing) > 0 || len(s.Backends) == 0 ||
+		slices.ContainsFunc(s.Backends, func(m *surface.Backend) bool { return m.Catalog.Evidence != catalog.Live }) ||
 		slices.ContainsFunc(s.Composites, func(c *surface.Composite) bool { return c.Dropped == surface.StepUnresolved })
 }
 
 // reviewText is for a change to annotations alone. It lists nothing, and says
 // only what is new.
-func (e *Engine) reviewText(ns *toolhive.Namespace, change Change) []policy.Finding {
+func (e *Engine) reviewText(ns *store.Namespace, change Change) []policy.Finding {
 	judge := func(obj toolhive.Object) []policy.Finding {
 		view := ns.With(obj)
-		config := view.ResolveAlone(obj)
+		config := resolve.Alone(view, obj)
 		if server, ok := obj.(*toolhive.VirtualMCPServer); ok {
-			config = view.Resolve(server)
+			config = resolve.VMCP(view, server)
 		}
 		config.Backends = nil
 		return e.judge(policy.Input{Surface: surface.Build(config, nil, e.Offline), OwnText: true}).Findings

@@ -20,7 +20,7 @@ type verdict struct {
 
 // add takes the findings of one configuration. Earlier gives those from before the change.
 func (v *verdict) add(findings []policy.Finding, earlier func() []policy.Finding) {
-	own := v.subject.Kind == toolhive.KindServer
+	own := v.subject.Kind == toolhive.KindVMCP
 	if len(findings) == 0 || own && findings[0].Level != policy.Deny {
 		v.findings = append(v.findings, findings...)
 		return
@@ -37,7 +37,7 @@ func (v *verdict) add(findings []policy.Finding, earlier func() []policy.Finding
 			f.Soften("deletions and changes to backends never are")
 		case !v.canFix(&f):
 			f.Soften("the fix belongs in " + f.Place.Object.String())
-		case v.Rehearsal && !v.selfContained(&f):
+		case v.GitOpsDryRun && !v.selfContained(&f):
 			f.Soften("this is a GitOps dry run, and another object of the same commit may cure it. The real write is denied unless one does")
 		}
 		v.findings = append(v.findings, f)
@@ -82,7 +82,7 @@ type known map[string][]int
 func tally(findings []policy.Finding) known {
 	k := known{}
 	for _, f := range findings {
-		k[f.Key] = append(k[f.Key], f.Gravity())
+		k[f.Key] = append(k[f.Key], f.Severity())
 	}
 	for _, gravities := range k {
 		slices.Sort(gravities)
@@ -92,7 +92,7 @@ func tally(findings []policy.Finding) known {
 
 // has uses up one earlier finding that covers f, if any is left.
 func (k known) has(f policy.Finding) bool {
-	i, _ := slices.BinarySearch(k[f.Key], f.Gravity())
+	i, _ := slices.BinarySearch(k[f.Key], f.Severity())
 	if i == len(k[f.Key]) {
 		return false
 	}

@@ -13,7 +13,7 @@ import (
 
 	"vmcp-guard.dev/vmcp-guard/catalog"
 	"vmcp-guard.dev/vmcp-guard/discovery"
-	"vmcp-guard.dev/vmcp-guard/toolhive"
+	"vmcp-guard.dev/vmcp-guard/toolhive/resolve"
 )
 
 var (
@@ -57,7 +57,7 @@ func RegisterProcess() error {
 }
 
 // Listed is a discovery.Options.Listed.
-func Listed(_ *toolhive.Backend, took time.Duration, failure *discovery.Failure) {
+func Listed(_ *resolve.Backend, took time.Duration, failure *discovery.Failure) {
 	result := "ok"
 	if failure != nil {
 		result = "error"

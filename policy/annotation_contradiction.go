@@ -53,7 +53,7 @@ type offence struct {
 
 // offences returns the steps whose tools fail a test: those that we are sure of
 // if there are any, and otherwise the rest, with the reason for doubt.
-func (c *check) offences(cl claim, offends func(*surface.Tool) bool) (found []offence, doubt *surface.Member) {
+func (c *check) offences(cl claim, offends func(*surface.Tool) bool) (found []offence, doubt *surface.Backend) {
 	var doubtful []offence
 	for i := range cl.Calls {
 		call := &cl.Calls[i]
@@ -118,7 +118,7 @@ func vouchFor(found []offence, aspect catalog.Aspect) string {
 	var workloads []string
 	overrides := map[string][]string{}
 	for _, o := range found[:min(len(found), most)] {
-		workload := o.tool.Member.Name
+		workload := o.tool.Backend.Name
 		if overrides[workload] == nil {
 			workloads = append(workloads, workload)
 		}

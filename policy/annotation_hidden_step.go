@@ -37,7 +37,7 @@ func annotationHiddenStep(c *check) {
 }
 
 func howToShow(t *surface.Tool) string {
-	switch workload, name := text.Quote(t.Member.Name), text.Quote(t.Renamed); t.Hidden {
+	switch workload, name := text.Quote(t.Backend.Name), text.Quote(t.Renamed); t.Hidden {
 	case surface.ByFilter:
 		return fmt.Sprintf("add %s to the filter for %s", name, workload)
 	case surface.ByDefault:

@@ -18,7 +18,7 @@ func annotationUnverifiable(c *check) {
 		for i := range cl.Calls {
 			call := &cl.Calls[i]
 			// If a pending member could supply the step too, the claim may not rest on the silent one.
-			if len(call.Suppliers) == 0 || slices.ContainsFunc(call.Suppliers, func(m *surface.Member) bool {
+			if len(call.Suppliers) == 0 || slices.ContainsFunc(call.Suppliers, func(m *surface.Backend) bool {
 				return m.Catalog.Evidence != catalog.Unreachable
 			}) {
 				continue

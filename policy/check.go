@@ -10,6 +10,7 @@ import (
 	"vmcp-guard.dev/vmcp-guard/internal/text"
 	"vmcp-guard.dev/vmcp-guard/surface"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
+	"vmcp-guard.dev/vmcp-guard/toolhive/crd"
 )
 
 // MaxFindingsPerRule bounds what one rule reports of one vMCP.
@@ -32,9 +33,9 @@ type Input struct {
 func Check(in Input, settings *Settings) (findings []Finding, starts bool) {
 	c := &check{Surface: in.Surface, before: in.Before, suggestions: maxComparisons, identities: map[string]bool{}, excuses: map[string]excuse{}, schemas: map[catalog.Schema]*catalog.Node{}}
 	have := aServer
-	if root := c.Config.Objects[0]; in.OwnText || c.Config.Server != nil && root.Source().Malformed != nil {
+	if root := c.Config.Objects[0]; in.OwnText || c.Config.VMCP != nil && root.Manifest().Malformed != nil {
 		have = oneObject
-	} else if c.Config.Server == nil {
+	} else if c.Config.VMCP == nil {
 		have = noServer
 	}
 	c.workflows = readWorkflows(c.Composites, in.Untouched)
@@ -64,11 +65,11 @@ type check struct {
 	found     []Finding
 
 	// Worked out once, for the rules that share them.
-	strays      []toolhive.Stray
+	strays      []crd.UnknownKey
 	bound       []binding
 	schemas     map[catalog.Schema]*catalog.Node
 	excuses     map[string]excuse
-	silent      []*surface.Member
+	silent      []*surface.Backend
 	owners      map[string][]*surface.Tool
 	identities  map[string]bool
 	suggestions int
@@ -99,7 +100,7 @@ const sharedKey = "\x01"
 
 // reportFrom is report for a finding that rests on catalogs. Doubt is a member
 // whose catalog could overturn it, or nil.
-func (c *check) reportFrom(doubt *surface.Member, f Finding) {
+func (c *check) reportFrom(doubt *surface.Backend, f Finding) {
 	if doubt != nil {
 		f.Unsure, f.Note = true, "Not certain: "+uncertainty(doubt)+"."
 		if !doubt.Catalog.Known() {
@@ -110,7 +111,7 @@ func (c *check) reportFrom(doubt *surface.Member, f Finding) {
 }
 
 // uncertainty says why a member's tools cannot be relied on.
-func uncertainty(m *surface.Member) string {
+func uncertainty(m *surface.Backend) string {
 	name, reason := text.Quote(m.Name), m.Catalog.Reason
 	switch {
 	case m.Twin != nil:
@@ -131,7 +132,7 @@ func uncertainty(m *surface.Member) string {
 }
 
 // unsure returns m if its catalog is not firm, for reportFrom.
-func unsure(m *surface.Member) *surface.Member {
+func unsure(m *surface.Backend) *surface.Backend {
 	if m.Sure {
 		return nil
 	}

@@ -12,12 +12,13 @@ import (
 	"vmcp-guard.dev/vmcp-guard/internal/text"
 	"vmcp-guard.dev/vmcp-guard/surface"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
+	"vmcp-guard.dev/vmcp-guard/toolhive/resolve"
 )
 
 // An excuse is what an unresolved step may be waiting for.
 type excuse struct {
 	// member is one whose tools we have not seen.
-	member *surface.Member
+	member *surface.Backend
 	// emptyGroup is set if the group has no members yet.
 	emptyGroup bool
 	// workload is not in the group, and could supply the step.
@@ -38,14 +39,14 @@ func (c *check) excuse(call *surface.Call) excuse {
 }
 
 func (c *check) findExcuse(call *surface.Call) excuse {
-	if i := slices.IndexFunc(call.Suppliers, func(m *surface.Member) bool { return !m.Catalog.Known() || m.Sure || m.Incomplete() }); i >= 0 {
+	if i := slices.IndexFunc(call.Suppliers, func(m *surface.Backend) bool { return !m.Catalog.Known() || m.Sure || m.Incomplete() }); i >= 0 {
 		return excuse{member: call.Suppliers[i]}
 	}
 	name := call.Tool
-	if c.Config.Server.Standalone || c.formerly(name) != nil || c.leftOut(name) != nil {
+	if c.Config.VMCP.Standalone || c.formerly(name) != nil || c.leftOut(name) != nil {
 		return excuse{}
 	}
-	if len(c.Members)+len(c.Config.LeftOut) == 0 {
+	if len(c.Backends)+len(c.Config.LeftOut) == 0 {
 		return excuse{emptyGroup: true}
 	}
 	member, _ := c.speltForMember(name)
@@ -71,7 +72,7 @@ func (c *check) findExcuse(call *surface.Call) excuse {
 
 // absent reports whether the group has no workload of that name.
 func (c *check) absent(workload string) bool {
-	return c.Member(workload) == nil && !slices.ContainsFunc(c.Config.LeftOut, func(l toolhive.LeftOut) bool { return l.Ref.Name == workload })
+	return c.Backend(workload) == nil && !slices.ContainsFunc(c.Config.LeftOut, func(l resolve.LeftOut) bool { return l.Ref.Name == workload })
 }
 
 // formerly returns the tool that name resolved to before the change under review, or nil.
@@ -83,7 +84,7 @@ func (c *check) formerly(name string) (t *surface.Tool) {
 }
 
 // leftOut returns the workload that name is spelt for, if the operator leaves it out.
-func (c *check) leftOut(name string) *toolhive.LeftOut {
+func (c *check) leftOut(name string) *resolve.LeftOut {
 	for i, l := range c.Config.LeftOut {
 		if _, spelt := c.SpeltFor(l.Ref.Name, name); spelt {
 			return &c.Config.LeftOut[i]
@@ -93,8 +94,8 @@ func (c *check) leftOut(name string) *toolhive.LeftOut {
 }
 
 // speltForMember returns the member that name singles out, the longest name first.
-func (c *check) speltForMember(name string) (member *surface.Member, rest string) {
-	for _, m := range c.Members {
+func (c *check) speltForMember(name string) (member *surface.Backend, rest string) {
+	for _, m := range c.Backends {
 		if !strings.Contains(name, m.Name) {
 			continue
 		}
@@ -117,7 +118,7 @@ func (c *check) speltForStranger(name string) (workload, rest string) {
 			if !ok && c.Config.Strategy == toolhive.Priority && name[end] == '_' {
 				// An unranked newcomer gets a prefix only where an unranked member has the same tool.
 				rest = name[end+1:]
-				ok = slices.ContainsFunc(c.ownersOf(rest), func(t *surface.Tool) bool { return t.Member.Rank == surface.Unranked })
+				ok = slices.ContainsFunc(c.ownersOf(rest), func(t *surface.Tool) bool { return t.Backend.Rank == surface.Unranked })
 			}
 			if ok && c.absent(candidate) && len(validation.IsDNS1123Subdomain(candidate)) == 0 {
 				return candidate, rest
@@ -147,7 +148,7 @@ func (c *check) bareNames() map[string][]*surface.Tool {
 func (c *check) nearMember(workload, rest string) *surface.Tool {
 	for _, t := range c.ownersOf(rest) {
 		// Two slips would take "gitlab" for "github".
-		if text.Near(workload, t.Member.Name, 1+len(workload)/8) {
+		if text.Near(workload, t.Backend.Name, 1+len(workload)/8) {
 			return t
 		}
 	}

@@ -16,15 +16,15 @@ func exposure(c *check) {
 	if c.before == nil {
 		return
 	}
-	for _, m := range c.Members {
+	for _, m := range c.Backends {
 		if c.Hides(m) != surface.NotHidden || m.Incomplete() {
 			continue
 		}
 		f := Finding{Place: m.Place, Key: m.Name}
-		switch was := c.before.Member(m.Name); {
+		switch was := c.before.Backend(m.Name); {
 		case was == nil && m.Entry == nil && c.Config.Visibility == "":
 			f.Message = fmt.Sprintf("%s joins group %s, and the vMCP will serve all its tools%s, only because it sets no default visibility.",
-				text.Quote(m.Name), text.Quote(c.Config.Server.Group()), exposed(m))
+				text.Quote(m.Name), text.Quote(c.Config.VMCP.Group()), exposed(m))
 			f.Remedy = fmt.Sprintf("In the vMCP, give it an entry in aggregation.tools, or set %s.", toolhive.VisibilityPath)
 		case was != nil && filterOf(was) != nil && filterOf(m) == nil && !awaitsToolConfig(m):
 			f.Place = *filterOf(was)
@@ -41,7 +41,7 @@ func exposure(c *check) {
 }
 
 // filterOf returns the place of a filter on the member's tools, or nil.
-func filterOf(m *surface.Member) *toolhive.Place {
+func filterOf(m *surface.Backend) *toolhive.Place {
 	switch {
 	case m.Entry != nil && len(m.Entry.Filter) > 0:
 		return &m.Entry.FilterAt
@@ -52,6 +52,6 @@ func filterOf(m *surface.Member) *toolhive.Place {
 	}
 }
 
-func awaitsToolConfig(m *surface.Member) bool {
+func awaitsToolConfig(m *surface.Backend) bool {
 	return m.ToolConfig == nil && m.Workload != nil && m.Workload.Body().Spec.ToolConfigRef.Name != ""
 }

@@ -19,9 +19,9 @@ const (
 )
 
 func filterUnmatched(c *check) {
-	sharers := map[*toolhive.MCPToolConfig][]*surface.Member{}
+	sharers := map[*toolhive.MCPToolConfig][]*surface.Backend{}
 	var configs []*toolhive.MCPToolConfig
-	for _, m := range c.Members {
+	for _, m := range c.Backends {
 		if m.Entry != nil && m.Catalog.Known() && !m.Incomplete() {
 			unmatchedInEntry(c, m)
 		}
@@ -37,14 +37,14 @@ func filterUnmatched(c *check) {
 	}
 }
 
-func reportUnmatched(c *check, m *surface.Member, place toolhive.Place, name, effect, remedy string) {
+func reportUnmatched(c *check, m *surface.Backend, place toolhive.Place, name, effect, remedy string) {
 	c.reportFrom(unsure(m), Finding{
 		Place: place, Key: key(m.Name, place.Object.String(), effect, name), Remedy: remedy,
 		Message: fmt.Sprintf("backend %s has no tool %s, %s.", text.Quote(m.Name), text.Quote(name), effect),
 	})
 }
 
-func reportOldName(c *check, m *surface.Member, place toolhive.Place, old, renamed string) {
+func reportOldName(c *check, m *surface.Backend, place toolhive.Place, old, renamed string) {
 	c.report(Finding{
 		Place: place, Key: key(m.Name, place.Object.String(), filtersNothing, old), Remedy: "Write " + text.Quote(renamed) + ".",
 		Message: fmt.Sprintf("an override renames %s to %s, and filters match the new name, %s.", text.Quote(old), text.Quote(renamed), filtersNothing),
@@ -52,7 +52,7 @@ func reportOldName(c *check, m *surface.Member, place toolhive.Place, old, renam
 }
 
 // unmatchedInEntry checks the vMCP's own filter and overrides for one member.
-func unmatchedInEntry(c *check, m *surface.Member) {
+func unmatchedInEntry(c *check, m *surface.Backend) {
 	entry := m.Entry
 	if len(entry.Filter) == 0 && len(entry.Overrides) == 0 {
 		return
@@ -67,7 +67,7 @@ func unmatchedInEntry(c *check, m *surface.Member) {
 		return renamed[name] || t != nil && t.Renamed == name || m.Catalog.MayList(name)
 	}
 	remedy := func(name string, meant func(*surface.Tool) string) string {
-		if t := c.Named(name); t != nil && t.Member == m {
+		if t := c.Named(name); t != nil && t.Backend == m {
 			return fmt.Sprintf("That is a final name, and this is matched earlier. Write %s.", text.Quote(meant(t)))
 		}
 		return c.suggest(name, m.Catalog.Names, "Remove it, or name a tool that the backend lists.")
@@ -92,9 +92,9 @@ func unmatchedInEntry(c *check, m *surface.Member) {
 
 // unmatchedAtProxy checks a tool config against the lists of the members whose
 // proxies apply it. Where several share it, a name need match only one.
-func unmatchedAtProxy(c *check, config *toolhive.MCPToolConfig, members []*surface.Member) {
+func unmatchedAtProxy(c *check, config *toolhive.MCPToolConfig, members []*surface.Backend) {
 	listed := func(name string) bool {
-		return slices.ContainsFunc(members, func(m *surface.Member) bool { return m.Own(name) != nil || m.Catalog.MayList(name) })
+		return slices.ContainsFunc(members, func(m *surface.Backend) bool { return m.Own(name) != nil || m.Catalog.MayList(name) })
 	}
 	m, proxy := members[0], config.AtProxy()
 	spec := toolhive.Place{Object: toolhive.RefTo(config), Path: toolhive.SpecPath}

@@ -54,8 +54,8 @@ type Finding struct {
 	Wide bool
 }
 
-// Gravity orders findings of one Key.
-func (f *Finding) Gravity() int {
+// Severity orders findings of one Key.
+func (f *Finding) Severity() int {
 	switch {
 	case f.Unsure:
 		return 0

@@ -23,7 +23,7 @@ func (c *check) fatal(place toolhive.Place, identity, problem, remedy string, al
 func invalidConfig(c *check) {
 	for _, obj := range c.Config.Objects {
 		ref := toolhive.RefTo(obj)
-		if bad := obj.Source().Malformed; bad != nil && bad.Oversize {
+		if bad := obj.Manifest().Malformed; bad != nil && bad.Oversize {
 			c.report(Finding{
 				Place: toolhive.Place{Object: ref, Path: bad.Path}, Key: key("oversize", ref.String()), Remedy: "Split it.",
 				Message: fmt.Sprintf("the spec is over vmcp-guard's limit of %d values or %d levels, and cannot be checked.", toolhive.MaxSpecValues, toolhive.MaxSpecDepth),
@@ -41,8 +41,8 @@ func invalidConfig(c *check) {
 			})
 		}
 	}
-	if v := c.Config.Server; v != nil {
-		if v.Source().Malformed != nil {
+	if v := c.Config.VMCP; v != nil {
+		if v.Manifest().Malformed != nil {
 			return
 		}
 		invalidGroupRefs(c)
@@ -57,7 +57,7 @@ func invalidConfig(c *check) {
 
 // invalidGroupRefs reports the forms of groupRef that only old CRDs accept.
 func invalidGroupRefs(c *check) {
-	v, fields := c.Config.Server, c.Config.Namespace.Fields(toolhive.KindServer)
+	v, fields := c.Config.VMCP, c.Config.Namespace.Fields(toolhive.KindVMCP)
 	if v.Standalone || fields.Keys["groupRef"] == nil {
 		return
 	}
@@ -77,7 +77,7 @@ func invalidGroupRefs(c *check) {
 	case v.Group() == "":
 		c.fatal(place, "groupRef", "no group is named.", "Set spec.groupRef.name to an MCPGroup.")
 	}
-	for _, m := range c.Members {
+	for _, m := range c.Backends {
 		if m.Workload != nil && m.Workload.Body().Spec.GroupRef.AsString {
 			old(m.Place, asString)
 		}
@@ -143,7 +143,7 @@ func invalidEntries(c *check) {
 
 func repeatedComposites(c *check) {
 	referred := map[toolhive.NameRef]bool{}
-	for i, ref := range c.Config.Server.Spec.Config.CompositeToolRefs {
+	for i, ref := range c.Config.VMCP.Spec.Config.CompositeToolRefs {
 		if referred[ref] {
 			c.fatal(c.Config.In(toolhive.ConfigPath.Child("compositeToolRefs").At(i)), key("ref", ref.Name),
 				text.Quote(ref.Name)+" is referred to twice.", "Remove one of the two.")

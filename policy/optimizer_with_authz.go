@@ -6,7 +6,7 @@ package policy
 import "vmcp-guard.dev/vmcp-guard/toolhive"
 
 func optimizerWithAuthz(c *check) {
-	v := c.Config.Server
+	v := c.Config.VMCP
 	authz := v.Spec.IncomingAuth.AuthzConfig != nil || v.Spec.IncomingAuth.AuthzConfigRef != nil ||
 		v.Standalone && v.Spec.Config.IncomingAuth.Authz.Type == "cedar"
 	if !c.Config.Optimizer || !authz {

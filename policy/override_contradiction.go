@@ -11,7 +11,7 @@ import (
 )
 
 func overrideContradiction(c *check) {
-	for _, m := range c.Members {
+	for _, m := range c.Backends {
 		if m.Entry == nil {
 			continue
 		}

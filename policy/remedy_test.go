@@ -117,7 +117,7 @@ func TestRemediesCureTheirFindings(t *testing.T) {
 		}
 		for _, f := range before {
 			// A template's remedy edits part of a string, and the applied annotation is not the spec.
-			if f.Place.Object != f.Root || f.Rule == policy.TemplateReference || v.Source().Applied != nil {
+			if f.Place.Object != f.Root || f.Rule == policy.TemplateReference || v.Manifest().Applied != nil {
 				continue
 			}
 			for i, remedy := range remedies {
@@ -125,7 +125,7 @@ func TestRemediesCureTheirFindings(t *testing.T) {
 				if match == nil {
 					continue
 				}
-				m := manifest{t, yaml.MustParse(`{"spec": ` + string(v.Source().Spec) + `}`)}
+				m := manifest{t, yaml.MustParse(`{"spec": ` + string(v.Manifest().Spec) + `}`)}
 				remedy.apply(m, f.Place.Path, match[1])
 				edited, err := json.Marshal(m.root)
 				m.must(nil, err)

@@ -8,6 +8,7 @@ import (
 
 	"vmcp-guard.dev/vmcp-guard/internal/text"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
+	"vmcp-guard.dev/vmcp-guard/toolhive/resolve"
 )
 
 // Settings are the administrator's choices. Nothing that a namespace's own users
@@ -68,7 +69,7 @@ func (s *Settings) Enforces(namespace string) bool {
 }
 
 // weigh gives each finding its level, and drops those of rules that are off.
-func (s *Settings) weigh(found []Finding, config *toolhive.Effective) []Finding {
+func (s *Settings) weigh(found []Finding, config *resolve.Config) []Finding {
 	namespace := config.Namespace.Name
 	waivers := map[toolhive.Ref]map[ID]string{}
 	for _, obj := range config.Objects {

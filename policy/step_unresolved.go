@@ -35,7 +35,7 @@ func stepUnresolved(c *check) {
 				}
 				explained[call.Tool] = e
 			}
-			var doubt *surface.Member
+			var doubt *surface.Backend
 			if len(call.Suppliers) > 0 {
 				doubt = call.Suppliers[0]
 			}
@@ -54,9 +54,9 @@ func explainUnresolved(c *check, name string) (evidence, remedy string) {
 			"Give that workload an MCPExternalAuthConfig that a vMCP can use, such as headerInjection."
 	}
 	if was := c.formerly(name); was != nil {
-		m := c.Member(was.Member.Name)
+		m := c.Backend(was.Backend.Name)
 		if m == nil {
-			return fmt.Sprintf("this change takes its backend %s out of the vMCP", text.Quote(was.Member.Name)),
+			return fmt.Sprintf("this change takes its backend %s out of the vMCP", text.Quote(was.Backend.Name)),
 				"Keep the backend in the group, or change the composite."
 		}
 		if t := m.Own(was.Listed.Name); t != nil && !t.Lost() {
@@ -68,7 +68,7 @@ func explainUnresolved(c *check, name string) (evidence, remedy string) {
 	}
 	owners := c.ownersOf(name)
 	if len(owners) == 0 { // the prefix may be in a form that this strategy does not use
-		for _, m := range c.Members {
+		for _, m := range c.Backends {
 			if n := len(m.Name); len(name) > n && text.Near(name[:n], m.Name, 0) {
 				owners = append(owners, ownedBy(c, m, name[n+1:])...)
 			}
@@ -103,7 +103,7 @@ func (c *check) suggestTool(name, otherwise string) string {
 }
 
 // explainInMember explains a step that singles out m, and then rest.
-func explainInMember(c *check, m *surface.Member, rest string) (evidence, remedy string) {
+func explainInMember(c *check, m *surface.Backend, rest string) (evidence, remedy string) {
 	if owned := ownedBy(c, m, rest); len(owned) > 0 {
 		return whatBecameOf(owned[0])
 	}
@@ -127,8 +127,8 @@ func explainInMember(c *check, m *surface.Member, rest string) (evidence, remedy
 	return evidence, fmt.Sprintf("Steps can call its tools as %s.", text.QuoteAll(names))
 }
 
-func ownedBy(c *check, m *surface.Member, name string) []*surface.Tool {
-	return slices.DeleteFunc(slices.Clone(c.ownersOf(name)), func(t *surface.Tool) bool { return t.Member != m })
+func ownedBy(c *check, m *surface.Backend, name string) []*surface.Tool {
+	return slices.DeleteFunc(slices.Clone(c.ownersOf(name)), func(t *surface.Tool) bool { return t.Backend != m })
 }
 
 // whatBecameOf explains a step that plainly means t.
@@ -137,9 +137,9 @@ func whatBecameOf(t *surface.Tool) (evidence, remedy string) {
 		return fmt.Sprintf("%s is %s, and a shadowed tool cannot be called", t, t.Absence()),
 			"Give it a name of its own with an override, or change priorityOrder."
 	}
-	evidence = fmt.Sprintf("the tool %s of backend %s is named %s in this vMCP", text.Quote(t.Listed.Name), text.Quote(t.Member.Name), text.Quote(t.Name))
+	evidence = fmt.Sprintf("the tool %s of backend %s is named %s in this vMCP", text.Quote(t.Listed.Name), text.Quote(t.Backend.Name), text.Quote(t.Name))
 	if t.Renamed != t.Listed.Name {
-		evidence = fmt.Sprintf("an override renames the tool %s of backend %s", text.Quote(t.Listed.Name), text.Quote(t.Member.Name))
+		evidence = fmt.Sprintf("an override renames the tool %s of backend %s", text.Quote(t.Listed.Name), text.Quote(t.Backend.Name))
 	}
 	return evidence, "Write " + text.Quote(t.Name) + "."
 }

@@ -60,7 +60,7 @@ func templateReference(c *check) {
 }
 
 // report is about the first n keys of a reference.
-func (r referenceCheck) report(u use, n int, doubt *surface.Member, problem, remedy string) {
+func (r referenceCheck) report(u use, n int, doubt *surface.Backend, problem, remedy string) {
 	read := "." + strings.Join(u.Keys[:n], ".")
 	if r.c.room <= 0 || r.c.reported(key(u.place.Object.Name, u.place.Path.String(), read)) {
 		return

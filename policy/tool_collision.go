@@ -33,7 +33,7 @@ func toolCollision(c *check) {
 		}
 	}
 	for _, collision := range c.Collisions {
-		if collision.Tools[0].Member.Twin == collision.Tools[1].Member {
+		if collision.Tools[0].Backend.Twin == collision.Tools[1].Backend {
 			continue // workload-collision has the cause
 		}
 		if c.Config.Strategy == toolhive.Manual || called[collision] || slices.ContainsFunc(collision.Tools, isVisible) {
@@ -45,7 +45,7 @@ func toolCollision(c *check) {
 func reportCollision(c *check, collision *surface.Collision) {
 	f := Finding{Key: collision.Name, Place: c.Config.In(toolhive.AggregationPath.Child("conflictResolution"))}
 	origins := make([]string, len(collision.Tools))
-	var doubts []*surface.Member
+	var doubts []*surface.Backend
 	renamed := false
 	for i, t := range collision.Tools {
 		origins[i] = t.String()
@@ -66,7 +66,7 @@ func reportCollision(c *check, collision *surface.Collision) {
 	f.Message = fmt.Sprintf("%s %s end up named %s. %s", text.Join(origins), text.Agree(len(origins)-1, "both", "all"), text.Quote(collision.Name), outcome)
 	last := collision.Tools[len(collision.Tools)-1]
 	switch {
-	case c.Config.Strategy == toolhive.Prefix && c.PrefixOf("a") == c.PrefixOf("b") && last.Member != collision.Tools[0].Member:
+	case c.Config.Strategy == toolhive.Prefix && c.PrefixOf("a") == c.PrefixOf("b") && last.Backend != collision.Tools[0].Backend:
 		f.Place = c.Config.In(toolhive.StrategyPath.Child("prefixFormat"))
 		f.Remedy = "Put " + surface.WorkloadPlaceholder + " in the prefix format."
 	case renamed:
@@ -75,7 +75,7 @@ func reportCollision(c *check, collision *surface.Collision) {
 		var entries []string
 		for _, t := range collision.Tools[1:min(len(collision.Tools), 10)] {
 			entries = append(entries, fmt.Sprintf("{workload: %s, overrides: {%s: {name: %s}}}",
-				text.Quote(t.Member.Name), text.Quote(t.Listed.Name), text.Quote(t.Listed.Name+"_"+t.Member.Name)))
+				text.Quote(t.Backend.Name), text.Quote(t.Listed.Name), text.Quote(t.Listed.Name+"_"+t.Backend.Name)))
 		}
 		f.Remedy = fmt.Sprintf("Rename all but one in aggregation.tools: %s.", strings.Join(entries, ", "))
 	}

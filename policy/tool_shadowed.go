@@ -20,21 +20,21 @@ func toolShadowed(c *check) {
 		if winner == nil || !isVisible(t) {
 			continue
 		}
-		f := Finding{Place: c.Config.In(toolhive.StrategyPath.Child("priorityOrder")), Key: key(t.Member.Name, t.Listed.Name)}
+		f := Finding{Place: c.Config.In(toolhive.StrategyPath.Child("priorityOrder")), Key: key(t.Backend.Name, t.Listed.Name)}
 		switch {
 		case !isVisible(winner):
 			f.Message = fmt.Sprintf("%s is shadowed by %s, which ranks higher and is %s. Clients would get neither.", t, winner, winner.Absence())
-			f.Remedy = fmt.Sprintf("Rank %s higher, or rename one of the two with an override.", text.Quote(t.Member.Name))
-		case t.Member.Rank == surface.Unranked:
+			f.Remedy = fmt.Sprintf("Rank %s higher, or rename one of the two with an override.", text.Quote(t.Backend.Name))
+		case t.Backend.Rank == surface.Unranked:
 			f.Message = fmt.Sprintf("%s is shadowed by %s, because %s is not ranked. Calls of %s would go to %s.",
-				t, winner, text.Quote(t.Member.Name), text.Quote(winner.Name), text.Quote(winner.Member.Name))
-			f.Remedy = fmt.Sprintf("Add %s to priorityOrder if that is meant, or rename one of the two with an override.", text.Quote(t.Member.Name))
+				t, winner, text.Quote(t.Backend.Name), text.Quote(winner.Name), text.Quote(winner.Backend.Name))
+			f.Remedy = fmt.Sprintf("Add %s to priorityOrder if that is meant, or rename one of the two with an override.", text.Quote(t.Backend.Name))
 		default:
 			continue
 		}
-		doubt := unsure(t.Member)
+		doubt := unsure(t.Backend)
 		if doubt == nil {
-			doubt = unsure(winner.Member)
+			doubt = unsure(winner.Backend)
 		}
 		c.reportFrom(doubt, f)
 	}

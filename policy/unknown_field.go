@@ -8,6 +8,7 @@ import (
 
 	"vmcp-guard.dev/vmcp-guard/internal/text"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
+	"vmcp-guard.dev/vmcp-guard/toolhive/crd"
 )
 
 func unknownField(c *check) {
@@ -20,12 +21,12 @@ func unknownField(c *check) {
 			Place: stray.Place, Key: key(stray.Place.Object.String(), stray.Address),
 			Message: fmt.Sprintf("ToolHive has no field %s here, and will ignore it.", text.Quote(path.Key)),
 		}
-		modelled := toolhive.ModelledFields(kind)
+		modelled := crd.ModelledFields(kind)
 		switch home := homeOf(modelled, path.Key); {
 		case modelled.Knows(path):
 			f.Message = fmt.Sprintf("the installed %s CRD has no field %s, so it will be ignored.", kind, text.Quote(path.Key))
 			f.Remedy = "Upgrade ToolHive and its CRDs, or remove it."
-		case kind == toolhive.KindServer && home != nil:
+		case kind == toolhive.KindVMCP && home != nil:
 			f.Remedy = fmt.Sprintf("Did you mean %s?", home)
 		default:
 			f.Remedy = c.suggest(path.Key, maps.Keys(stray.Siblings), "Remove it.")
@@ -35,7 +36,7 @@ func unknownField(c *check) {
 }
 
 // homeOf returns the level of spec.config to which a misplaced key belongs, or nil.
-func homeOf(modelled *toolhive.Fields, written string) *toolhive.Path {
+func homeOf(modelled *crd.Fields, written string) *toolhive.Path {
 	if right := canonicalKey(written); right != "" {
 		written = right
 	}

@@ -57,25 +57,25 @@ func unverified(c *check) {
 			}
 		}
 	}
-	if c.Config.Server == nil {
+	if c.Config.VMCP == nil {
 		return
 	}
 	onMember, onGroup := unverifiedSteps(c)
-	if len(c.Members)+len(c.Config.LeftOut) == 0 {
+	if len(c.Backends)+len(c.Config.LeftOut) == 0 {
 		c.report(Finding{
 			Place: c.Config.In(toolhive.SpecPath.Child("groupRef")), Key: "empty", Also: onGroup.in,
-			Message: fmt.Sprintf("group %s has no members yet.%s", text.Quote(c.Config.Server.Group()), onGroup.unchecked("any tool")),
+			Message: fmt.Sprintf("group %s has no members yet.%s", text.Quote(c.Config.VMCP.Group()), onGroup.unchecked("any tool")),
 			Remedy:  "Backends join it through their spec.groupRef.name.",
 		})
 	}
-	for _, m := range c.Members {
+	for _, m := range c.Backends {
 		unverifiedMember(c, m, onMember[m])
 	}
 }
 
 // unverifiedSteps reports the steps that await an absent workload, and returns the others that wait.
-func unverifiedSteps(c *check) (onMember map[*surface.Member]waiting, onGroup waiting) {
-	onMember = map[*surface.Member]waiting{}
+func unverifiedSteps(c *check) (onMember map[*surface.Backend]waiting, onGroup waiting) {
+	onMember = map[*surface.Backend]waiting{}
 	for _, composite := range c.Composites {
 		for i := range composite.Calls {
 			call := &composite.Calls[i]
@@ -93,7 +93,7 @@ func unverifiedSteps(c *check) (onMember map[*surface.Member]waiting, onGroup wa
 				c.report(Finding{
 					Place: call.Place.Child("tool"), Key: unresolvedKey(composite, call),
 					Message: fmt.Sprintf("step %s calls %s, which no backend lists. It may be a tool of %s, which is not in group %s yet. Until then the vMCP drops %s.",
-						text.Quote(call.ID), text.Quote(call.Tool), text.Quote(e.workload), text.Quote(c.Config.Server.Group()), text.Quote(composite.Name)),
+						text.Quote(call.ID), text.Quote(call.Tool), text.Quote(e.workload), text.Quote(c.Config.VMCP.Group()), text.Quote(composite.Name)),
 					Remedy: c.suggestTool(call.Tool, "Add that workload, or correct the name."),
 				})
 			}
@@ -102,7 +102,7 @@ func unverifiedSteps(c *check) (onMember map[*surface.Member]waiting, onGroup wa
 	return onMember, onGroup
 }
 
-func unverifiedMember(c *check, m *surface.Member, steps waiting) {
+func unverifiedMember(c *check, m *surface.Backend, steps waiting) {
 	f := Finding{Place: m.Place, Key: key("backend", m.Name), Also: steps.in}
 	if m.Workload != nil {
 		f.Place = c.Config.In(toolhive.SpecPath.Child("groupRef"))

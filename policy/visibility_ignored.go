@@ -10,6 +10,7 @@ import (
 
 	"vmcp-guard.dev/vmcp-guard/internal/text"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
+	"vmcp-guard.dev/vmcp-guard/toolhive/crd"
 )
 
 const (
@@ -21,11 +22,11 @@ const (
 )
 
 // strayKeys returns the keys that ToolHive will ignore in the vMCP and the objects it uses.
-func (c *check) strayKeys() []toolhive.Stray {
+func (c *check) strayKeys() []crd.UnknownKey {
 	if c.strays == nil {
-		c.strays = []toolhive.Stray{}
+		c.strays = []crd.UnknownKey{}
 		for _, obj := range c.Config.Objects {
-			c.strays = append(c.strays, c.Config.Namespace.Strays(obj)...)
+			c.strays = append(c.strays, c.Config.Namespace.Fields(obj.Manifest().Kind).UnknownKeys(obj)...)
 		}
 	}
 	return c.strays
@@ -48,7 +49,7 @@ func visibilityIgnored(c *check) {
 			if parent := stray.Place.Path.Parent(); parent.String() != toolhive.ConfigPath.String() {
 				f.Remedy = fmt.Sprintf("Move the section to %s.", toolhive.AggregationPath)
 			}
-		case !c.Config.Namespace.Fields(toolhive.KindServer).Knows(toolhive.AggregationPath.Child(right)):
+		case !c.Config.Namespace.Fields(toolhive.KindVMCP).Knows(toolhive.AggregationPath.Child(right)):
 			cause = "the installed VirtualMCPServer CRD has no " + right + ", and the API server prunes it"
 			f.Remedy = fmt.Sprintf("Upgrade ToolHive and its CRDs to %s or later and set %s, or give every backend an entry in aggregation.tools.",
 				firstWithVisibility, toolhive.AggregationPath.Child(right))
@@ -76,8 +77,8 @@ func canonicalKey(written string) string {
 
 // ignoredRestriction returns the value in a stray key that would hide tools, if
 // it were read and the vMCP does not hide them already.
-func ignoredRestriction(c *check, stray toolhive.Stray) *value {
-	if stray.Place.Object.Kind != toolhive.KindServer || c.Config.ExcludeAll {
+func ignoredRestriction(c *check, stray crd.UnknownKey) *value {
+	if stray.Place.Object.Kind != toolhive.KindVMCP || c.Config.ExcludeAll {
 		return nil
 	}
 	restricts := func(v *value) bool {

@@ -11,16 +11,17 @@ import (
 	"vmcp-guard.dev/vmcp-guard/internal/text"
 	"vmcp-guard.dev/vmcp-guard/surface"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
+	"vmcp-guard.dev/vmcp-guard/toolhive/crd"
 )
 
 func visibilityMissing(c *check) {
 	if c.Config.Visibility != "" || c.Config.ExcludeAll ||
-		slices.ContainsFunc(c.strayKeys(), func(stray toolhive.Stray) bool { return ignoredRestriction(c, stray) != nil }) {
+		slices.ContainsFunc(c.strayKeys(), func(stray crd.UnknownKey) bool { return ignoredRestriction(c, stray) != nil }) {
 		return // the author has chosen, even if visibility-ignored has to say that it went wrong
 	}
 	var names []string
-	var unlisted []*surface.Member
-	for _, m := range c.Members {
+	var unlisted []*surface.Backend
+	for _, m := range c.Backends {
 		if m.Entry == nil {
 			names, unlisted = append(names, m.Name), append(unlisted, m)
 		}
@@ -31,14 +32,14 @@ func visibilityMissing(c *check) {
 			exposed(unlisted...), text.QuoteAll(names), text.Agree(n, "has", "have"))
 	}
 	remedy := "Set it to deny and list the backends to show in aggregation.tools, or to allow if this is meant. It hides tools only, never resources or prompts."
-	if !c.Config.Namespace.Fields(toolhive.KindServer).Knows(toolhive.VisibilityPath) {
+	if !c.Config.Namespace.Fields(toolhive.KindVMCP).Knows(toolhive.VisibilityPath) {
 		remedy = fmt.Sprintf("The installed CRD lacks this field: upgrade ToolHive and its CRDs to %s or later. %s", firstWithVisibility, remedy)
 	}
 	c.report(Finding{Place: c.Config.In(toolhive.VisibilityPath), Message: message, Remedy: remedy})
 }
 
 // exposed counts, in brackets, what some members show to clients, if that is known.
-func exposed(members ...*surface.Member) string {
+func exposed(members ...*surface.Backend) string {
 	shown, writers, whole := 0, 0, true
 	for _, m := range members {
 		whole = whole && m.Catalog.Whole()

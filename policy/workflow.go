@@ -7,7 +7,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"vmcp-guard.dev/vmcp-guard/catalog"
+	"vmcp-guard.dev/vmcp-guard/internal/jsonutil"
 	"vmcp-guard.dev/vmcp-guard/internal/tmpl"
 	"vmcp-guard.dev/vmcp-guard/surface"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
@@ -87,7 +87,7 @@ func (v *value) member(key string) *value {
 func readValue(data toolhive.JSON, place toolhive.Place) *value {
 	v := &value{kind: '{', place: place}
 	if len(data.Raw) > 0 {
-		_ = json.Unmarshal(data.Raw, v, catalog.Lenient)
+		_ = json.Unmarshal(data.Raw, v, jsonutil.Lenient)
 	}
 	return v
 }
@@ -99,7 +99,7 @@ func (v *value) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
 		return v.children[len(v.children)-1].UnmarshalJSONFrom(dec)
 	}
 	if v.kind = dec.PeekKind(); v.kind == '{' {
-		return catalog.EachMember(dec, func(key string) error { return child(v.place.Child(key)) })
+		return jsonutil.EachMember(dec, func(key string) error { return child(v.place.Child(key)) })
 	}
 	token, err := dec.ReadToken()
 	if v.kind != '[' {

@@ -13,7 +13,7 @@ import (
 
 func workloadCollision(c *check) {
 	name := toolhive.AnnotationsPath.Parent().Child("name")
-	for _, m := range c.Members {
+	for _, m := range c.Backends {
 		if m.Twin != nil && !c.reported(m.Name) {
 			c.report(Finding{
 				Place: m.Place, Key: m.Name, Also: []toolhive.Ref{m.Twin.Place.Object}, Remedy: "Rename one of them.",
@@ -31,9 +31,9 @@ func workloadCollision(c *check) {
 	}
 }
 
-func kindOf(m *surface.Member) string {
+func kindOf(m *surface.Backend) string {
 	if m.Workload == nil {
 		return "a static backend"
 	}
-	return "an " + string(m.Workload.Source().Kind)
+	return "an " + string(m.Workload.Manifest().Kind)
 }

@@ -11,11 +11,11 @@ import (
 )
 
 func workloadUnknown(c *check) {
-	if len(c.Members) == 0 {
+	if len(c.Backends) == 0 {
 		return // unverified says that the group is empty
 	}
 	members := func(yield func(string) bool) {
-		for _, m := range c.Members {
+		for _, m := range c.Backends {
 			if !yield(m.Name) {
 				return
 			}
@@ -36,7 +36,7 @@ func workloadUnknown(c *check) {
 	for i, workload := range c.Config.PriorityOrder {
 		expect(workload, c.Config.In(toolhive.StrategyPath.Child("priorityOrder").At(i)), "its rank does nothing")
 	}
-	for workload := range c.Config.Server.Spec.OutgoingAuth.Backends {
+	for workload := range c.Config.VMCP.Spec.OutgoingAuth.Backends {
 		expect(workload, c.Config.In(toolhive.SpecPath.Child("outgoingAuth").Child("backends").Child(workload)), "these credentials are never used")
 	}
 }

@@ -7,11 +7,12 @@ import (
 	"vmcp-guard.dev/vmcp-guard/catalog"
 	"vmcp-guard.dev/vmcp-guard/internal/text"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
+	"vmcp-guard.dev/vmcp-guard/toolhive/resolve"
 )
 
 // A Composite is a composite tool with its steps resolved.
 type Composite struct {
-	toolhive.Composite
+	resolve.Composite
 	// Calls are its steps that name a tool.
 	Calls []Call
 	// Floor is the safest that the runtime lets it claim to be.
@@ -32,7 +33,7 @@ type Call struct {
 	// ByName is set if it resolved as a final name.
 	ByName bool
 	// Suppliers may yet make it resolve.
-	Suppliers []*Member
+	Suppliers []*Backend
 }
 
 // Targets returns the tools that the call may reach: more than one after a collision.
@@ -99,7 +100,7 @@ func (s *Surface) addComposites() {
 	}
 }
 
-func (s *Surface) resolveSteps(config toolhive.Composite) *Composite {
+func (s *Surface) resolveSteps(config resolve.Composite) *Composite {
 	c := &Composite{Composite: config, Calls: make([]Call, 0, len(config.Steps))}
 	steps := config.Place.Child("steps")
 	for i := range config.Steps {

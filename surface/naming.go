@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"vmcp-guard.dev/vmcp-guard/toolhive"
+	"vmcp-guard.dev/vmcp-guard/toolhive/resolve"
 )
 
 // WorkloadPlaceholder stands for the workload's name in a prefix format.
@@ -15,7 +16,7 @@ const WorkloadPlaceholder = "{workload}"
 func (s *Surface) PrefixOf(workload string) string {
 	format := s.Config.PrefixFormat
 	if s.Config.Strategy != toolhive.Prefix {
-		format = toolhive.DefaultPrefixFormat
+		format = resolve.DefaultPrefixFormat
 	}
 	return strings.ReplaceAll(format, WorkloadPlaceholder, workload)
 }
@@ -24,13 +25,13 @@ func (s *Surface) PrefixOf(workload string) string {
 // tools, hidden ones too, and visibility.
 func (s *Surface) nameTools() {
 	total := 0
-	for _, m := range s.Members {
+	for _, m := range s.Backends {
 		total += len(m.Catalog.Tools)
 	}
 	all := make([]Tool, total)
-	for _, m := range s.Members {
+	for _, m := range s.Backends {
 		m.Tools, all = all[:len(m.Catalog.Tools)], all[len(m.Catalog.Tools):]
-		s.nameMember(m)
+		s.nameBackend(m)
 	}
 	if s.Config.Strategy == toolhive.Priority {
 		s.rank(total)
@@ -47,8 +48,8 @@ func (s *Surface) nameTools() {
 	slices.SortFunc(s.Collisions, func(a, b *Collision) int { return cmp.Compare(a.Name, b.Name) })
 }
 
-func (s *Surface) nameMember(m *Member) {
-	var overrides map[string]toolhive.PlacedOverride
+func (s *Surface) nameBackend(m *Backend) {
+	var overrides map[string]resolve.PlacedOverride
 	var filter map[string]bool
 	if m.Entry != nil {
 		overrides = m.Entry.Overrides
@@ -62,7 +63,7 @@ func (s *Surface) nameMember(m *Member) {
 	hidden, prefix := s.Hides(m), s.PrefixOf(m.Name)
 	for i := range m.Tools {
 		listed, t := &m.Catalog.Tools[i], &m.Tools[i]
-		*t = Tool{Name: listed.Name, Member: m, Listed: listed, Hints: listed.Hints, Hidden: hidden}
+		*t = Tool{Name: listed.Name, Backend: m, Listed: listed, Hints: listed.Hints, Hidden: hidden}
 		t.override(overrides)
 		t.Renamed = t.Name
 		if hidden == NotHidden && filter != nil && !filter[t.Renamed] {
@@ -78,14 +79,14 @@ func (s *Surface) nameMember(m *Member) {
 	}
 }
 
-func (t *Tool) override(overrides map[string]toolhive.PlacedOverride) {
+func (t *Tool) override(overrides map[string]resolve.PlacedOverride) {
 	if override, ok := overrides[t.Name]; ok {
 		t.Name, t.Hints = cmp.Or(override.Name, t.Name), t.With(override.Annotations.Hints)
 	}
 }
 
 // Hides returns the setting that hides all of a member's tools, if one does.
-func (s *Surface) Hides(m *Member) HiddenBy {
+func (s *Surface) Hides(m *Backend) HiddenBy {
 	switch {
 	case s.Config.ExcludeAll:
 		return ByExcludeAllTools
@@ -102,11 +103,11 @@ func (s *Surface) Hides(m *Member) HiddenBy {
 func (s *Surface) rank(total int) {
 	_, shared := s.groupByName(total)
 	for _, contenders := range shared {
-		best := slices.MinFunc(contenders, func(a, b *Tool) int { return cmp.Compare(a.Member.Rank, b.Member.Rank) })
+		best := slices.MinFunc(contenders, func(a, b *Tool) int { return cmp.Compare(a.Backend.Rank, b.Backend.Rank) })
 		for _, t := range contenders {
-			if best.Member.Rank == Unranked {
-				t.Name = s.PrefixOf(t.Member.Name) + t.Name
-			} else if t.Member.Rank != best.Member.Rank {
+			if best.Backend.Rank == Unranked {
+				t.Name = s.PrefixOf(t.Backend.Name) + t.Name
+			} else if t.Backend.Rank != best.Backend.Rank {
 				t.ShadowedBy = best
 			}
 		}

@@ -13,7 +13,7 @@ func (s *Surface) Resolve(name string) (tool *Tool, byName bool) {
 		return t, true
 	}
 	workload, own, _ := strings.Cut(name, ".")
-	if m := s.byMember[workload]; m != nil {
+	if m := s.byBackend[workload]; m != nil {
 		if t := m.Own(own); t != nil && t.ShadowedBy == nil {
 			return t, false
 		}
@@ -50,8 +50,8 @@ func (s *Surface) supplies(workload, name string, mayHave func(string) bool) boo
 }
 
 // suppliers returns the members that could make name resolve with a tool that we have not seen.
-func (s *Surface) suppliers(name string) []*Member {
-	var members []*Member
+func (s *Surface) suppliers(name string) []*Backend {
+	var members []*Backend
 	for _, m := range s.unsure {
 		if s.supplies(m.Name, name, m.MayHave) {
 			members = append(members, m)

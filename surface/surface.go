@@ -9,6 +9,7 @@ import (
 
 	"vmcp-guard.dev/vmcp-guard/catalog"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
+	"vmcp-guard.dev/vmcp-guard/toolhive/resolve"
 )
 
 // The tools that the runtime adds itself.
@@ -20,39 +21,39 @@ const (
 
 // A Surface is everything that one vMCP does with its backends' tools.
 type Surface struct {
-	Config *toolhive.Effective
-	// Members are in the order of Config.Backends.
-	Members []*Member
+	Config *resolve.Config
+	// Backends are in the order of Config.Backends.
+	Backends []*Backend
 	// Composites are in the order of Config.Composites.
 	Composites []*Composite
 	// Collisions are sorted by name.
 	Collisions []*Collision
 
-	byName   map[string]*Tool
-	byMember map[string]*Member
+	byName    map[string]*Tool
+	byBackend map[string]*Backend
 	// unsure are the members that may list something that we have not seen.
-	unsure []*Member
+	unsure []*Backend
 }
 
 // Build works out the surface. Catalogs are in the order of config.Backends.
 // Offline, where nothing is live, any catalog counts as live.
-func Build(config *toolhive.Effective, catalogs []catalog.Catalog, offline bool) *Surface {
+func Build(config *resolve.Config, catalogs []catalog.Catalog, offline bool) *Surface {
 	s := &Surface{Config: config}
-	s.addMembers(catalogs, offline)
+	s.addBackends(catalogs, offline)
 	s.nameTools()
 	s.addComposites()
 	return s
 }
 
-// Member returns the backend of that name, or nil.
-func (s *Surface) Member(name string) *Member { return s.byMember[name] }
+// Backend returns the backend of that name, or nil.
+func (s *Surface) Backend(name string) *Backend { return s.byBackend[name] }
 
 // Named returns the backend tool that has a final name, shown or hidden, or nil.
 func (s *Surface) Named(name string) *Tool { return s.byName[name] }
 
 // Tools yields every backend tool, the hidden and the lost too.
 func (s *Surface) Tools(yield func(*Tool) bool) {
-	for _, m := range s.Members {
+	for _, m := range s.Backends {
 		for t := range m.All {
 			if !yield(t) {
 				return

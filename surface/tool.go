@@ -6,6 +6,7 @@ import (
 	"vmcp-guard.dev/vmcp-guard/catalog"
 	"vmcp-guard.dev/vmcp-guard/internal/text"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
+	"vmcp-guard.dev/vmcp-guard/toolhive/resolve"
 )
 
 // A Tool is a backend's tool as the vMCP sees it.
@@ -14,7 +15,7 @@ type Tool struct {
 	Name string
 	// Renamed is the name after overrides and before any prefix. Filters match this one.
 	Renamed string
-	Member  *Member
+	Backend *Backend
 	Listed  *catalog.Tool
 	// ShadowedBy is the tool that outranks it under priority. A shadowed tool is gone.
 	ShadowedBy *Tool
@@ -53,21 +54,21 @@ func (t *Tool) Lost() bool {
 func (t *Tool) Shown() bool { return t.Hidden == NotHidden && !t.Lost() }
 
 // String quotes the tool's origin, in the form that a step may use.
-func (t *Tool) String() string { return text.Quote(t.Member.Name + "." + t.Listed.Name) }
+func (t *Tool) String() string { return text.Quote(t.Backend.Name + "." + t.Listed.Name) }
 
 // Override returns the override that is keyed by the tool's own name.
-func (t *Tool) Override() (toolhive.PlacedOverride, bool) {
-	if t.Member.Entry == nil {
-		return toolhive.PlacedOverride{}, false
+func (t *Tool) Override() (resolve.PlacedOverride, bool) {
+	if t.Backend.Entry == nil {
+		return resolve.PlacedOverride{}, false
 	}
-	override, ok := t.Member.Entry.Overrides[t.Listed.Name]
+	override, ok := t.Backend.Entry.Overrides[t.Listed.Name]
 	return override, ok
 }
 
 // Absence says why clients do not get the tool, as a phrase that follows "it is",
 // or "" if they do.
 func (t *Tool) Absence() string {
-	workload := text.Quote(t.Member.Name)
+	workload := text.Quote(t.Backend.Name)
 	switch {
 	case t.ShadowedBy != nil:
 		return fmt.Sprintf("shadowed by %s, which ranks higher", t.ShadowedBy)
@@ -88,16 +89,16 @@ func (t *Tool) Absence() string {
 
 // Doubt returns a member whose catalog could overturn what we know of the tool,
 // or nil. ByName asks also whether the tool really has its final name.
-func (s *Surface) Doubt(t *Tool, byName bool) *Member {
-	if !t.Member.Sure || t.Listed.Ambiguous {
-		return t.Member
+func (s *Surface) Doubt(t *Tool, byName bool) *Backend {
+	if !t.Backend.Sure || t.Listed.Ambiguous {
+		return t.Backend
 	}
 	if s.Config.Strategy != toolhive.Priority {
 		return nil
 	}
 	for _, m := range s.unsure {
 		// Between two unranked members, a shared name gives both a prefix.
-		if m != t.Member && (m.Rank < t.Member.Rank || byName && m.Rank == t.Member.Rank) && m.MayHave(t.Renamed) {
+		if m != t.Backend && (m.Rank < t.Backend.Rank || byName && m.Rank == t.Backend.Rank) && m.MayHave(t.Renamed) {
 			return m
 		}
 	}

@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"vmcp-guard.dev/vmcp-guard/catalog"
+	"vmcp-guard.dev/vmcp-guard/internal/jsonutil"
 	"vmcp-guard.dev/vmcp-guard/internal/text"
 )
 
@@ -44,10 +45,10 @@ type envelope struct {
 // a watch or a file. Of its metadata it keeps only what the checks need.
 //
 // A value of the wrong type inside the spec is no error, since the API server
-// stores such values in free-form fields: see Source.Malformed.
+// stores such values in free-form fields: see Manifest.Malformed.
 func Decode(data []byte) (Object, error) {
 	var e envelope
-	if err := json.Unmarshal(data, &e, catalog.Lenient); err != nil {
+	if err := json.Unmarshal(data, &e, jsonutil.Lenient); err != nil {
 		if bad := malformed(nil, err); bad.Path != nil {
 			return nil, fmt.Errorf("%s %s", bad.Path, bad.Problem)
 		}
@@ -61,21 +62,21 @@ func Decode(data []byte) (Object, error) {
 
 	obj := resource.newObject()
 	e.fillMetadata(obj)
-	source := obj.Source()
-	*source = Source{Kind: resource.Kind, APIVersion: e.APIVersion, SpecSum: sha256.Sum256(e.Spec)}
+	manifest := obj.Manifest()
+	*manifest = Manifest{Kind: resource.Kind, APIVersion: e.APIVersion, SpecSum: sha256.Sum256(e.Spec)}
 	if resource.Kind.ShapesTools() {
-		source.Spec = e.Spec
+		manifest.Spec = e.Spec
 	}
 	spec, status := obj.parts()
 	if oversize(e.Spec) {
-		source.Spec, source.Malformed = nil, &Malformed{Path: SpecPath, Oversize: true}
+		manifest.Spec, manifest.Malformed = nil, &Malformed{Path: SpecPath, Oversize: true}
 	} else if len(e.Spec) > 0 {
-		if err := json.Unmarshal(e.Spec, spec, catalog.Lenient); err != nil {
-			source.Malformed = malformed(SpecPath, err)
+		if err := json.Unmarshal(e.Spec, spec, jsonutil.Lenient); err != nil {
+			manifest.Malformed = malformed(SpecPath, err)
 		}
 	}
 	// A status that cannot be read is one that does not say "ready".
-	_ = json.Unmarshal(e.Status, status, catalog.Lenient)
+	_ = json.Unmarshal(e.Status, status, jsonutil.Lenient)
 	return obj, nil
 }
 
@@ -107,8 +108,8 @@ func ReadApplied(data []byte) []byte {
 	var applied struct {
 		Spec jsontext.Value `json:"spec"`
 	}
-	if !bytes.Contains(data, []byte(LastAppliedAnnotation)) || json.Unmarshal(data, &outer, catalog.Lenient) != nil ||
-		json.Unmarshal([]byte(outer.Metadata.Annotations.Applied), &applied, catalog.Lenient) != nil ||
+	if !bytes.Contains(data, []byte(LastAppliedAnnotation)) || json.Unmarshal(data, &outer, jsonutil.Lenient) != nil ||
+		json.Unmarshal([]byte(outer.Metadata.Annotations.Applied), &applied, jsonutil.Lenient) != nil ||
 		oversize(applied.Spec) {
 		return nil
 	}

@@ -1,5 +1,5 @@
-// Package toolhive is our own view of ToolHive's resources: the fields that we
-// read, their defaults, and references resolved into one effective configuration.
+// Package toolhive is our own view of ToolHive's resources: the kinds, the
+// fields that we read, and how they are decoded.
 //
 // The small CRDs under test/crds are generated from these types.
 //

@@ -24,14 +24,14 @@ type Kind string
 
 // ToolHive's kinds, and the two that show a backend's rollout.
 const (
-	KindServer      Kind = "VirtualMCPServer"
+	KindVMCP        Kind = "VirtualMCPServer"
 	KindDefinition  Kind = "VirtualMCPCompositeToolDefinition"
 	KindToolConfig  Kind = "MCPToolConfig"
 	KindGroup       Kind = "MCPGroup"
 	KindAuthConfig  Kind = "MCPExternalAuthConfig"
 	KindMCPServer   Kind = "MCPServer"
 	KindRemoteProxy Kind = "MCPRemoteProxy"
-	KindEntry       Kind = "MCPServerEntry"
+	KindServerEntry Kind = "MCPServerEntry"
 	KindDeployment  Kind = "Deployment"
 	KindStatefulSet Kind = "StatefulSet"
 )
@@ -45,14 +45,14 @@ type Resource struct {
 
 // Resources lists every kind that we read.
 var Resources = []Resource{
-	{KindServer, Group, "virtualmcpservers", func() Object { return &VirtualMCPServer{} }},
+	{KindVMCP, Group, "virtualmcpservers", func() Object { return &VirtualMCPServer{} }},
 	{KindDefinition, Group, "virtualmcpcompositetooldefinitions", func() Object { return &VirtualMCPCompositeToolDefinition{} }},
 	{KindToolConfig, Group, "mcptoolconfigs", func() Object { return &MCPToolConfig{} }},
 	{KindGroup, Group, "mcpgroups", func() Object { return &MCPGroup{} }},
 	{KindAuthConfig, Group, "mcpexternalauthconfigs", func() Object { return &MCPExternalAuthConfig{} }},
 	{KindMCPServer, Group, "mcpservers", func() Object { return &MCPServer{} }},
 	{KindRemoteProxy, Group, "mcpremoteproxies", func() Object { return &MCPRemoteProxy{} }},
-	{KindEntry, Group, "mcpserverentries", func() Object { return &MCPServerEntry{} }},
+	{KindServerEntry, Group, "mcpserverentries", func() Object { return &MCPServerEntry{} }},
 	{KindDeployment, "apps", "deployments", func() Object { return &Rollout{} }},
 	{KindStatefulSet, "apps", "statefulsets", func() Object { return &Rollout{} }},
 }
@@ -69,13 +69,13 @@ func ResourceOf(group string, kind Kind) (Resource, bool) {
 
 // IsWorkload reports whether objects of this kind can be members of a group.
 func (k Kind) IsWorkload() bool {
-	return k == KindMCPServer || k == KindRemoteProxy || k == KindEntry
+	return k == KindMCPServer || k == KindRemoteProxy || k == KindServerEntry
 }
 
 // ShapesTools reports whether this kind's own fields configure what a vMCP
 // serves. Only these kinds are ever denied.
 func (k Kind) ShapesTools() bool {
-	return k == KindServer || k == KindDefinition || k == KindToolConfig
+	return k == KindVMCP || k == KindDefinition || k == KindToolConfig
 }
 
 // A Ref names an object within its namespace. No reference leaves its namespace.
@@ -90,16 +90,16 @@ func (r Ref) String() string { return string(r.Kind) + " " + text.Quote(r.Name) 
 // in a Store it is shared, and must not be modified.
 type Object interface {
 	metav1.Object
-	// Source tells what the typed fields cannot.
-	Source() *Source
+	// Manifest tells what the typed fields cannot.
+	Manifest() *Manifest
 	parts() (spec, status any)
 }
 
 // RefTo returns the reference to obj.
-func RefTo(obj Object) Ref { return Ref{obj.Source().Kind, obj.GetName()} }
+func RefTo(obj Object) Ref { return Ref{obj.Manifest().Kind, obj.GetName()} }
 
-// Source is an object as it was written.
-type Source struct {
+// A Manifest is an object as it was written.
+type Manifest struct {
 	Kind       Kind
 	APIVersion string
 	// Spec is the JSON of the spec, for the kinds that shape tools.
@@ -122,10 +122,10 @@ type Malformed struct {
 	Oversize bool
 }
 
-type sourced struct{ source Source }
+type written struct{ manifest Manifest }
 
-// Source implements Object.
-func (s *sourced) Source() *Source { return &s.source }
+// Manifest implements Object.
+func (s *written) Manifest() *Manifest { return &s.manifest }
 
 // NameRef refers to another object in the same namespace.
 type NameRef struct {

@@ -36,6 +36,9 @@ func (p *Path) Child(key string) *Path { return &Path{p, Segment{key, -1}} }
 // At returns the path of one position in the list at p.
 func (p *Path) At(index int) *Path { return &Path{p, Segment{Index: index}} }
 
+// Then returns the path that one more segment leads to.
+func (p *Path) Then(s Segment) *Path { return &Path{p, s} }
+
 // Parent returns the path one step up.
 func (p *Path) Parent() *Path { return p.parent }
 

@@ -5,7 +5,7 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 // A Rollout is a Deployment or StatefulSet, cut down to its progress.
 type Rollout struct {
 	metav1.ObjectMeta `json:"metadata"`
-	sourced           `json:"-"`
+	written           `json:"-"`
 
 	spec struct {
 		Replicas *int32 `json:"replicas"`

@@ -12,7 +12,7 @@ import (
 type VirtualMCPCompositeToolDefinition struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata"`
-	sourced           `json:"-"`
+	written           `json:"-"`
 
 	Spec   CompositeTool    `json:"spec"`
 	Status DefinitionStatus `json:"status"`

@@ -42,7 +42,7 @@ type MCPServerEntry struct {
 
 // WorkloadBody holds the fields of all three kinds of workload.
 type WorkloadBody struct {
-	sourced `json:"-"`
+	written `json:"-"`
 
 	Spec   WorkloadSpec   `json:"spec"`
 	Status WorkloadStatus `json:"status"`
@@ -54,6 +54,15 @@ type WorkloadBody struct {
 func (w *WorkloadBody) Body() *WorkloadBody { return w }
 
 func (w *WorkloadBody) parts() (spec, status any) { return &w.Spec, &w.Status }
+
+// Declared returns the catalog in the workload's tool-definitions annotation.
+// Without one, the catalog is pending.
+func (w *WorkloadBody) Declared() (catalog.Catalog, error) {
+	if w.declared == nil {
+		return catalog.Catalog{Evidence: catalog.Pending}, nil
+	}
+	return w.declared()
+}
 
 func (w *WorkloadBody) declare(annotation string) {
 	w.declared = sync.OnceValues(func() (catalog.Catalog, error) {
@@ -117,7 +126,8 @@ type GroupRef struct {
 
 // UnmarshalJSONFrom reads either form.
 func (g *GroupRef) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
-	if g.AsString = dec.PeekKind() == '"'; g.AsString {
+	g.AsString = dec.PeekKind() == '"'
+	if g.AsString {
 		return json.UnmarshalDecode(dec, &g.Name)
 	}
 	var ref NameRef
@@ -131,7 +141,7 @@ func (g *GroupRef) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
 type MCPGroup struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata"`
-	sourced           `json:"-"`
+	written           `json:"-"`
 
 	Spec   Unread `json:"spec"`
 	Status Unread `json:"status"`
@@ -144,7 +154,7 @@ func (g *MCPGroup) parts() (spec, status any) { return &g.Spec, &g.Status }
 type MCPExternalAuthConfig struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata"`
-	sourced           `json:"-"`
+	written           `json:"-"`
 
 	Spec   AuthConfigSpec `json:"spec"`
 	Status Unread         `json:"status"`

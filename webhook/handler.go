@@ -15,18 +15,19 @@ import (
 	admissionv1 "k8s.io/api/admission/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"vmcp-guard.dev/vmcp-guard/catalog"
 	"vmcp-guard.dev/vmcp-guard/engine"
+	"vmcp-guard.dev/vmcp-guard/internal/jsonutil"
 	"vmcp-guard.dev/vmcp-guard/internal/text"
 	"vmcp-guard.dev/vmcp-guard/metrics"
 	"vmcp-guard.dev/vmcp-guard/policy"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
+	"vmcp-guard.dev/vmcp-guard/toolhive/store"
 )
 
 // A Handler judges every kind at one path.
 type Handler struct {
 	Engine *engine.Engine
-	Store  *toolhive.Store
+	Store  *store.Store
 	// Synced is closed once Store can be relied on.
 	Synced <-chan struct{}
 	// Deadline is the longest that an answer takes.
@@ -86,7 +87,7 @@ func (h *Handler) readChange(req *admissionv1.AdmissionRequest) (change engine.C
 		if err != nil {
 			return nil, fmt.Errorf("request.%s: %w", field, err)
 		}
-		if string(obj.Source().Kind) != req.Kind.Kind {
+		if string(obj.Manifest().Kind) != req.Kind.Kind {
 			return nil, fmt.Errorf("request.%s is not of request.kind", field)
 		}
 		obj.SetNamespace(req.Namespace)
@@ -102,17 +103,17 @@ func (h *Handler) readChange(req *admissionv1.AdmissionRequest) (change engine.C
 			return change, err
 		}
 	}
-	if change.New != nil && change.New.Source().Kind.ShapesTools() {
+	if change.New != nil && change.New.Manifest().Kind.ShapesTools() {
 		// The annotation counts only when this request sets it: other edits leave it stale.
 		if now, was := toolhive.ReadApplied(req.Object.Raw), toolhive.ReadApplied(req.OldObject.Raw); !bytes.Equal(now, was) {
-			if change.New.Source().Applied = now; change.Old != nil {
-				change.Old.Source().Applied = was
+			if change.New.Manifest().Applied = now; change.Old != nil {
+				change.Old.Manifest().Applied = was
 			}
 		}
 	}
 	var options metav1.UpdateOptions
-	if req.DryRun != nil && *req.DryRun && json.Unmarshal(req.Options.Raw, &options, catalog.Lenient) == nil {
-		change.Rehearsal = slices.Contains(h.GitOpsManagers, options.FieldManager)
+	if req.DryRun != nil && *req.DryRun && json.Unmarshal(req.Options.Raw, &options, jsonutil.Lenient) == nil {
+		change.GitOpsDryRun = slices.Contains(h.GitOpsManagers, options.FieldManager)
 	}
 	return change, nil
 }

@@ -20,6 +20,8 @@ import (
 	"vmcp-guard.dev/vmcp-guard/test/conformance"
 	"vmcp-guard.dev/vmcp-guard/test/fixture"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
+	"vmcp-guard.dev/vmcp-guard/toolhive/resolve"
+	"vmcp-guard.dev/vmcp-guard/toolhive/store"
 	"vmcp-guard.dev/vmcp-guard/webhook"
 )
 
@@ -186,10 +188,10 @@ func TestASpecOfTooManyValuesIsRefused(t *testing.T) {
 	}
 }
 
-// sourceFunc stands in for the backends.
-type sourceFunc func(ctx context.Context)
+// listerFunc stands in for the backends.
+type listerFunc func(ctx context.Context)
 
-func (f sourceFunc) Catalogs(ctx context.Context, backends []*toolhive.Backend, _ time.Duration) []catalog.Catalog {
+func (f listerFunc) Catalogs(ctx context.Context, backends []*resolve.Backend, _ time.Duration) []catalog.Catalog {
 	f(ctx)
 	catalogs := make([]catalog.Catalog, len(backends))
 	for i := range catalogs {
@@ -202,8 +204,8 @@ func TestTheDeadlineStaysASecondInsideTheAPIServers(t *testing.T) {
 	h, w := newHandler(t)
 	for query, most := range map[string]time.Duration{"": 3 * time.Second, "?timeout=30s": 3 * time.Second, "?timeout=2s": time.Second} {
 		var left time.Duration
-		w.Source = sourceFunc(func(context.Context) {})
-		w.Reread = func(ctx context.Context, ns *toolhive.Namespace) *toolhive.Namespace {
+		w.Lister = listerFunc(func(context.Context) {})
+		w.Reread = func(ctx context.Context, ns *store.Namespace) *store.Namespace {
 			deadline, _ := ctx.Deadline()
 			left = time.Until(deadline)
 			return ns
@@ -216,7 +218,7 @@ func TestTheDeadlineStaysASecondInsideTheAPIServers(t *testing.T) {
 
 func TestOurOwnFaultsAreLeftToFailurePolicy(t *testing.T) {
 	h, w := newHandler(t)
-	w.Source = sourceFunc(func(context.Context) { panic("a bug") })
+	w.Lister = listerFunc(func(context.Context) { panic("a bug") })
 	if got := post(h, "", strings.NewReader(review(server(`{}`), ""))); got.Code != http.StatusInternalServerError {
 		t.Errorf("a panic got HTTP %d", got.Code)
 	}
@@ -233,7 +235,7 @@ func FuzzReview(f *testing.F) {
 	for _, file := range []string{"invalid-config", "step-arguments", "template-reference", "visibility-ignored", "filter-unmatched", "step-unresolved"} {
 		for _, c := range fixture.Cases(f, "../policy/testdata/"+file+".txtar") {
 			var spec struct{ Config json.RawMessage }
-			if _, change := c.Stage(f); json.Unmarshal(change.New.Source().Spec, &spec) == nil {
+			if _, change := c.Stage(f); json.Unmarshal(change.New.Manifest().Spec, &spec) == nil {
 				f.Add(string(spec.Config), string(spec.Config))
 			}
 		}

@@ -14,7 +14,7 @@ import (
 	admissionv1 "k8s.io/api/admission/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"vmcp-guard.dev/vmcp-guard/catalog"
+	"vmcp-guard.dev/vmcp-guard/internal/jsonutil"
 	"vmcp-guard.dev/vmcp-guard/metrics"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
 )
@@ -71,7 +71,7 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	answer := admissionv1.AdmissionReview{
 		TypeMeta: metav1.TypeMeta{APIVersion: admissionv1.SchemeGroupVersion.String(), Kind: "AdmissionReview"}, Response: response,
 	}
-	if err := json.MarshalWrite(w, answer, catalog.Lenient, jsonv1.OmitEmptyWithLegacySemantics(true)); err != nil {
+	if err := json.MarshalWrite(w, answer, jsonutil.Lenient, jsonv1.OmitEmptyWithLegacySemantics(true)); err != nil {
 		h.Log.V(1).Info("The caller did not wait for the answer", "reason", err.Error())
 	}
 }
@@ -110,7 +110,7 @@ func (h *Handler) readRequest(ctx context.Context, w http.ResponseWriter, r *htt
 		return nil, err
 	}
 	var review admissionv1.AdmissionReview
-	if json.Unmarshal(body.Bytes(), &review, catalog.Lenient) != nil {
+	if json.Unmarshal(body.Bytes(), &review, jsonutil.Lenient) != nil {
 		return nil, errors.New("it is not an AdmissionReview in JSON")
 	}
 	if review.Request == nil {

@@ -11,9 +11,10 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"vmcp-guard.dev/vmcp-guard/catalog"
+	"vmcp-guard.dev/vmcp-guard/internal/jsonutil"
 	"vmcp-guard.dev/vmcp-guard/internal/text"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
+	"vmcp-guard.dev/vmcp-guard/toolhive/crd"
 )
 
 // A Document is an object, and where it was written.
@@ -40,7 +41,7 @@ func (r *reader) add(u *unit, h head, data []byte, sources func() []*source, how
 	group, version, _ := strings.Cut(apiVersion, "/")
 	switch _, known := toolhive.ResourceOf(toolhive.Group, kind); {
 	case kind == "CustomResourceDefinition":
-		if crd, err := toolhive.DecodeCRD(data); err == nil {
+		if crd, err := crd.Decode(data); err == nil {
 			r.CRDs = append(r.CRDs, crd)
 		}
 		return nil
@@ -95,7 +96,7 @@ func (d *Document) decode() error {
 		return &Error{d.Locate((*toolhive.Path)(nil).Child("metadata")), err.Error()}
 	}
 	// In the other kinds a wrong type is a finding. Here it would leave a backend half read.
-	if bad := obj.Source().Malformed; bad != nil && !obj.Source().Kind.ShapesTools() {
+	if bad := obj.Manifest().Malformed; bad != nil && !obj.Manifest().Kind.ShapesTools() {
 		return &Error{d.Locate(bad.Path), fmt.Sprintf("%s of %s %s", bad.Path, toolhive.RefTo(obj), bad.Problem)}
 	}
 	if server, ok := obj.(*toolhive.VirtualMCPServer); ok {
@@ -112,7 +113,7 @@ func isStandalone(h head, how arrival) bool {
 		return false
 	}
 	var backends []head
-	_ = json.Unmarshal(h["backends"], &backends, catalog.Lenient)
+	_ = json.Unmarshal(h["backends"], &backends, jsonutil.Lenient)
 	static := len(backends) > 0 && backends[0]["url"] != nil
 	settings := slices.ContainsFunc([]string{"aggregation", "compositeTools", "groupRef", "incomingAuth", "outgoingAuth"},
 		func(key string) bool { return h[key] != nil })
@@ -125,7 +126,7 @@ func (d *Document) wrap(h head) {
 	name, _ := jsontext.AppendQuote(nil, cmp.Or(h.text("name"), strings.TrimSuffix(file, path.Ext(file)))) // it mends bad UTF-8
 	d.Standalone = true
 	d.json = fmt.Appendf(nil, `{"apiVersion":"%s/%s","kind":"%s","metadata":{"name":%s},"spec":{"config":%s}}`,
-		toolhive.Group, toolhive.Versions[0], toolhive.KindServer, name, d.json)
+		toolhive.Group, toolhive.Versions[0], toolhive.KindVMCP, name, d.json)
 }
 
 // Field returns a path as the document's author sees it. A standalone file starts at spec.config.
@@ -155,7 +156,7 @@ func valueAt(data jsontext.Value, p *toolhive.Path) jsontext.Value {
 		switch {
 		case s.Index < 0:
 			data = headOf(data)[s.Key]
-		case json.Unmarshal(data, &items, catalog.Lenient) == nil && s.Index < len(items):
+		case json.Unmarshal(data, &items, jsonutil.Lenient) == nil && s.Index < len(items):
 			data = items[s.Index]
 		default:
 			return nil
@@ -166,5 +167,5 @@ func valueAt(data jsontext.Value, p *toolhive.Path) jsontext.Value {
 
 func sameJSON(a, b jsontext.Value) bool {
 	a, b = a.Clone(), b.Clone()
-	return a.Canonicalize(catalog.Lenient) == nil && b.Canonicalize(catalog.Lenient) == nil && string(a) == string(b)
+	return a.Canonicalize(jsonutil.Lenient) == nil && b.Canonicalize(jsonutil.Lenient) == nil && string(a) == string(b)
 }

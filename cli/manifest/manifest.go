@@ -11,6 +11,7 @@ import (
 	"slices"
 
 	"vmcp-guard.dev/vmcp-guard/toolhive"
+	"vmcp-guard.dev/vmcp-guard/toolhive/crd"
 )
 
 // Stdin is the path that stands for standard input, and StdinName its name in a Position.
@@ -35,7 +36,7 @@ type Set struct {
 	// Variants has at least one item.
 	Variants []Variant
 	// CRDs are ToolHive's own, if the files have them.
-	CRDs []toolhive.CRD
+	CRDs []crd.CRD
 	// Notes are sentences about what was left out or assumed.
 	Notes []string
 }

@@ -15,7 +15,7 @@ import (
 	yamlv3 "go.yaml.in/yaml/v3"
 	"sigs.k8s.io/yaml"
 
-	"vmcp-guard.dev/vmcp-guard/catalog"
+	"vmcp-guard.dev/vmcp-guard/internal/jsonutil"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
 )
 
@@ -41,13 +41,13 @@ type head map[string]jsontext.Value
 
 func headOf(data []byte) head {
 	var h head
-	_ = json.Unmarshal(data, &h, catalog.Lenient) // what is no mapping has no keys
+	_ = json.Unmarshal(data, &h, jsonutil.Lenient) // what is no mapping has no keys
 	return h
 }
 
 // text returns the string at a key, or "".
 func (h head) text(key string) (s string) {
-	_ = json.Unmarshal(h[key], &s, catalog.Lenient)
+	_ = json.Unmarshal(h[key], &s, jsonutil.Lenient)
 	return s
 }
 
@@ -84,7 +84,7 @@ func positionAt(file string, text []byte, offset int) Position {
 
 func splitJSON(file string, text []byte) ([]*chunk, error) {
 	var chunks []*chunk
-	for dec := jsontext.NewDecoder(bytes.NewBuffer(text), catalog.Lenient); ; {
+	for dec := jsontext.NewDecoder(bytes.NewBuffer(text), jsonutil.Lenient); ; {
 		value, err := dec.ReadValue()
 		if errors.Is(err, io.EOF) {
 			return chunks, nil
@@ -162,7 +162,7 @@ func (c *chunk) open(sources []*source, within *toolhive.Path, data jsontext.Val
 		return append(sources, &source{c, within, h, data})
 	}
 	var items []jsontext.Value
-	if len(within.Segments()) < maxListDepth && json.Unmarshal(data, &items, catalog.Lenient) == nil {
+	if len(within.Segments()) < maxListDepth && json.Unmarshal(data, &items, jsonutil.Lenient) == nil {
 		for i, item := range items {
 			sources = c.open(sources, within.At(i), item)
 		}

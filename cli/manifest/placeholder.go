@@ -7,7 +7,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"vmcp-guard.dev/vmcp-guard/catalog"
+	"vmcp-guard.dev/vmcp-guard/internal/jsonutil"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
 )
 
@@ -46,10 +46,10 @@ func (d *Document) Value(p *toolhive.Path) jsontext.Value { return valueAt(d.jso
 func (d *Document) decodeAroundPlaceholders() (toolhive.Object, error) {
 	for data := d.json; ; {
 		obj, err := toolhive.Decode(data)
-		if err != nil || obj.Source().Malformed == nil || len(d.Blanks) == maxBlanks {
+		if err != nil || obj.Manifest().Malformed == nil || len(d.Blanks) == maxBlanks {
 			return obj, err
 		}
-		path := obj.Source().Malformed.Path
+		path := obj.Manifest().Malformed.Path
 		if value := valueAt(data, path); value.Kind() != '"' || Placeholders(string(value)) == nil {
 			return obj, nil
 		}
@@ -70,14 +70,14 @@ func blank(data jsontext.Value, path []toolhive.Segment) (_ jsontext.Value, err 
 		if h[s.Key], err = blank(h[s.Key], path[1:]); err != nil {
 			return nil, err
 		}
-		return json.Marshal(h, catalog.Lenient, json.Deterministic(true))
+		return json.Marshal(h, jsonutil.Lenient, json.Deterministic(true))
 	}
 	var items []jsontext.Value
-	if err := json.Unmarshal(data, &items, catalog.Lenient); err != nil {
+	if err := json.Unmarshal(data, &items, jsonutil.Lenient); err != nil {
 		return nil, err
 	}
 	if items[path[0].Index], err = blank(items[path[0].Index], path[1:]); err != nil {
 		return nil, err
 	}
-	return json.Marshal(items, catalog.Lenient)
+	return json.Marshal(items, jsonutil.Lenient)
 }

@@ -54,7 +54,7 @@ func (r *reader) variants() ([]Variant, error) {
 			return nil, err
 		}
 		for _, d := range u.documents {
-			if d.Standalone || d.Object.Source().Kind == toolhive.KindGroup {
+			if d.Standalone || d.Object.Manifest().Kind == toolhive.KindGroup {
 				continue // each of a group's members may bring a copy of it
 			}
 			if owner := owners[IDOf(d.Object)]; owner != nil {

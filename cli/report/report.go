@@ -14,6 +14,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"vmcp-guard.dev/vmcp-guard/catalog"
+	"vmcp-guard.dev/vmcp-guard/internal/jsonutil"
 	"vmcp-guard.dev/vmcp-guard/internal/text"
 )
 
@@ -143,7 +144,7 @@ func (p *Page) Notes(notes []string) {
 
 // JSON writes any report.
 func JSON(p *Page, report any) error {
-	data, err := json.Marshal(report, catalog.Lenient, json.Deterministic(true), jsontext.WithIndent("  "))
+	data, err := json.Marshal(report, jsonutil.Lenient, json.Deterministic(true), jsontext.WithIndent("  "))
 	p.Write(PrintableJSON(append(data, '\n')))
 	return err
 }

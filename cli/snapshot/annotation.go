@@ -12,7 +12,7 @@ import (
 
 // Annotation returns the YAML that declares the entry's tools on its backend, a tool a line.
 // It can be pasted into a manifest, or given to kubectl patch. Each tool passes through escape.
-func (e *Entry) Annotation(escape func(json []byte) []byte) (string, error) {
+func (e *Backend) Annotation(escape func(json []byte) []byte) (string, error) {
 	var tools []jsontext.Value
 	if err := json.Unmarshal(e.Tools, &tools); err != nil {
 		return "", err

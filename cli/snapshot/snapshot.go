@@ -12,8 +12,10 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"vmcp-guard.dev/vmcp-guard/catalog"
+	"vmcp-guard.dev/vmcp-guard/internal/jsonutil"
 	"vmcp-guard.dev/vmcp-guard/internal/text"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
+	"vmcp-guard.dev/vmcp-guard/toolhive/resolve"
 )
 
 const (
@@ -29,11 +31,11 @@ type header struct {
 
 type file struct {
 	header   `json:",inline"`
-	Backends []*Entry `json:"backends"`
+	Backends []*Backend `json:"backends"`
 }
 
 // A Snapshot holds one entry for each backend.
-type Snapshot map[Key]*Entry
+type Snapshot map[Key]*Backend
 
 // A Key names a backend. A static one has no Kind, and Server is the vMCP that lists it.
 type Key struct {
@@ -44,15 +46,15 @@ type Key struct {
 }
 
 // KeyOf returns the key of b.
-func KeyOf(b *toolhive.Backend) Key {
+func KeyOf(b *resolve.Backend) Key {
 	if b.Workload == nil {
 		return Key{Namespace: b.Namespace, Name: b.Name, Server: b.Place.Object.Name}
 	}
 	return Key{Namespace: b.Namespace, Name: b.Name, Kind: b.Place.Object.Kind}
 }
 
-// An Entry is one backend's catalog.
-type Entry struct {
+// A Backend is the saved catalog of one backend.
+type Backend struct {
 	Key `json:",inline"`
 	// Image is what an MCPServer ran when it was listed.
 	Image   string             `json:"image,omitzero"`
@@ -66,7 +68,7 @@ type Entry struct {
 }
 
 // Catalog returns what the backend listed, as last known.
-func (e *Entry) Catalog() catalog.Catalog { return e.catalog }
+func (e *Backend) Catalog() catalog.Catalog { return e.catalog }
 
 // tool is what is kept of a tool. Icons and _meta are dropped: no check reads them, and they can hold anything.
 type tool struct {
@@ -78,17 +80,17 @@ type tool struct {
 	OutputSchema jsontext.Value `json:"outputSchema,omitzero"`
 }
 
-// NewEntry records a catalog whose tools have Raw.
-func NewEntry(b *toolhive.Backend, c catalog.Catalog) (*Entry, error) {
-	e := &Entry{Key: KeyOf(b), Through: c.Through, Notes: c.Notes, catalog: c}
+// NewBackend records a catalog whose tools have Raw.
+func NewBackend(b *resolve.Backend, c catalog.Catalog) (*Backend, error) {
+	e := &Backend{Key: KeyOf(b), Through: c.Through, Notes: c.Notes, catalog: c}
 	if b.Workload != nil {
 		e.Image = b.Workload.Body().Spec.Image
 	}
 	tools := make([]tool, len(c.Tools))
 	for i, listed := range c.Tools {
 		raw := jsontext.Value(listed.Raw)
-		err := raw.Format(catalog.Lenient, jsontext.ReorderRawObjects(true))
-		if err = errors.Join(err, json.Unmarshal(raw, &tools[i], catalog.Lenient)); err != nil {
+		err := raw.Format(jsonutil.Lenient, jsontext.ReorderRawObjects(true))
+		if err = errors.Join(err, json.Unmarshal(raw, &tools[i], jsonutil.Lenient)); err != nil {
 			return nil, fmt.Errorf("saving tool %s of %s: %w", text.Quote(listed.Name), text.Quote(b.Name), err)
 		}
 		if listed.Ambiguous { // keep only what the twins agree on
@@ -100,7 +102,7 @@ func NewEntry(b *toolhive.Backend, c catalog.Catalog) (*Entry, error) {
 		}
 	}
 	var err error
-	e.Tools, err = json.Marshal(tools, catalog.Lenient)
+	e.Tools, err = json.Marshal(tools, jsonutil.Lenient)
 	return e, err
 }
 
@@ -110,10 +112,10 @@ func (s Snapshot) Encode() ([]byte, error) {
 	for _, e := range s {
 		f.Backends = append(f.Backends, e)
 	}
-	slices.SortFunc(f.Backends, func(a, b *Entry) int {
+	slices.SortFunc(f.Backends, func(a, b *Backend) int {
 		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Server, b.Server))
 	})
-	data, err := json.Marshal(f, catalog.Lenient, json.Deterministic(true), jsontext.WithIndent("  "))
+	data, err := json.Marshal(f, jsonutil.Lenient, json.Deterministic(true), jsontext.WithIndent("  "))
 	return append(data, '\n'), err
 }
 

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"os"
 	"runtime"
+	"runtime/debug"
 
 	"github.com/spf13/pflag"
 	"k8s.io/klog/v2"
@@ -29,6 +30,10 @@ import (
 )
 
 var version = "dev"
+
+// gcPercent is half of Go's default. Nearly all of our heap is long-lived cache,
+// and the default would keep as much again in garbage.
+const gcPercent = 50
 
 func main() {
 	if len(os.Args) > 1 && os.Args[1] == "probe" {
@@ -84,11 +89,11 @@ func run(ctx context.Context, o *options) error {
 	reader.MaySeeSecrets = o.secretNamespaces.Has
 	watcher := cluster.NewWatcher(reader)
 	guard := &discovery.Guard{Allow: o.allowCIDRs, Network: reader}
-	catalogs := discovery.NewCache(&discovery.Lister{Dial: guard.Dial, Vault: reader, Version: version},
+	catalogs := discovery.NewCache(&discovery.Client{Dial: guard.Dial, Vault: reader, Version: version},
 		discovery.Options{MaxAge: o.maxAge, Deadline: o.deadline, Listed: metrics.Listed})
 	defer catalogs.Close()
 
-	admission := engine.Engine{Source: catalogs, Settings: o.settings, MaxAge: o.maxAge, Reread: watcher.Reread, Observe: metrics.Evidence}
+	admission := engine.Engine{Lister: catalogs, Settings: o.settings, MaxAge: o.maxAge, Reread: watcher.Reread, Observe: metrics.Evidence}
 	stopping := drain{told: ctx}
 	mgr.GetWebhookServer().Register(webhook.Path, stopping.handler(&webhook.Handler{
 		Engine: &admission, Store: watcher.Store, Synced: watcher.Synced(),
@@ -99,7 +104,7 @@ func run(ctx context.Context, o *options) error {
 		mgr.Add(watcher),
 		metrics.RegisterProcess(),
 		runAudit(mgr, o, &audit.Auditor{
-			Engine:  engine.Engine{Source: discovery.Patient{Cache: catalogs}, Settings: o.settings, MaxAge: o.maxAge, Observe: metrics.Evidence},
+			Engine:  engine.Engine{Lister: discovery.Patient{Cache: catalogs}, Settings: o.settings, MaxAge: o.maxAge, Observe: metrics.Evidence},
 			Watcher: watcher, Interval: o.auditInterval, Log: log.Log.WithName("audit"),
 		}),
 		mgr.AddHealthzCheck("ping", healthz.Ping),
@@ -109,7 +114,9 @@ func run(ctx context.Context, o *options) error {
 	); err != nil {
 		return err
 	}
-	go paceCollector(ctx)
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(gcPercent)
+	}
 	if o.pprofAddress == "" {
 		runtime.MemProfileRate = 0 // its tables take megabytes
 	}

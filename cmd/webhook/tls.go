@@ -46,8 +46,8 @@ func (o *tlsOptions) validate() error {
 	return nil
 }
 
-// apply sets up server's TLS, and returns the source of its certificate for runCertificates.
-func (o *tlsOptions) apply(config *rest.Config, server *ctrlwebhook.Options) (certs.Source, error) {
+// apply sets up server's TLS, and returns the provider of its certificate for runCertificates.
+func (o *tlsOptions) apply(config *rest.Config, server *ctrlwebhook.Options) (certs.Provider, error) {
 	if o.clientCAFile != "" {
 		verify, err := certs.VerifyCallers(o.clientCAFile, o.clientNames)
 		if err != nil {
@@ -55,15 +55,15 @@ func (o *tlsOptions) apply(config *rest.Config, server *ctrlwebhook.Options) (ce
 		}
 		server.TLSOpts = append(server.TLSOpts, verify)
 	}
-	source, err := o.source(config)
+	provider, err := o.provider(config)
 	if err != nil {
 		return nil, err
 	}
-	server.TLSOpts = append(server.TLSOpts, func(c *tls.Config) { c.GetCertificate = source.GetCertificate })
-	return source, nil
+	server.TLSOpts = append(server.TLSOpts, func(c *tls.Config) { c.GetCertificate = provider.GetCertificate })
+	return provider, nil
 }
 
-func (o *tlsOptions) source(config *rest.Config) (certs.Source, error) {
+func (o *tlsOptions) provider(config *rest.Config) (certs.Provider, error) {
 	if o.certDir != "" {
 		return certs.FromDirectory(o.certDir)
 	}
@@ -72,14 +72,14 @@ func (o *tlsOptions) source(config *rest.Config) (certs.Source, error) {
 	return certs.SelfManaged(config, options)
 }
 
-// runCertificates has mgr keep source current, and be ready only while it serves a valid certificate.
-func runCertificates(mgr manager.Manager, source certs.Source) error {
+// runCertificates has mgr keep provider current, and be ready only while it serves a valid certificate.
+func runCertificates(mgr manager.Manager, provider certs.Provider) error {
 	// The check dials the server with no client certificate, which the server
 	// may log as a failure, so it runs only until it has passed once.
 	started := mgr.GetWebhookServer().StartedChecker()
 	var listening atomic.Bool
 	ready := func(r *http.Request) error {
-		if err := certs.Ready(source); err != nil || listening.Load() {
+		if err := certs.Ready(provider); err != nil || listening.Load() {
 			return err
 		}
 		err := started(r)
@@ -87,8 +87,8 @@ func runCertificates(mgr manager.Manager, source certs.Source) error {
 		return err
 	}
 	return errors.Join(
-		mgr.Add(source),
+		mgr.Add(provider),
 		mgr.AddReadyzCheck("tls", ready),
-		ctrlmetrics.Registry.Register(certs.ExpiryCollector(source)),
+		ctrlmetrics.Registry.Register(certs.ExpiryCollector(provider)),
 	)
 }

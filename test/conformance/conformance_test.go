@@ -32,7 +32,7 @@ func TestSurfaceIsWhatTheRuntimeServed(t *testing.T) {
 		for _, served := range report.Listed() {
 			tool := conformance.Tool{From: "composite", Hints: conformance.OnTheWire(served.Hints)}
 			if served.Tool != nil {
-				tool.From = served.Tool.Member.Name + "/" + served.Tool.Listed.Name
+				tool.From = served.Tool.Backend.Name + "/" + served.Tool.Listed.Name
 			}
 			got[served.Name] = tool
 		}

@@ -1,4 +1,4 @@
-package toolhive_test
+package crd_test
 
 import (
 	"maps"
@@ -10,9 +10,10 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"vmcp-guard.dev/vmcp-guard/toolhive"
+	"vmcp-guard.dev/vmcp-guard/toolhive/crd"
 )
 
-func readCRD(t *testing.T, dir string, r toolhive.Resource) toolhive.CRD {
+func readCRD(t *testing.T, dir string, r toolhive.Resource) crd.CRD {
 	t.Helper()
 	data, err := os.ReadFile(filepath.Join(dir, r.Group+"_"+r.Plural+".yaml"))
 	if err == nil {
@@ -21,15 +22,15 @@ func readCRD(t *testing.T, dir string, r toolhive.Resource) toolhive.CRD {
 	if err != nil {
 		t.Fatal(err)
 	}
-	crd, err := toolhive.DecodeCRD(data)
-	if err != nil || crd.Kind != r.Kind || crd.Version != "v1beta1" {
-		t.Fatalf("got %+v, %v", crd, err)
+	installed, err := crd.Decode(data)
+	if err != nil || installed.Kind != r.Kind || installed.Version != "v1beta1" {
+		t.Fatalf("got %+v, %v", installed, err)
 	}
-	return crd
+	return installed
 }
 
 // compare walks the parts that both trees describe, which may be recursive.
-func compare(t *testing.T, path string, modelled, installed *toolhive.Fields, seen map[*toolhive.Fields]bool) {
+func compare(t *testing.T, path string, modelled, installed *crd.Fields, seen map[*crd.Fields]bool) {
 	if modelled == nil || installed == nil || seen[modelled] {
 		return
 	}
@@ -45,7 +46,7 @@ func compare(t *testing.T, path string, modelled, installed *toolhive.Fields, se
 }
 
 func TestTheModelledFieldsAreThoseOfTheCRDs(t *testing.T) {
-	dirs := []string{"../test/crds"}
+	dirs := []string{"../../test/crds"}
 	if dir := os.Getenv("TOOLHIVE_CRDS"); dir != "" {
 		dirs = append(dirs, dir)
 	}
@@ -53,8 +54,8 @@ func TestTheModelledFieldsAreThoseOfTheCRDs(t *testing.T) {
 		for _, r := range toolhive.Resources {
 			if r.Kind.ShapesTools() {
 				installed := readCRD(t, dir, r).Fields
-				compare(t, string(r.Kind), toolhive.ModelledFields(r.Kind), installed, map[*toolhive.Fields]bool{})
-				if r.Kind == toolhive.KindServer && (!installed.Knows(toolhive.VisibilityPath) || installed.Knows(toolhive.ConfigPath.Child("agregation"))) {
+				compare(t, string(r.Kind), crd.ModelledFields(r.Kind), installed, map[*crd.Fields]bool{})
+				if r.Kind == toolhive.KindVMCP && (!installed.Knows(toolhive.VisibilityPath) || installed.Knows(toolhive.ConfigPath.Child("agregation"))) {
 					t.Errorf("%s: spec.config is not judged by its keys", dir)
 				}
 			}

@@ -12,23 +12,21 @@ import (
 type VirtualMCPServer struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata"`
-	sourced           `json:"-"`
+	written           `json:"-"`
 
-	Spec   ServerSpec   `json:"spec"`
-	Status ServerStatus `json:"status"`
+	Spec   VMCPSpec   `json:"spec"`
+	Status VMCPStatus `json:"status"`
 
 	// Standalone marks a configuration file of the vmcp command, put in Spec.Config.
 	// It has no group, so no further backend can be on its way.
 	Standalone bool `json:"-"`
-
-	packed bool `json:"-"`
 }
 
 func (v *VirtualMCPServer) parts() (spec, status any) { return &v.Spec, &v.Status }
 
-// ServerSpec is the spec of a vMCP.
+// VMCPSpec is the spec of a vMCP.
 // +kubebuilder:pruning:PreserveUnknownFields
-type ServerSpec struct {
+type VMCPSpec struct {
 	GroupRef           GroupRef     `json:"groupRef"`
 	Config             Config       `json:"config"`
 	IncomingAuth       IncomingAuth `json:"incomingAuth"`
@@ -36,9 +34,9 @@ type ServerSpec struct {
 	EmbeddingServerRef *NameRef     `json:"embeddingServerRef"`
 }
 
-// ServerStatus is the status of a vMCP.
+// VMCPStatus is the status of a vMCP.
 // +kubebuilder:pruning:PreserveUnknownFields
-type ServerStatus struct {
+type VMCPStatus struct {
 	// +listType=map
 	// +listMapKey=type
 	Conditions []metav1.Condition `json:"conditions"`
@@ -62,6 +60,14 @@ type OutgoingAuth struct {
 type BackendAuth struct {
 	Type                  string  `json:"type"`
 	ExternalAuthConfigRef NameRef `json:"externalAuthConfigRef"`
+}
+
+// ConfigName returns the MCPExternalAuthConfig that this choice names, or "".
+func (a BackendAuth) ConfigName() string {
+	if a.Type == "discovered" {
+		return ""
+	}
+	return a.ExternalAuthConfigRef.Name
 }
 
 // Unread stands for a section of which only the presence matters.
@@ -183,7 +189,7 @@ type Annotations struct {
 type MCPToolConfig struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata"`
-	sourced           `json:"-"`
+	written           `json:"-"`
 
 	Spec   ToolConfigSpec   `json:"spec"`
 	Status ToolConfigStatus `json:"status"`

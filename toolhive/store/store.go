@@ -1,9 +1,13 @@
-package toolhive
+// Package store holds ToolHive objects, and gives them out one namespace at a time.
+package store
 
 import (
 	"maps"
 	"slices"
 	"sync"
+
+	"vmcp-guard.dev/vmcp-guard/toolhive"
+	"vmcp-guard.dev/vmcp-guard/toolhive/crd"
 )
 
 // A Store holds the objects of a cluster or of a set of files. The only way to
@@ -12,16 +16,16 @@ import (
 type Store struct {
 	mu     sync.Mutex
 	shards map[string]*shard
-	fields map[Kind]*Fields // replaced, never modified
+	fields map[toolhive.Kind]*crd.Fields // replaced, never modified
 }
 
 type shard struct {
-	objects map[Ref]Object
+	objects map[toolhive.Ref]toolhive.Object
 	frozen  *index // nil after a change, until the next read
 }
 
 // Put adds or replaces an object, and returns the one it replaced.
-func (s *Store) Put(obj Object) Object {
+func (s *Store) Put(obj toolhive.Object) toolhive.Object {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.shards == nil {
@@ -29,16 +33,16 @@ func (s *Store) Put(obj Object) Object {
 	}
 	sh := s.shards[obj.GetNamespace()]
 	if sh == nil {
-		sh = &shard{objects: map[Ref]Object{}}
+		sh = &shard{objects: map[toolhive.Ref]toolhive.Object{}}
 		s.shards[obj.GetNamespace()] = sh
 	}
-	old := sh.objects[RefTo(obj)]
-	sh.objects[RefTo(obj)], sh.frozen = obj, nil
+	old := sh.objects[toolhive.RefTo(obj)]
+	sh.objects[toolhive.RefTo(obj)], sh.frozen = obj, nil
 	return old
 }
 
 // Delete removes an object, and returns it if it was there.
-func (s *Store) Delete(namespace string, ref Ref) Object {
+func (s *Store) Delete(namespace string, ref toolhive.Ref) toolhive.Object {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	sh := s.shards[namespace]
@@ -55,10 +59,10 @@ func (s *Store) Delete(namespace string, ref Ref) Object {
 
 // SetFields records the keys that the installed CRD of a kind knows.
 // Without it, or with nil, a kind is judged by the ToolHive version that we model.
-func (s *Store) SetFields(kind Kind, fields *Fields) {
+func (s *Store) SetFields(kind toolhive.Kind, fields *crd.Fields) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	next := map[Kind]*Fields{}
+	next := map[toolhive.Kind]*crd.Fields{}
 	maps.Copy(next, s.fields)
 	next[kind] = fields
 	s.fields = next

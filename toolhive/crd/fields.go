@@ -1,4 +1,6 @@
-package toolhive
+// Package crd knows which keys ToolHive's CRDs have, and finds the keys in an
+// object that ToolHive will ignore.
+package crd
 
 import (
 	"cmp"
@@ -12,7 +14,8 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"vmcp-guard.dev/vmcp-guard/catalog"
+	"vmcp-guard.dev/vmcp-guard/internal/jsonutil"
+	"vmcp-guard.dev/vmcp-guard/toolhive"
 )
 
 // Fields is the tree of keys that ToolHive reads in a value. Nil allows anything.
@@ -26,7 +29,7 @@ type Fields struct {
 }
 
 // Knows reports whether ToolHive reads the field at path, which starts at spec.
-func (f *Fields) Knows(path *Path) bool {
+func (f *Fields) Knows(path *toolhive.Path) bool {
 	for _, s := range path.Segments()[1:] {
 		if f == nil {
 			return true
@@ -91,11 +94,11 @@ var modelled = sync.OnceValue(func() *Fields {
 })
 
 // ModelledFields returns the keys of a kind's spec in the ToolHive version that we model.
-func ModelledFields(kind Kind) *Fields { return modelled().Keys[string(kind)] }
+func ModelledFields(kind toolhive.Kind) *Fields { return modelled().Keys[string(kind)] }
 
 // A CRD is what we need of one of ToolHive's CustomResourceDefinitions.
 type CRD struct {
-	Kind Kind
+	Kind toolhive.Kind
 	// Version is the best version that is both served and known to us, or "".
 	Version string
 	// Established is set once the API server serves it.
@@ -116,14 +119,14 @@ type crdCondition struct {
 	Status string `json:"status"`
 }
 
-// DecodeCRD reads a CustomResourceDefinition from JSON. For another project's it
+// Decode reads a CustomResourceDefinition from JSON. For another project's it
 // returns ErrUnknownKind.
-func DecodeCRD(data []byte) (CRD, error) {
+func Decode(data []byte) (CRD, error) {
 	var doc struct {
 		Spec struct {
 			Group string `json:"group"`
 			Names struct {
-				Kind Kind `json:"kind"`
+				Kind toolhive.Kind `json:"kind"`
 			} `json:"names"`
 			Versions []struct {
 				Name   string `json:"name"`
@@ -137,12 +140,12 @@ func DecodeCRD(data []byte) (CRD, error) {
 			Conditions []crdCondition `json:"conditions"`
 		} `json:"status"`
 	}
-	err := json.Unmarshal(data, &doc, catalog.Lenient)
-	if _, ours := ResourceOf(doc.Spec.Group, doc.Spec.Names.Kind); err != nil || !ours {
-		return CRD{}, errors.Join(fmt.Errorf("this CustomResourceDefinition is for %w", ErrUnknownKind), err)
+	err := json.Unmarshal(data, &doc, jsonutil.Lenient)
+	if _, ours := toolhive.ResourceOf(doc.Spec.Group, doc.Spec.Names.Kind); err != nil || !ours {
+		return CRD{}, errors.Join(fmt.Errorf("this CustomResourceDefinition is for %w", toolhive.ErrUnknownKind), err)
 	}
 	crd := CRD{Kind: doc.Spec.Names.Kind, Established: slices.Contains(doc.Status.Conditions, crdCondition{"Established", "True"})}
-	for _, want := range Versions {
+	for _, want := range toolhive.Versions {
 		for _, version := range doc.Spec.Versions {
 			if version.Name != want || !version.Served {
 				continue
@@ -181,7 +184,7 @@ func (s *openAPISchema) fields() *Fields {
 		return fields
 	}
 	each := s.Items
-	if s.Additional.Kind() == '{' && json.Unmarshal(s.Additional, &each, catalog.Lenient) != nil {
+	if s.Additional.Kind() == '{' && json.Unmarshal(s.Additional, &each, jsonutil.Lenient) != nil {
 		return nil
 	}
 	if fields := each.fields(); fields != nil {

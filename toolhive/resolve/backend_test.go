@@ -1,4 +1,4 @@
-package toolhive_test
+package resolve_test
 
 import (
 	"fmt"
@@ -6,17 +6,18 @@ import (
 
 	"vmcp-guard.dev/vmcp-guard/test/fixture"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
+	"vmcp-guard.dev/vmcp-guard/toolhive/resolve"
 )
 
 // backendOf stores the documents, proposes a vMCP, and returns its only backend.
-func backendOf(t *testing.T, server string, stored ...string) toolhive.Backend {
+func backendOf(t *testing.T, server string, stored ...string) resolve.Backend {
 	t.Helper()
 	w := fixture.New(t)
 	for _, doc := range stored {
 		w.Put(doc)
 	}
 	v, _ := w.Decode(server).(*toolhive.VirtualMCPServer)
-	backends := w.View().With(v).Resolve(v).Backends
+	backends := resolve.VMCP(w.View().With(v), v).Backends
 	if len(backends) != 1 {
 		t.Fatalf("%d backends", len(backends))
 	}
@@ -97,11 +98,11 @@ func TestOnlyStoredURLsAreDialled(t *testing.T) {
 	}
 	w := fixture.New(t)
 	v, _ := w.Put("spec: {}").(*toolhive.VirtualMCPServer)
-	if b := w.View().With(w.Decode(entry("http://forged"))).Resolve(v).Backends[0]; b.Waiting == "" || b.Endpoint.URL != "" {
+	if b := resolve.VMCP(w.View().With(w.Decode(entry("http://forged"))), v).Backends[0]; b.Waiting == "" || b.Endpoint.URL != "" {
 		t.Errorf("a proposed entry has %+v", b.Endpoint)
 	}
 	w.Put(entry("http://stored"))
-	b := w.View().With(w.Decode(entry("http://forged"))).Resolve(v).Backends[0]
+	b := resolve.VMCP(w.View().With(w.Decode(entry("http://forged"))), v).Backends[0]
 	if b.Endpoint.URL != "http://stored" || b.Endpoint.Headers[0].Secret.Name != "http://stored" || !b.Changing {
 		t.Errorf("a proposed change to an entry has %+v", b.Endpoint)
 	}
@@ -115,7 +116,7 @@ func TestNoReferenceLeavesItsNamespace(t *testing.T) {
 		w.Store.Put(obj)
 	}
 	v, _ := w.Decode("spec: {config: {compositeToolRefs: [{name: tools}], aggregation: {tools: [{workload: tools, toolConfigRef: {name: tools}}]}}}").(*toolhive.VirtualMCPServer)
-	if config := w.View().Resolve(v); len(config.Backends) > 0 || len(config.Missing) != 2 {
+	if config := resolve.VMCP(w.View(), v); len(config.Backends) > 0 || len(config.Missing) != 2 {
 		t.Errorf("got backends %v and missing %v", config.Backends, config.Missing)
 	}
 }

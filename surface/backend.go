@@ -6,18 +6,18 @@ import (
 	"strings"
 
 	"vmcp-guard.dev/vmcp-guard/catalog"
-	"vmcp-guard.dev/vmcp-guard/toolhive"
+	"vmcp-guard.dev/vmcp-guard/toolhive/resolve"
 )
 
 // Unranked is the rank of a member that priorityOrder does not name.
 const Unranked = math.MaxInt
 
-// A Member is a backend with its catalog.
-type Member struct {
-	*toolhive.Backend
+// A Backend is a backend with its catalog.
+type Backend struct {
+	*resolve.Backend
 	Catalog catalog.Catalog
 	// Entry is its item in aggregation.tools, or nil.
-	Entry *toolhive.Entry
+	Entry *resolve.ToolsEntry
 	// Rank is its place in priorityOrder.
 	Rank int
 	// Tools are in the order of Catalog.Tools.
@@ -25,14 +25,14 @@ type Member struct {
 	// Sure is set if Tools is firm enough to deny a request on.
 	Sure bool
 	// Twin is another member of the same name, if there is one.
-	Twin *Member
+	Twin *Backend
 }
 
-func (s *Surface) addMembers(catalogs []catalog.Catalog, offline bool) {
+func (s *Surface) addBackends(catalogs []catalog.Catalog, offline bool) {
 	config := s.Config
-	members := make([]Member, len(config.Backends))
-	s.Members, s.byMember = make([]*Member, len(members)), make(map[string]*Member, len(members))
-	entries := make(map[string]*toolhive.Entry, len(config.Entries))
+	members := make([]Backend, len(config.Backends))
+	s.Backends, s.byBackend = make([]*Backend, len(members)), make(map[string]*Backend, len(members))
+	entries := make(map[string]*resolve.ToolsEntry, len(config.Entries))
 	for i := range slices.Backward(config.Entries) {
 		entries[config.Entries[i].Workload] = &config.Entries[i]
 	}
@@ -42,17 +42,17 @@ func (s *Surface) addMembers(catalogs []catalog.Catalog, offline bool) {
 	}
 	for i := range members {
 		m, b := &members[i], &config.Backends[i]
-		*m = Member{Backend: b, Catalog: catalogs[i], Entry: entries[b.Name], Rank: Unranked}
+		*m = Backend{Backend: b, Catalog: catalogs[i], Entry: entries[b.Name], Rank: Unranked}
 		if rank, ranked := ranks[b.Name]; ranked {
 			m.Rank = rank
 		}
 		m.Sure = (m.Catalog.Evidence == catalog.Live || offline && m.Catalog.Known()) && !m.Incomplete()
-		if twin := s.byMember[b.Name]; twin != nil {
+		if twin := s.byBackend[b.Name]; twin != nil {
 			m.Twin, twin.Twin, m.Sure, twin.Sure = twin, m, false, false
 		}
-		s.Members[i], s.byMember[b.Name] = m, m
+		s.Backends[i], s.byBackend[b.Name] = m, m
 	}
-	for _, m := range s.Members {
+	for _, m := range s.Backends {
 		if !m.Sure || !m.Catalog.Whole() {
 			s.unsure = append(s.unsure, m)
 		}
@@ -60,10 +60,10 @@ func (s *Surface) addMembers(catalogs []catalog.Catalog, offline bool) {
 }
 
 // Incomplete reports whether the member's entry awaits a tool config, which may rename anything.
-func (m *Member) Incomplete() bool { return m.Entry != nil && m.Entry.Incomplete }
+func (m *Backend) Incomplete() bool { return m.Entry != nil && m.Entry.Incomplete }
 
 // All yields the member's tools.
-func (m *Member) All(yield func(*Tool) bool) {
+func (m *Backend) All(yield func(*Tool) bool) {
 	for i := range m.Tools {
 		if !yield(&m.Tools[i]) {
 			return
@@ -72,7 +72,7 @@ func (m *Member) All(yield func(*Tool) bool) {
 }
 
 // Own returns the tool that the backend lists under name, or nil.
-func (m *Member) Own(name string) *Tool {
+func (m *Backend) Own(name string) *Tool {
 	i, found := slices.BinarySearchFunc(m.Tools, name, func(t Tool, name string) int {
 		return strings.Compare(t.Listed.Name, name)
 	})
@@ -83,7 +83,7 @@ func (m *Member) Own(name string) *Tool {
 }
 
 // MayHave reports whether a tool that we have not seen could have that name after overrides.
-func (m *Member) MayHave(renamed string) bool {
+func (m *Backend) MayHave(renamed string) bool {
 	if !m.Sure || m.Catalog.MayList(renamed) {
 		return true
 	}

@@ -14,9 +14,9 @@ import (
 
 var errNoCertificate = errors.New("there is no serving certificate yet")
 
-// A Source keeps a serving certificate current for as long as Start runs.
+// A Provider keeps a serving certificate current for as long as Start runs.
 // Every replica runs its own, so NeedLeaderElection is false.
-type Source interface {
+type Provider interface {
 	Start(ctx context.Context) error
 	NeedLeaderElection() bool
 	// GetCertificate returns the certificate in use. Its argument may be nil.
@@ -24,7 +24,7 @@ type Source interface {
 }
 
 // FromDirectory serves dir's tls.crt and tls.key, and reloads them when they change.
-func FromDirectory(dir string) (Source, error) {
+func FromDirectory(dir string) (Provider, error) {
 	watcher, err := certwatcher.New(filepath.Join(dir, "tls.crt"), filepath.Join(dir, "tls.key"))
 	if err != nil {
 		return nil, fmt.Errorf("reading the serving certificate in %s: %w", dir, err)
@@ -32,9 +32,9 @@ func FromDirectory(dir string) (Source, error) {
 	return watcher, nil
 }
 
-// Ready reports why source has no certificate that a caller could accept now.
-func Ready(source Source) error {
-	expiry, err := expiresAt(source)
+// Ready reports why provider has no certificate that a caller could accept now.
+func Ready(provider Provider) error {
+	expiry, err := expiresAt(provider)
 	if err != nil {
 		return err
 	}
@@ -44,8 +44,8 @@ func Ready(source Source) error {
 	return nil
 }
 
-func expiresAt(source Source) (time.Time, error) {
-	cert, err := source.GetCertificate(nil)
+func expiresAt(provider Provider) (time.Time, error) {
+	cert, err := provider.GetCertificate(nil)
 	if err != nil {
 		return time.Time{}, err
 	}

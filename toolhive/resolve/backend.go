@@ -1,4 +1,4 @@
-package toolhive
+package resolve
 
 import (
 	"cmp"
@@ -8,6 +8,7 @@ import (
 
 	"vmcp-guard.dev/vmcp-guard/catalog"
 	"vmcp-guard.dev/vmcp-guard/internal/text"
+	"vmcp-guard.dev/vmcp-guard/toolhive"
 )
 
 // The transports that a vMCP speaks to backends.
@@ -22,11 +23,11 @@ const inlineAuth = "inline"
 type Backend struct {
 	Namespace, Name string
 	// Workload is nil for a static backend.
-	Workload Workload
+	Workload toolhive.Workload
 	// Place is what makes it a backend: its groupRef, or its item in config.backends.
-	Place Place
+	Place toolhive.Place
 	// ToolConfig is what its own proxy applies, or nil.
-	ToolConfig *MCPToolConfig
+	ToolConfig *toolhive.MCPToolConfig
 
 	// Endpoint comes from stored objects only. It may be dialled unless Waiting is set.
 	Endpoint Endpoint
@@ -43,11 +44,14 @@ type Endpoint struct {
 	URL, Transport string
 	// UserURL is set if a user wrote the URL, rather than the operator.
 	UserURL bool
-	Headers []Header
+	// ChosenByCaller is set if the person who runs the command line asked for this
+	// URL to be dialled. Only such a URL may lead to their own machine.
+	ChosenByCaller bool
+	Headers        []Header
 	// CABundle is a key of a ConfigMap, if its name is set.
-	CABundle KeyRef
+	CABundle toolhive.KeyRef
 	// Through is the tool config that its live list already reflects, or nil.
-	Through *MCPToolConfig
+	Through *toolhive.MCPToolConfig
 	// Revision changes with the backend's spec and tool config. A list from
 	// another revision says nothing about this one.
 	Revision Revision
@@ -66,16 +70,16 @@ type Revision struct {
 // A Header is sent with every request. Its value is in Secret, if that has a name.
 type Header struct {
 	Name, Value string
-	Secret      KeyRef
+	Secret      toolhive.KeyRef
 }
 
 // Declared returns the catalog in the workload's tool-definitions annotation.
 // Without one, the catalog is pending.
 func (b *Backend) Declared() (catalog.Catalog, error) {
-	if b.Workload == nil || b.Workload.Body().declared == nil {
+	if b.Workload == nil {
 		return catalog.Catalog{Evidence: catalog.Pending}, nil
 	}
-	return b.Workload.Body().declared()
+	return b.Workload.Body().Declared()
 }
 
 // wait keeps the first reason for which the backend cannot be listed.
@@ -92,27 +96,27 @@ func (b *Backend) waitForRollout(reason string) {
 }
 
 // lags reports whether the operator has seen an object, but not its latest spec.
-func lags(obj Object, observedGeneration int64) bool {
+func lags(obj toolhive.Object, observedGeneration int64) bool {
 	return observedGeneration != 0 && observedGeneration < obj.GetGeneration()
 }
 
-var groupRefPath = SpecPath.Child("groupRef")
+var groupRefPath = toolhive.SpecPath.Child("groupRef")
 
-func (r resolver) addWorkload(w Workload) {
-	ref, spec := RefTo(w), &w.Body().Spec
-	if own, ok := r.Namespace.Get(Ref{KindAuthConfig, spec.ExternalAuthConfigRef.Name}).(*MCPExternalAuthConfig); ok &&
-		r.Server != nil && slices.Contains([]string{"bearerToken", "embeddedAuthServer", "obo"}, own.Spec.Type) {
+func (r resolver) addWorkload(w toolhive.Workload) {
+	ref, spec := toolhive.RefTo(w), &w.Body().Spec
+	if own, ok := r.Namespace.Get(toolhive.Ref{Kind: toolhive.KindAuthConfig, Name: spec.ExternalAuthConfigRef.Name}).(*toolhive.MCPExternalAuthConfig); ok &&
+		r.VMCP != nil && slices.Contains([]string{"bearerToken", "embeddedAuthServer", "obo"}, own.Spec.Type) {
 		r.LeftOut = append(r.LeftOut, LeftOut{ref, own.Spec.Type})
 		return
 	}
-	b := Backend{Namespace: r.Namespace.Name, Name: ref.Name, Workload: w, Place: Place{ref, groupRefPath}}
+	b := Backend{Namespace: r.Namespace.Name, Name: ref.Name, Workload: w, Place: toolhive.Place{Object: ref, Path: groupRefPath}}
 	if name := spec.ToolConfigRef.Name; name != "" {
-		from := Place{ref, SpecPath.Child("toolConfigRef").Child("name")}
-		if b.ToolConfig, _ = r.follow(Ref{KindToolConfig, name}, from).(*MCPToolConfig); b.ToolConfig == nil {
+		from := toolhive.Place{Object: ref, Path: toolhive.SpecPath.Child("toolConfigRef").Child("name")}
+		if b.ToolConfig, _ = r.follow(toolhive.Ref{Kind: toolhive.KindToolConfig, Name: name}, from).(*toolhive.MCPToolConfig); b.ToolConfig == nil {
 			b.wait("its MCPToolConfig %s does not exist", text.Quote(name))
 		}
 	}
-	if stored, ok := r.Namespace.Stored(ref).(Workload); ok {
+	if stored, ok := r.Namespace.Stored(ref).(toolhive.Workload); ok {
 		r.locate(&b, stored)
 		b.Changing = stored != w && !sameServer(spec, &stored.Body().Spec)
 	} else {
@@ -121,25 +125,25 @@ func (r resolver) addWorkload(w Workload) {
 	r.Backends = append(r.Backends, b)
 }
 
-func sameServer(a, b *WorkloadSpec) bool {
+func sameServer(a, b *toolhive.WorkloadSpec) bool {
 	return a.Image == b.Image && a.RemoteURL == b.RemoteURL && slices.Equal(a.Args, b.Args) && slices.Equal(a.Env, b.Env)
 }
 
 // locate fills in the endpoint from the workload as it is stored.
-func (r resolver) locate(b *Backend, stored Workload) {
-	kind, spec, status := stored.Source().Kind, &stored.Body().Spec, &stored.Body().Status
+func (r resolver) locate(b *Backend, stored toolhive.Workload) {
+	kind, spec, status := stored.Manifest().Kind, &stored.Body().Spec, &stored.Body().Status
 	b.Endpoint = Endpoint{
 		URL: status.URL, Transport: cmp.Or(spec.Transport, StreamableHTTP),
-		Revision: Revision{UID: string(stored.GetUID()), Spec: stored.Source().SpecSum, ToolConfigHash: status.ToolConfigHash},
+		Revision: Revision{UID: string(stored.GetUID()), Spec: stored.Manifest().SpecSum, ToolConfigHash: status.ToolConfigHash},
 		Epoch:    [3]string{stored.GetResourceVersion()},
 	}
 	ready := "Ready"
-	if kind == KindEntry {
+	if kind == toolhive.KindServerEntry {
 		ready, b.Endpoint.URL, b.Endpoint.UserURL = "Valid", spec.RemoteURL, true
-		b.Endpoint.Headers = spec.HeaderForward.headers()
+		b.Endpoint.Headers = forwardedHeaders(&spec.HeaderForward)
 		b.Endpoint.CABundle = spec.CABundleRef.ConfigMapRef
 		b.Endpoint.CABundle.Key = cmp.Or(b.Endpoint.CABundle.Key, "ca.crt")
-	} else if kind == KindMCPServer && (spec.Transport == "" || spec.Transport == "stdio") {
+	} else if kind == toolhive.KindMCPServer && (spec.Transport == "" || spec.Transport == "stdio") {
 		b.Endpoint.Transport = cmp.Or(spec.ProxyMode, StreamableHTTP)
 	}
 
@@ -151,22 +155,22 @@ func (r resolver) locate(b *Backend, stored Workload) {
 	case b.Endpoint.URL == "":
 		b.wait("it has no address yet")
 	}
-	if config, ok := r.Namespace.Stored(Ref{KindToolConfig, spec.ToolConfigRef.Name}).(*MCPToolConfig); ok {
-		b.Endpoint.Through, b.Endpoint.Revision.ToolConfigSpec = config, config.source.SpecSum
+	if config, ok := r.Namespace.Stored(toolhive.Ref{Kind: toolhive.KindToolConfig, Name: spec.ToolConfigRef.Name}).(*toolhive.MCPToolConfig); ok {
+		b.Endpoint.Through, b.Endpoint.Revision.ToolConfigSpec = config, config.Manifest().SpecSum
 		if want := config.Status.ConfigHash; lags(config, config.Status.ObservedGeneration) || want != "" && status.ToolConfigHash != "" && want != status.ToolConfigHash {
 			b.waitForRollout("it has yet to pick up its changed MCPToolConfig")
 		}
 	}
-	if kind != KindEntry {
+	if kind != toolhive.KindServerEntry {
 		r.checkRollout(b, stored)
 	}
 	r.authenticate(b, spec.ExternalAuthConfigRef.Name)
 }
 
-func (r resolver) checkRollout(b *Backend, stored Workload) {
+func (r resolver) checkRollout(b *Backend, stored toolhive.Workload) {
 	unseen := lags(stored, stored.Body().Status.ObservedGeneration)
-	for i, kind := range [...]Kind{KindDeployment, KindStatefulSet} {
-		if rollout, ok := r.Namespace.Stored(Ref{kind, b.Name}).(*Rollout); ok {
+	for i, kind := range [...]toolhive.Kind{toolhive.KindDeployment, toolhive.KindStatefulSet} {
+		if rollout, ok := r.Namespace.Stored(toolhive.Ref{Kind: kind, Name: b.Name}).(*toolhive.Rollout); ok {
 			b.Endpoint.Epoch[i+1] = rollout.ResourceVersion
 			if unseen || !rollout.Settled() {
 				b.waitForRollout("its " + string(kind) + " is mid-rollout")
@@ -175,10 +179,10 @@ func (r resolver) checkRollout(b *Backend, stored Workload) {
 	}
 }
 
-func (r resolver) addStatic(static *StaticBackend, place Place) {
+func (r resolver) addStatic(static *toolhive.StaticBackend, place toolhive.Place) {
 	b := Backend{Namespace: r.Namespace.Name, Name: static.Name, Place: place}
-	stored, _ := r.Namespace.Stored(r.Root).(*VirtualMCPServer)
-	if stored != nil && slices.ContainsFunc(stored.Spec.Config.Backends, func(s StaticBackend) bool { return s.URL == static.URL }) {
+	stored, _ := r.Namespace.Stored(r.Root).(*toolhive.VirtualMCPServer)
+	if stored != nil && slices.ContainsFunc(stored.Spec.Config.Backends, func(s toolhive.StaticBackend) bool { return s.URL == static.URL }) {
 		b.Endpoint = Endpoint{URL: static.URL, Transport: cmp.Or(static.Transport, StreamableHTTP), UserURL: true}
 	} else {
 		b.wait("its URL is dialled only once it is stored")
@@ -193,43 +197,38 @@ func (r resolver) addStatic(static *StaticBackend, place Place) {
 // authenticate adds the credentials that the vMCP would use.
 func (r resolver) authenticate(b *Backend, own string) {
 	name := own
-	if r.Server != nil {
-		auth := &r.Server.Spec.OutgoingAuth
-		name = cmp.Or(own, auth.Backends[b.Name].config(), auth.Default.config())
+	if r.VMCP != nil {
+		auth := &r.VMCP.Spec.OutgoingAuth
+		name = cmp.Or(own, auth.Backends[b.Name].ConfigName(), auth.Default.ConfigName())
 		if auth.Source == inlineAuth {
-			name = cmp.Or(auth.Backends[b.Name].config(), name)
+			name = cmp.Or(auth.Backends[b.Name].ConfigName(), name)
 		}
 	}
 	if name == "" {
 		return
 	}
-	switch config, _ := r.Namespace.Stored(Ref{KindAuthConfig, name}).(*MCPExternalAuthConfig); {
+	switch config, _ := r.Namespace.Stored(toolhive.Ref{Kind: toolhive.KindAuthConfig, Name: name}).(*toolhive.MCPExternalAuthConfig); {
 	case config == nil:
 		b.wait("its MCPExternalAuthConfig %s does not exist yet", text.Quote(name))
 	case config.Spec.Type == "headerInjection":
-		b.Endpoint.Headers = append(b.Endpoint.Headers, config.Spec.HeaderInjection.header())
+		b.Endpoint.Headers = append(b.Endpoint.Headers, headerOf(config.Spec.HeaderInjection))
 	case config.Spec.Type != "unauthenticated":
 		b.wait("it needs an end user's token (MCPExternalAuthConfig %s has type %s)", text.Quote(name), text.Quote(config.Spec.Type))
 	}
 }
 
-func (a BackendAuth) config() string {
-	if a.Type == "discovered" {
-		return ""
-	}
-	return a.ExternalAuthConfigRef.Name
+func headerOf(h toolhive.SecretHeader) Header {
+	return Header{Name: h.HeaderName, Secret: h.ValueSecretRef}
 }
 
-func (h SecretHeader) header() Header { return Header{Name: h.HeaderName, Secret: h.ValueSecretRef} }
-
-// headers returns the headers in the order of setting: a later one replaces an earlier.
-func (f *HeaderForward) headers() []Header {
+// forwardedHeaders returns the headers in the order of setting: a later one replaces an earlier.
+func forwardedHeaders(f *toolhive.HeaderForward) []Header {
 	var headers []Header
 	for _, name := range slices.Sorted(maps.Keys(f.AddPlaintextHeaders)) {
 		headers = append(headers, Header{Name: name, Value: f.AddPlaintextHeaders[name]})
 	}
 	for _, h := range f.AddHeadersFromSecret {
-		headers = append(headers, h.header())
+		headers = append(headers, headerOf(h))
 	}
 	return headers
 }

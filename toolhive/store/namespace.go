@@ -1,10 +1,13 @@
-package toolhive
+package store
 
 import (
 	"cmp"
 	"maps"
 	"slices"
 	"sync"
+
+	"vmcp-guard.dev/vmcp-guard/toolhive"
+	"vmcp-guard.dev/vmcp-guard/toolhive/crd"
 )
 
 // A Namespace is an immutable view of one namespace: what is stored, and what is
@@ -14,29 +17,29 @@ type Namespace struct {
 	Name string
 
 	stored   *index
-	proposed map[Ref]Object // a nil Object is a deletion
-	fields   map[Kind]*Fields
+	proposed map[toolhive.Ref]toolhive.Object // a nil toolhive.Object is a deletion
+	fields   map[toolhive.Kind]*crd.Fields
 }
 
 type index struct {
-	objects map[Ref]Object
-	kinds   func() map[Kind][]Object
-	members func() map[string][]Workload
+	objects map[toolhive.Ref]toolhive.Object
+	kinds   func() map[toolhive.Kind][]toolhive.Object
+	members func() map[string][]toolhive.Workload
 }
 
-func newIndex(objects map[Ref]Object) *index {
+func newIndex(objects map[toolhive.Ref]toolhive.Object) *index {
 	x := &index{objects: objects}
-	x.kinds = sync.OnceValue(func() map[Kind][]Object {
-		kinds := map[Kind][]Object{}
+	x.kinds = sync.OnceValue(func() map[toolhive.Kind][]toolhive.Object {
+		kinds := map[toolhive.Kind][]toolhive.Object{}
 		for _, obj := range slices.SortedFunc(maps.Values(objects), byName) {
-			kinds[obj.Source().Kind] = append(kinds[obj.Source().Kind], obj)
+			kinds[obj.Manifest().Kind] = append(kinds[obj.Manifest().Kind], obj)
 		}
 		return kinds
 	})
-	x.members = sync.OnceValue(func() map[string][]Workload {
-		members := map[string][]Workload{}
+	x.members = sync.OnceValue(func() map[string][]toolhive.Workload {
+		members := map[string][]toolhive.Workload{}
 		for _, obj := range objects {
-			if w, ok := obj.(Workload); ok {
+			if w, ok := obj.(toolhive.Workload); ok {
 				group := w.Body().Spec.GroupRef.Name
 				members[group] = append(members[group], w)
 			}
@@ -49,21 +52,21 @@ func newIndex(objects map[Ref]Object) *index {
 	return x
 }
 
-func byName[T Object](a, b T) int {
-	return cmp.Or(cmp.Compare(a.GetName(), b.GetName()), cmp.Compare(a.Source().Kind, b.Source().Kind))
+func byName[T toolhive.Object](a, b T) int {
+	return cmp.Or(cmp.Compare(a.GetName(), b.GetName()), cmp.Compare(a.Manifest().Kind, b.Manifest().Kind))
 }
 
 // With returns the namespace with objects proposed.
-func (n *Namespace) With(objects ...Object) *Namespace {
+func (n *Namespace) With(objects ...toolhive.Object) *Namespace {
 	next := n.fork()
 	for _, obj := range objects {
-		next.proposed[RefTo(obj)] = obj
+		next.proposed[toolhive.RefTo(obj)] = obj
 	}
 	return next
 }
 
 // Without returns the namespace with deletions proposed.
-func (n *Namespace) Without(refs ...Ref) *Namespace {
+func (n *Namespace) Without(refs ...toolhive.Ref) *Namespace {
 	next := n.fork()
 	for _, ref := range refs {
 		next.proposed[ref] = nil
@@ -73,7 +76,7 @@ func (n *Namespace) Without(refs ...Ref) *Namespace {
 
 func (n *Namespace) fork() *Namespace {
 	next := *n
-	next.proposed = map[Ref]Object{}
+	next.proposed = map[toolhive.Ref]toolhive.Object{}
 	maps.Copy(next.proposed, n.proposed)
 	return &next
 }
@@ -90,7 +93,7 @@ func (n *Namespace) Committed() *Namespace {
 			objects[ref] = obj
 		}
 	}
-	maps.DeleteFunc(objects, func(_ Ref, obj Object) bool { return obj == nil })
+	maps.DeleteFunc(objects, func(_ toolhive.Ref, obj toolhive.Object) bool { return obj == nil })
 	return &Namespace{Name: n.Name, stored: newIndex(objects), fields: n.fields}
 }
 
@@ -98,7 +101,7 @@ func (n *Namespace) Committed() *Namespace {
 func (n *Namespace) Same(other *Namespace) bool { return n.stored == other.stored }
 
 // Get returns an object, or nil.
-func (n *Namespace) Get(ref Ref) Object {
+func (n *Namespace) Get(ref toolhive.Ref) toolhive.Object {
 	if obj, ok := n.proposed[ref]; ok {
 		return obj
 	}
@@ -106,23 +109,23 @@ func (n *Namespace) Get(ref Ref) Object {
 }
 
 // Stored returns an object as it is stored, whatever is proposed, or nil.
-func (n *Namespace) Stored(ref Ref) Object { return n.stored.objects[ref] }
+func (n *Namespace) Stored(ref toolhive.Ref) toolhive.Object { return n.stored.objects[ref] }
 
 // All returns the objects of one kind, sorted by name. The slice is shared.
-func (n *Namespace) All(kind Kind) []Object {
-	return overlay(n, n.stored.kinds()[kind], func(obj Object) bool { return obj.Source().Kind == kind })
+func (n *Namespace) All(kind toolhive.Kind) []toolhive.Object {
+	return overlay(n, n.stored.kinds()[kind], func(obj toolhive.Object) bool { return obj.Manifest().Kind == kind })
 }
 
 // Members returns the workloads of a group, sorted by name. The slice is shared.
-func (n *Namespace) Members(group string) []Workload {
+func (n *Namespace) Members(group string) []toolhive.Workload {
 	if group == "" {
 		return nil
 	}
-	return overlay(n, n.stored.members()[group], func(w Workload) bool { return w.Body().Spec.GroupRef.Name == group })
+	return overlay(n, n.stored.members()[group], func(w toolhive.Workload) bool { return w.Body().Spec.GroupRef.Name == group })
 }
 
 // overlay applies n's proposals to a sorted selection of stored objects.
-func overlay[T Object](n *Namespace, stored []T, selects func(T) bool) []T {
+func overlay[T toolhive.Object](n *Namespace, stored []T, selects func(T) bool) []T {
 	var added []T
 	touched := false
 	for ref, obj := range n.proposed {
@@ -137,7 +140,7 @@ func overlay[T Object](n *Namespace, stored []T, selects func(T) bool) []T {
 		return stored
 	}
 	for _, obj := range stored {
-		if _, replaced := n.proposed[RefTo(obj)]; !replaced {
+		if _, replaced := n.proposed[toolhive.RefTo(obj)]; !replaced {
 			added = append(added, obj)
 		}
 	}
@@ -146,9 +149,9 @@ func overlay[T Object](n *Namespace, stored []T, selects func(T) bool) []T {
 }
 
 // Fields returns the keys that a kind's spec may have, or nil if we do not judge them.
-func (n *Namespace) Fields(kind Kind) *Fields {
+func (n *Namespace) Fields(kind toolhive.Kind) *crd.Fields {
 	if installed := n.fields[kind]; installed != nil {
 		return installed
 	}
-	return ModelledFields(kind)
+	return crd.ModelledFields(kind)
 }

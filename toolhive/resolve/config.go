@@ -1,0 +1,206 @@
+// Package resolve applies a vMCP's defaults and follows its references, to give
+// the one configuration that ToolHive would run.
+package resolve
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"vmcp-guard.dev/vmcp-guard/toolhive"
+	"vmcp-guard.dev/vmcp-guard/toolhive/store"
+)
+
+// DefaultPrefixFormat is the prefix of the default strategy, and priority's fallback.
+const DefaultPrefixFormat = "{workload}_"
+
+// Config is a vMCP's configuration with defaults applied and references followed.
+type Config struct {
+	Namespace *store.Namespace
+	// VMCP is nil for an object that is judged alone: see Alone.
+	VMCP *toolhive.VirtualMCPServer
+	// Root refers to VMCP, or to the object that is judged alone.
+	Root toolhive.Ref
+
+	Strategy      toolhive.Strategy
+	PrefixFormat  string
+	PriorityOrder []string
+	Visibility    toolhive.Visibility
+	ExcludeAll    bool
+	CodeMode      bool
+	Optimizer     bool
+
+	Entries    []ToolsEntry
+	Composites []Composite
+	// Backends are sorted by name. Two may share one.
+	Backends []Backend
+	// LeftOut are members of the group that the operator keeps out of the vMCP.
+	LeftOut []LeftOut
+	// Missing are references to objects that do not exist.
+	Missing []Missing
+	// Objects are Root and the definitions and tool configs that shape its tools, each once.
+	Objects []toolhive.Object
+}
+
+// A ToolsEntry is one item of aggregation.tools, merged with its tool config.
+type ToolsEntry struct {
+	Place      toolhive.Place
+	Workload   string
+	ExcludeAll bool
+	Filter     []string
+	FilterAt   toolhive.Place
+	Overrides  map[string]PlacedOverride
+	// Incomplete is set while its tool config is missing.
+	Incomplete bool
+}
+
+// A PlacedOverride is an override, and where it was written.
+type PlacedOverride struct {
+	toolhive.Override
+	Place toolhive.Place
+}
+
+// A Composite is a composite tool, and where it was written.
+type Composite struct {
+	*toolhive.CompositeTool
+	Place toolhive.Place
+	// Identity follows it across an edit. It is its name, unless the edit renames it.
+	Identity string
+}
+
+// Missing is a reference to an object that does not exist.
+type Missing struct {
+	Ref   toolhive.Ref
+	Place toolhive.Place
+}
+
+// LeftOut is a workload whose own kind of authentication a vMCP cannot use.
+type LeftOut struct {
+	Ref      toolhive.Ref
+	AuthType string
+}
+
+// In returns a place in the vMCP itself.
+func (e *Config) In(path *toolhive.Path) toolhive.Place {
+	return toolhive.Place{Object: e.Root, Path: path}
+}
+
+// VMCP works out the effective configuration of v, which need not be stored.
+func VMCP(n *store.Namespace, v *toolhive.VirtualMCPServer) *Config {
+	config, aggregation := &v.Spec.Config, &v.Spec.Config.Aggregation
+	e := &Config{
+		Namespace: n, VMCP: v, Root: toolhive.RefTo(v), Objects: []toolhive.Object{v},
+		Strategy:     cmp.Or(aggregation.ConflictResolution, toolhive.Prefix),
+		PrefixFormat: DefaultPrefixFormat,
+		Visibility:   aggregation.DefaultToolVisibility,
+		ExcludeAll:   aggregation.ExcludeAllTools,
+		CodeMode:     config.CodeMode.Enabled,
+		Optimizer:    config.Optimizer != nil || v.Spec.EmbeddingServerRef != nil,
+	}
+	if format := aggregation.ConflictResolutionConfig.PrefixFormat; format != nil {
+		e.PrefixFormat = *format
+	}
+	if e.Strategy == toolhive.Priority {
+		e.PriorityOrder = aggregation.ConflictResolutionConfig.PriorityOrder
+	}
+	r := resolver{Config: e, seen: map[toolhive.Ref]bool{}}
+	if v.Group() != "" {
+		r.follow(toolhive.Ref{Kind: toolhive.KindGroup, Name: v.Group()}, e.In(toolhive.SpecPath.Child("groupRef").Child("name")))
+	}
+	for i := range aggregation.Tools {
+		e.Entries = append(e.Entries, r.entry(&aggregation.Tools[i], e.In(toolhive.AggregationPath.Child("tools").At(i))))
+	}
+	for i := range config.CompositeTools {
+		e.Composites = append(e.Composites, Composite{&config.CompositeTools[i], e.In(toolhive.ConfigPath.Child("compositeTools").At(i)), config.CompositeTools[i].Name})
+	}
+	for i, name := range config.CompositeToolRefs {
+		ref := toolhive.Ref{Kind: toolhive.KindDefinition, Name: name.Name}
+		if !r.seen[ref] {
+			r.addDefinition(r.follow(ref, e.In(toolhive.ConfigPath.Child("compositeToolRefs").At(i).Child("name"))))
+		}
+	}
+	members := n.Members(v.Group())
+	e.Backends = make([]Backend, 0, len(members)+len(config.Backends))
+	for _, w := range members {
+		r.addWorkload(w)
+	}
+	if v.Spec.OutgoingAuth.Source != inlineAuth {
+		for i := range config.Backends {
+			r.addStatic(&config.Backends[i], e.In(toolhive.ConfigPath.Child("backends").At(i)))
+		}
+	}
+	slices.SortStableFunc(e.Backends, func(a, b Backend) int { return cmp.Compare(a.Name, b.Name) })
+	return e
+}
+
+// Alone works out the configuration of an object that no vMCP uses: a definition by
+// itself, a workload, or a tool config with the workloads whose proxies apply it.
+func Alone(n *store.Namespace, obj toolhive.Object) *Config {
+	e := &Config{Namespace: n, Root: toolhive.RefTo(obj), Objects: []toolhive.Object{obj}, Strategy: toolhive.Prefix, PrefixFormat: DefaultPrefixFormat}
+	r := resolver{Config: e, seen: map[toolhive.Ref]bool{e.Root: true}}
+	r.addDefinition(obj)
+	for _, w := range n.WorkloadsOn(e.Root) {
+		if w.Body().Spec.ToolConfigRef.Name != "" {
+			r.addWorkload(w)
+		}
+	}
+	return e
+}
+
+type resolver struct {
+	*Config
+	seen map[toolhive.Ref]bool
+}
+
+// follow returns the object that a reference names, or notes that it is missing.
+func (r resolver) follow(ref toolhive.Ref, from toolhive.Place) toolhive.Object {
+	obj, first := r.Namespace.Get(ref), !r.seen[ref]
+	r.seen[ref] = true
+	switch {
+	case first && obj == nil:
+		r.Missing = append(r.Missing, Missing{ref, from})
+	case first && ref.Kind.ShapesTools():
+		r.Objects = append(r.Objects, obj)
+	}
+	return obj
+}
+
+func (r resolver) addDefinition(obj toolhive.Object) {
+	if d, ok := obj.(*toolhive.VirtualMCPCompositeToolDefinition); ok && d.Manifest().Malformed == nil {
+		r.Composites = append(r.Composites, Composite{&d.Spec, toolhive.Place{Object: toolhive.RefTo(d), Path: toolhive.SpecPath}, d.Spec.Name})
+	}
+}
+
+func (r resolver) entry(tools *toolhive.WorkloadTools, place toolhive.Place) ToolsEntry {
+	entry := ToolsEntry{
+		Place: place, Workload: tools.Workload, ExcludeAll: tools.ExcludeAll,
+		Filter: tools.Filter, FilterAt: place.Child("filter"),
+	}
+	if name := tools.ToolConfigRef.Name; name != "" {
+		ref := toolhive.Ref{Kind: toolhive.KindToolConfig, Name: name}
+		config, ok := r.follow(ref, place.Child("toolConfigRef").Child("name")).(*toolhive.MCPToolConfig)
+		if entry.Incomplete = !ok; ok {
+			entry.Overrides = placeOverrides(config.Spec.ToolsOverride, toolhive.Place{Object: ref, Path: toolhive.SpecPath.Child("toolsOverride")})
+			if len(entry.Filter) == 0 {
+				entry.Filter, entry.FilterAt = config.Spec.ToolsFilter, toolhive.Place{Object: ref, Path: toolhive.SpecPath.Child("toolsFilter")}
+			}
+		}
+	}
+	if inline := placeOverrides(tools.Overrides, place.Child("overrides")); entry.Overrides == nil {
+		entry.Overrides = inline
+	} else {
+		maps.Copy(entry.Overrides, inline)
+	}
+	return entry
+}
+
+func placeOverrides(overrides map[string]toolhive.Override, at toolhive.Place) map[string]PlacedOverride {
+	if len(overrides) == 0 {
+		return nil
+	}
+	placed := make(map[string]PlacedOverride, len(overrides))
+	for tool, override := range overrides {
+		placed[tool] = PlacedOverride{override, at.Child(tool)}
+	}
+	return placed
+}
