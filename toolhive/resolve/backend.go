@@ -37,6 +37,10 @@ type Backend struct {
 	RollingOut bool
 	// Changing is set if a proposed change may alter what Endpoint lists.
 	Changing bool
+	// Bystander is set if the change under review neither calls nor names the
+	// backend. A lister may then answer from a tool list of any age, provided that
+	// its revision and epoch still hold. No denial may rest on such an answer.
+	Bystander bool
 }
 
 // An Endpoint is where and how a backend is listed.
