@@ -1,4 +1,6 @@
-// Package config holds manifests, and no code. `go generate` renders webhook/ from the chart.
+// Package config holds manifests, and no code. `go generate` writes the rule ids
+// into the chart's schema, and renders webhook/ from the chart.
 package config
 
+//go:generate go run ./ruleids ../charts/vmcp-guard/values.schema.json
 //go:generate sh render.sh

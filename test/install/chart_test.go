@@ -127,22 +127,13 @@ resources: {limits: {memory: 1.5Gi}}
 	}
 }
 
-func TestSchemaKnowsEveryRule(t *testing.T) {
-	var schema struct {
-		Properties struct {
-			Rules struct{ PropertyNames struct{ Enum []policy.ID } }
-		}
-	}
-	expect.NoError(t, json.Unmarshal(readFile(t, chart, "values.schema.json"), &schema))
-	var want []policy.ID
+func TestEveryRuleCanBeSet(t *testing.T) {
+	values := "rules:\n"
 	for _, rule := range policy.Rules() {
-		want = append(want, rule.ID)
+		values += fmt.Sprintf("  %s: warn\n", rule.ID)
 	}
-	got := schema.Properties.Rules.PropertyNames.Enum
-	slices.Sort(got)
-	slices.Sort(want)
-	if !slices.Equal(got, want) {
-		t.Errorf("values.schema.json allows the rules %q, want %q", got, want)
+	if _, err := render(t, values); err != nil {
+		t.Errorf("run `make generate`: %v", err)
 	}
 }
 
