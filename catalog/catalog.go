@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unsafe"
 )
 
 // Evidence says where a catalog came from.
@@ -21,8 +22,11 @@ const (
 
 // A Tool is one entry of a backend's tools/list.
 type Tool struct {
-	Name          string
+	Name string
+	// Input and Output are the parts of its schemas that something can be proven from.
 	Input, Output Schema
+	// Definition holds its title, its description and its whole schemas.
+	Definition PackedDefinition
 	// Raw is the entry as it was listed. It is kept only on request.
 	Raw string
 	Hints
@@ -77,4 +81,14 @@ func (c *Catalog) Names(yield func(string) bool) {
 			return
 		}
 	}
+}
+
+// Size estimates the memory that the tools take, in bytes.
+func (c *Catalog) Size() int {
+	size := 0
+	for i := range c.Tools {
+		t := &c.Tools[i]
+		size += int(unsafe.Sizeof(*t)) + len(t.Name) + len(t.Input) + len(t.Output) + len(t.Raw) + t.Definition.Size()
+	}
+	return size
 }

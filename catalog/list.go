@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"slices"
@@ -37,6 +38,8 @@ type List struct {
 	tools []Tool
 	notes []string
 	deep  []string
+	// definitions holds the results of encodeDefinition, by tool name.
+	definitions map[string][]byte
 }
 
 // Parse reads a whole JSON array of MCP tools, keeping each as written.
@@ -76,20 +79,22 @@ func (l *List) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
 	return err
 }
 
-func (l *List) add(dec *jsontext.Decoder) (err error) {
+func (l *List) add(dec *jsontext.Decoder) error {
 	if dec.PeekKind() == 'n' {
 		return dec.SkipValue()
 	}
 	var listed struct {
-		Name   string `json:"name"`
-		Hints  Hints  `json:"annotations"`
-		Input  root   `json:"inputSchema"`
-		Output root   `json:"outputSchema"`
+		Name        string         `json:"name"`
+		Description jsontext.Value `json:"description"`
+		Annotations struct {
+			Hints `json:",inline"`
+			Title jsontext.Value `json:"title"`
+		} `json:"annotations"`
+		Input  listedSchema `json:"inputSchema"`
+		Output listedSchema `json:"outputSchema"`
 	}
-	var raw jsontext.Value
-	if !l.KeepRaw {
-		err = json.UnmarshalDecode(dec, &listed)
-	} else if raw, err = dec.ReadValue(); err == nil {
+	raw, err := dec.ReadValue()
+	if err == nil {
 		err = json.Unmarshal(raw, &listed, jsonutil.Lenient)
 	}
 	switch {
@@ -102,12 +107,56 @@ func (l *List) add(dec *jsontext.Decoder) (err error) {
 	case len(l.tools) == MaxTools:
 		return ListError(fmt.Sprintf("is over the limit of %d tools", MaxTools))
 	}
-	tool := Tool{Name: listed.Name, Hints: listed.Hints, Input: pack(listed.Input.node), Output: pack(listed.Output.node), Raw: string(raw)}
+	tool := Tool{Name: listed.Name, Hints: listed.Annotations.Hints, Input: pack(listed.Input.node), Output: pack(listed.Output.node)}
+	if l.KeepRaw {
+		tool.Raw = string(raw)
+	}
 	if listed.Input.tooDeep || listed.Output.tooDeep {
 		l.deep = append(l.deep, tool.Name)
 	}
 	l.tools = append(l.tools, tool)
+	l.addDefinition(tool.Name, encodeDefinition(listed.Annotations.Title, listed.Description, listed.Input.raw, listed.Output.raw))
 	return nil
+}
+
+// A listedSchema is a JSON Schema, both as it was written and as a Node.
+type listedSchema struct {
+	root
+	raw jsontext.Value
+}
+
+func (s *listedSchema) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
+	raw, err := dec.ReadValue()
+	if err != nil {
+		return err
+	}
+	s.raw = raw.Clone()
+	return json.Unmarshal(raw, &s.root, jsonutil.Lenient)
+}
+
+// addDefinition keeps one definition for each name: the same one, whatever the order of the list.
+func (l *List) addDefinition(name string, encoded []byte) {
+	if l.definitions == nil {
+		l.definitions = map[string][]byte{}
+	}
+	other, repeated := l.definitions[name]
+	if !repeated || bytes.Compare(encoded, other) < 0 {
+		l.definitions[name] = encoded
+	}
+}
+
+// packInto sets the Definition of tools that were read from JSON. Those of Under have theirs already.
+func (l *List) packInto(tools []Tool) {
+	if l.definitions == nil {
+		return
+	}
+	encoded := make([][]byte, len(tools))
+	for i := range tools {
+		encoded[i] = l.definitions[tools[i].Name]
+	}
+	for i, packed := range packDefinitions(encoded) {
+		tools[i].Definition = packed
+	}
 }
 
 // Finish returns a catalog's Tools and Notes.
@@ -124,6 +173,7 @@ func (l *List) Finish() (tools []Tool, notes []string) {
 		}
 	}
 	gather(tools)
+	l.packInto(tools)
 	if len(repeated) > 0 {
 		notes = append(notes, fmt.Sprintf("lists %s more than once, and the vMCP can serve a name only once",
 			text.QuoteAll(slices.Compact(repeated))))
