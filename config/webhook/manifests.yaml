@@ -420,7 +420,58 @@ webhooks:
                     (field in config ? 1 : 0) + config.filter(key, type(config[key]) == map && field in config[key]).size())) &&
               spelt != oldObject.metadata.?annotations[?'kubectl.kubernetes.io/last-applied-configuration'].orValue('')
                 .findAll(r'"(default\w*Visibility|excludeAllTools)": *["tf]\w*', 64)))
-  # Other updates that leave the spec alone. One may hide a misspelling that only
+      - name: not-a-round-trip
+        expression: |-
+          !(request.operation == 'UPDATE' && object.?spec != oldObject.?spec && (
+            (has(oldObject.metadata.deletionTimestamp) &&
+              [object.metadata.?finalizers.orValue([])].all(left,
+                oldObject.metadata.?finalizers.orValue([]).exists(finalizer, !(finalizer in left)) &&
+                (left.size() == 0 || object.kind != 'MCPToolConfig'))) ||
+            (object.kind == 'MCPToolConfig' &&
+              [[object.?spec.orValue({}), oldObject.?spec.orValue({})]].all(specs, [0, 1].all(i,
+                [specs[i]].all(one, [specs[1 - i]].all(other,
+                  one.all(field, field in ['toolsFilter', 'toolsOverride'] || one[?field] == other[?field]) &&
+                  one.?toolsFilter.orValue([]) == other.?toolsFilter.orValue([]) &&
+                  [one.?toolsOverride.orValue({})].all(overrides, overrides.size() <= 1000 && overrides.all(tool,
+                    other.?toolsOverride[?tool].hasValue() && overrides[tool].all(field,
+                      overrides[tool][field] == '' || overrides[tool][?field] == other.toolsOverride[tool][?field]))))))))))
+  # A controller's write of a finalizer, which can change a spec by the way. An
+  # outage must not hold it up. Otherwise it is judged like any other change.
+  - name: finalizers.vmcp-guard.dev
+    failurePolicy: Ignore
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    matchPolicy: Equivalent
+    timeoutSeconds: 5
+    clientConfig:
+      service:
+        name: vmcp-guard
+        namespace: "vmcp-guard"
+        path: /validate
+        port: 443
+    rules:
+      - apiGroups: [toolhive.stacklok.dev]
+        apiVersions: [v1beta1, v1alpha1]
+        scope: Namespaced
+        operations: [UPDATE]
+        resources: [virtualmcpservers, virtualmcpcompositetooldefinitions, mcptoolconfigs]
+    matchConditions:
+      - name: round-trip
+        expression: |-
+          (request.operation == 'UPDATE' && object.?spec != oldObject.?spec && (
+            (has(oldObject.metadata.deletionTimestamp) &&
+              [object.metadata.?finalizers.orValue([])].all(left,
+                oldObject.metadata.?finalizers.orValue([]).exists(finalizer, !(finalizer in left)) &&
+                (left.size() == 0 || object.kind != 'MCPToolConfig'))) ||
+            (object.kind == 'MCPToolConfig' &&
+              [[object.?spec.orValue({}), oldObject.?spec.orValue({})]].all(specs, [0, 1].all(i,
+                [specs[i]].all(one, [specs[1 - i]].all(other,
+                  one.all(field, field in ['toolsFilter', 'toolsOverride'] || one[?field] == other[?field]) &&
+                  one.?toolsFilter.orValue([]) == other.?toolsFilter.orValue([]) &&
+                  [one.?toolsOverride.orValue({})].all(overrides, overrides.size() <= 1000 && overrides.all(tool,
+                    other.?toolsOverride[?tool].hasValue() && overrides[tool].all(field,
+                      overrides[tool][field] == '' || overrides[tool][?field] == other.toolsOverride[tool][?field]))))))))))
+  # Updates that leave the spec alone. One may hide a misspelling that only
   # the webhook would recognise, but most are harmless, so an outage admits them.
   - name: annotations.vmcp-guard.dev
     failurePolicy: Ignore
@@ -462,7 +513,8 @@ webhooks:
             object.metadata.?annotations[?'vmcp-guard.dev/waive'] != oldObject.metadata.?annotations[?'vmcp-guard.dev/waive']) ||
           object.kind == 'VirtualMCPServer' &&
             object.metadata.?annotations[?'kubectl.kubernetes.io/last-applied-configuration'] != oldObject.metadata.?annotations[?'kubectl.kubernetes.io/last-applied-configuration']
-  # Backends and deletions, which are never denied.
+  # Backends and deletions, which are never denied. The webhook remembers a deleted
+  # vMCP for a moment, so that it can judge a forced replace as an update.
   - name: impact.vmcp-guard.dev
     failurePolicy: Ignore
     admissionReviewVersions: [v1]
@@ -485,7 +537,7 @@ webhooks:
         apiVersions: [v1beta1, v1alpha1]
         scope: Namespaced
         operations: [DELETE]
-        resources: [mcpgroups, virtualmcpcompositetooldefinitions, mcptoolconfigs]
+        resources: [mcpgroups, virtualmcpservers, virtualmcpcompositetooldefinitions, mcptoolconfigs]
     matchConditions:
       - name: spec-or-declared-tools-changed
         expression: |-

@@ -76,7 +76,7 @@ func (tm team) patch(object string, flags ...string) {
 
 func TestHealthChecksPatchIntoArgoCDsConfigMap(t *testing.T) {
 	tm := newTeam(t, shared)
-	expect.NoError(t, shared.Apply(t.Context(), tm.namespace, "{apiVersion: v1, kind: ConfigMap, metadata: {name: argocd-cm}, data: {other: kept}}").Err)
+	expect.NoError(t, shared.Apply(t.Context(), tm.namespace, "---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: argocd-cm}, data: {other: kept}}").Err)
 	tm.patch("configmap/argocd-cm", "--patch-file", healthChecks)
 	expect.Contains(t, tm.field("configmap/argocd-cm", ".data"), `"other":"kept"`, `_MCPServerEntry":"local status`)
 }

@@ -72,7 +72,7 @@ func TestWhileTheWebhookIsDown(t *testing.T) {
 	)
 	// An object's annotations, last-applied among them, are limited to 256 KiB.
 	largeConfig := "padding: " + strings.Repeat("x", 255<<10) + ", "
-	const others = `
+	const others = `---
 {apiVersion: toolhive.stacklok.dev/v1beta1, kind: MCPGroup, metadata: {name: tools}, spec: {}}
 ---
 {apiVersion: toolhive.stacklok.dev/v1beta1, kind: MCPToolConfig, metadata: {name: filter}, spec: {toolsFilter: [a]}}
@@ -106,6 +106,7 @@ spec: {name: report, steps: [{id: a, tool: a}]}
 		t.Helper()
 		expect.Eventually(t, func() error { return expect.Missing(send(t, create, apply), want) })
 	}
+	storeFinalized(t, r)
 	r.apply("install", "{warnOnlyNamespaces: [trial], webhook: {excludeNamespaces: [exempt]}}")
 	createIs(blocked)
 
@@ -147,7 +148,7 @@ spec: {name: report, steps: [{id: a, tool: a}]}
 		{"delete a group", "", "delete mcpgroup tools", failedOpen},
 		{"delete a tool config", "", "delete mcptoolconfig filter", failedOpen},
 		{"delete a definition", "", "delete virtualmcpcompositetooldefinition report", failedOpen},
-		{"delete a vMCP", "", "delete virtualmcpserver plain", notSent},
+		{"delete a vMCP", "", "delete virtualmcpserver plain", failedOpen},
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			if got := send(t, test.manifest, test.command); got != test.want {
@@ -155,6 +156,8 @@ spec: {name: report, steps: [{id: a, tool: a}]}
 			}
 		})
 	}
+
+	t.Run("finalizers", func(t *testing.T) { testFinalizersWhileDown(t, r) })
 
 	for _, values := range []string{"warnOnly: true", "webhook: {failurePolicy: Ignore}"} {
 		r.apply("upgrade", values)

@@ -49,3 +49,45 @@ and the request is about something else, such as a label or a finalizer.
           (field in config ? 1 : 0) + config.filter(key, type(config[key]) == map && field in config[key]).size())) &&
     spelt != {{ include "vmcp-guard.cel.spelt" "oldObject" | indent 4 | trim }}))
 {{- end }}
+
+{{/*
+True if two specs of a tool config differ only in empty values, which ToolHive's
+operator drops whenever it adds or removes its finalizer: an empty toolsFilter or
+toolsOverride, and an override's empty name or description. Each spec must hold
+every other value of the other. The limit on overrides keeps the comparison
+within CEL's cost limit.
+*/}}
+{{- define "vmcp-guard.cel.sameToolConfig" -}}
+(object.kind == 'MCPToolConfig' &&
+  [[object.?spec.orValue({}), oldObject.?spec.orValue({})]].all(specs, [0, 1].all(i,
+    [specs[i]].all(one, [specs[1 - i]].all(other,
+      one.all(field, field in ['toolsFilter', 'toolsOverride'] || one[?field] == other[?field]) &&
+      one.?toolsFilter.orValue([]) == other.?toolsFilter.orValue([]) &&
+      [one.?toolsOverride.orValue({})].all(overrides, overrides.size() <= 1000 && overrides.all(tool,
+        other.?toolsOverride[?tool].hasValue() && overrides[tool].all(field,
+          overrides[tool][field] == '' || overrides[tool][?field] == other.toolsOverride[tool][?field]))))))))
+{{- end }}
+
+{{/*
+True if the request removes a finalizer from an object that is being deleted.
+The API server stores nothing of a request that removes the last finalizer.
+While others remain, a tool config must pass the exact comparison above. CEL
+cannot make one for vMCPs and definitions, whose specs are deep and whose
+durations Go clients spell anew.
+*/}}
+{{- define "vmcp-guard.cel.finalizerRemoved" -}}
+(has(oldObject.metadata.deletionTimestamp) &&
+  [object.metadata.?finalizers.orValue([])].all(left,
+    oldObject.metadata.?finalizers.orValue([]).exists(finalizer, !(finalizer in left)) &&
+    (left.size() == 0 || object.kind != 'MCPToolConfig')))
+{{- end }}
+
+{{/*
+True if the spec changed, but most likely only because a controller read the
+object into Go types and wrote it back.
+*/}}
+{{- define "vmcp-guard.cel.roundTrip" -}}
+(request.operation == 'UPDATE' && object.?spec != oldObject.?spec && (
+  {{- include "vmcp-guard.cel.finalizerRemoved" . | nindent 2 }} ||
+  {{- include "vmcp-guard.cel.sameToolConfig" . | nindent 2 }}))
+{{- end }}

@@ -33,16 +33,23 @@ apiVersions: [v1beta1, v1alpha1]
 scope: Namespaced
 {{- end }}
 
+{{- define "vmcp-guard.deniableResources" -}}
+[virtualmcpservers, virtualmcpcompositetooldefinitions, mcptoolconfigs]
+{{- end }}
+
 {{- define "vmcp-guard.changes" -}}
 rules:
   - {{ include "vmcp-guard.toolhiveRule" . | indent 4 | trim }}
     operations: [CREATE, UPDATE]
-    resources: [virtualmcpservers, virtualmcpcompositetooldefinitions, mcptoolconfigs]
+    resources: {{ include "vmcp-guard.deniableResources" . }}
 matchConditions:
   - name: spec-changed-or-visibility-newly-pruned
     expression: |-
       {{ include "vmcp-guard.cel.specChanged" . }} ||
       {{- include "vmcp-guard.cel.newlyPruned" . | nindent 6 }}
+  - name: not-a-round-trip
+    expression: |-
+      !{{ include "vmcp-guard.cel.roundTrip" . | indent 6 | trim }}
 {{- end }}
 
 {{- if .Values.webhook.enabled }}
@@ -73,7 +80,20 @@ webhooks:
     {{- include "vmcp-guard.hook" (dict "root" $ "only" .) | nindent 4 }}
     {{- include "vmcp-guard.changes" $ | nindent 4 }}
   {{- end }}
-  # Other updates that leave the spec alone. One may hide a misspelling that only
+  # A controller's write of a finalizer, which can change a spec by the way. An
+  # outage must not hold it up. Otherwise it is judged like any other change.
+  - name: finalizers.vmcp-guard.dev
+    failurePolicy: Ignore
+    {{- include "vmcp-guard.hook" (dict "root" .) | nindent 4 }}
+    rules:
+      - {{ include "vmcp-guard.toolhiveRule" . | indent 8 | trim }}
+        operations: [UPDATE]
+        resources: {{ include "vmcp-guard.deniableResources" . }}
+    matchConditions:
+      - name: round-trip
+        expression: |-
+          {{- include "vmcp-guard.cel.roundTrip" . | nindent 10 }}
+  # Updates that leave the spec alone. One may hide a misspelling that only
   # the webhook would recognise, but most are harmless, so an outage admits them.
   - name: annotations.vmcp-guard.dev
     failurePolicy: Ignore
@@ -81,7 +101,7 @@ webhooks:
     rules:
       - {{ include "vmcp-guard.toolhiveRule" . | indent 8 | trim }}
         operations: [UPDATE]
-        resources: [virtualmcpservers, virtualmcpcompositetooldefinitions, mcptoolconfigs]
+        resources: {{ include "vmcp-guard.deniableResources" . }}
     matchConditions:
       - name: spec-unchanged
         expression: |-
@@ -93,7 +113,8 @@ webhooks:
         expression: |-
           {{- include "vmcp-guard.cel.waiverSet" . | nindent 10 }} ||
           {{- include "vmcp-guard.cel.vmcpReapplied" . | nindent 10 }}
-  # Backends and deletions, which are never denied.
+  # Backends and deletions, which are never denied. The webhook remembers a deleted
+  # vMCP for a moment, so that it can judge a forced replace as an update.
   - name: impact.vmcp-guard.dev
     failurePolicy: Ignore
     {{- include "vmcp-guard.hook" (dict "root" .) | nindent 4 }}
@@ -103,7 +124,7 @@ webhooks:
         resources: [mcpservers, mcpremoteproxies, mcpserverentries]
       - {{ include "vmcp-guard.toolhiveRule" . | indent 8 | trim }}
         operations: [DELETE]
-        resources: [mcpgroups, virtualmcpcompositetooldefinitions, mcptoolconfigs]
+        resources: [mcpgroups, virtualmcpservers, virtualmcpcompositetooldefinitions, mcptoolconfigs]
     matchConditions:
       - name: spec-or-declared-tools-changed
         expression: |-
