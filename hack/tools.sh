@@ -2,6 +2,7 @@
 # Prints the path of each named tool, and fetches it on first use.
 #
 #   hack/tools.sh etcd kube-apiserver kubectl helm kustomize golangci-lint promtool
+#   hack/tools.sh kube-controller-manager redis-server
 #
 # Tools are cached outside the repository, in $VMCP_GUARD_TOOLS. Several
 # callers may run at once: a tool enters the cache by one rename.
@@ -12,6 +13,7 @@ ETCD_VERSION=3.4.16
 HELM_VERSION=4.2.0
 KUSTOMIZE_VERSION=5.8.1
 GOLANGCI_LINT_VERSION=2.12.2
+REDIS_VERSION=8.8.0
 SETUP_ENVTEST_VERSION=v0.25.3
 
 cache=${VMCP_GUARD_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/vmcp-guard/tools}
@@ -27,6 +29,13 @@ from_conda() {
 	micromamba create --quiet --yes --no-deps --prefix "$scratch/env" \
 		--override-channels --channel conda-forge "$1"
 	mv "$scratch/env/bin" "$scratch/bin"
+}
+
+# from_conda_with_libraries keeps the whole environment, and links to the tool in it.
+from_conda_with_libraries() {
+	micromamba create --quiet --yes --prefix "$dir/env" --override-channels --channel conda-forge "$1"
+	mkdir "$scratch/bin"
+	ln -s "$dir/env/bin/$tool" "$scratch/bin/$tool"
 }
 
 from_go() { GOBIN=$scratch/bin go install "$1"; }
@@ -53,6 +62,16 @@ conda_or() {
 	package=$1
 	shift
 	if has micromamba; then from_conda "$package"; else "$@"; fi
+}
+
+# on_path_or_conda VERSION COMMAND... is for a tool that only conda-forge supplies.
+on_path_or_conda() {
+	command -v "$tool" && return
+	has micromamba || {
+		echo "$tool is not on PATH; install it, or micromamba" >&2
+		exit 1
+	}
+	cached "$@"
 }
 
 # cached VERSION COMMAND... prints the tool's path, after COMMAND if it is missing.
@@ -87,6 +106,8 @@ for tool; do
 	etcd) control_plane etcd "$ETCD_VERSION" ;;
 	kube-apiserver) control_plane kubernetes-server "$KUBERNETES_VERSION" ;;
 	kubectl) control_plane kubernetes-client "$KUBERNETES_VERSION" ;;
+	kube-controller-manager) on_path_or_conda "$KUBERNETES_VERSION" from_conda "kubernetes-server=$KUBERNETES_VERSION" ;;
+	redis-server) on_path_or_conda "$REDIS_VERSION" from_conda_with_libraries "redis-server=$REDIS_VERSION" ;;
 	helm)
 		cached "$HELM_VERSION" conda_or "kubernetes-helm=$HELM_VERSION" \
 			from_go "helm.sh/helm/v4/cmd/helm@v$HELM_VERSION"

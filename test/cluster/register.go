@@ -23,6 +23,9 @@ type Registration struct {
 	NamespaceLabels map[string]string
 	// TimeoutSeconds is the API server's default, 10, unless set.
 	TimeoutSeconds int32
+	// DryRunsOnly lets real writes pass unseen, so that what the webhook denies
+	// can be stored all the same.
+	DryRunsOnly bool
 }
 
 // Register sends w every create, update and delete of a ToolHive object, and
@@ -38,6 +41,9 @@ func (c *Cluster) Register(ctx context.Context, w *Webhook, r Registration) erro
 		SideEffects:             new(admissionv1.SideEffectClassNone),
 		TimeoutSeconds:          new(cmp.Or(r.TimeoutSeconds, 10)),
 		AdmissionReviewVersions: []string{"v1"},
+	}
+	if r.DryRunsOnly {
+		hook.MatchConditions = []admissionv1.MatchCondition{{Name: "dry-run", Expression: "request.dryRun"}}
 	}
 
 	// The API server loads a configuration some time after storing it, and

@@ -26,6 +26,8 @@ type WebhookOptions struct {
 	Env []string
 	// Package is the program to build: "./cmd/webhook" unless set.
 	Package string
+	// Program is a built webhook, to run in place of Package.
+	Program string
 	// NoRace builds it without the race detector, which multiplies its memory.
 	NoRace bool
 	// Kubeconfig is the administrator's unless set.
@@ -38,6 +40,13 @@ type WebhookOptions struct {
 	RefuseLoopback bool
 	// NoWait returns without waiting for /readyz.
 	NoWait bool
+}
+
+func (opts WebhookOptions) program(ctx context.Context) (string, error) {
+	if opts.Program != "" {
+		return filepath.Abs(opts.Program)
+	}
+	return build(ctx, cmp.Or(opts.Package, "./cmd/webhook"), raceDetector && !opts.NoRace)
 }
 
 // Webhook is one replica.
@@ -64,7 +73,7 @@ type Webhook struct {
 // StartWebhook builds and runs the real webhook over TLS. The API server does
 // not call it until Register.
 func (c *Cluster) StartWebhook(ctx context.Context, opts WebhookOptions) (*Webhook, error) {
-	program, err := build(ctx, cmp.Or(opts.Package, "./cmd/webhook"), raceDetector && !opts.NoRace)
+	program, err := opts.program(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -47,6 +47,10 @@ type Options struct {
 	Delay time.Duration
 	// Headers must all be on every request, or the answer is 401.
 	Headers map[string]string
+	// NoToolsCapability leaves the tools capability out of the handshake.
+	NoToolsCapability bool
+	// Call answers tools/call. Unless it is set, every call is refused.
+	Call func(tool string, arguments json.RawMessage) *mcp.CallToolResult
 }
 
 // Backend is one MCP server. Its methods are safe for concurrent use.
@@ -75,9 +79,13 @@ func newBackend(s *Server, dir string, opts Options) *Backend {
 	if opts.Mode != Modern {
 		versions = slices.DeleteFunc(mcp.SupportedProtocolVersions(), func(v string) bool { return v >= string(Modern) })
 	}
+	capabilities := &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}}
+	if opts.NoToolsCapability {
+		capabilities.Tools = nil
+	}
 	b := &Backend{Server: s, opts: opts}
 	b.sdk = mcp.NewServer(&mcp.Implementation{Name: "mcpserver", Version: "1"}, &mcp.ServerOptions{
-		Capabilities:              &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}},
+		Capabilities:              capabilities,
 		SupportedProtocolVersions: versions,
 	})
 	b.sdk.AddReceivingMiddleware(b.intercept)
@@ -163,6 +171,9 @@ func (b *Backend) state() (opts Options, resumed <-chan struct{}) {
 	return b.opts, b.resumed
 }
 
+// Handler lets a listener other than the backend's own reach it, at any path.
+func (b *Backend) Handler() http.Handler { return http.HandlerFunc(b.serve) }
+
 func (b *Backend) serve(w http.ResponseWriter, r *http.Request) {
 	b.requests.Add(1)
 	opts, resumed := b.state()
@@ -204,6 +215,11 @@ func (b *Backend) intercept(next mcp.MethodHandler) mcp.MethodHandler {
 	return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
 		if method == "tools/call" {
 			b.calls.Add(1)
+		}
+		if call, ok := req.(*mcp.CallToolRequest); ok {
+			if opts, _ := b.state(); opts.Call != nil {
+				return opts.Call(call.Params.Name, call.Params.Arguments), nil
+			}
 		}
 		list, ok := req.(*mcp.ListToolsRequest)
 		if !ok {
