@@ -57,6 +57,11 @@ bench: ## Measure the webhook against its baselines. BENCHFLAGS=--help lists the
 	@$(GO) build -o bin/ ./test/bench
 	@bin/bench $(BENCHFLAGS)
 
+.PHONY: record
+record: build ## Compare vmcp-guard with ToolHive's programs in TOOLHIVE=DIR. RECORDFLAGS=--help lists the options.
+	@$(GO) build -o bin/ ./test/record
+	@bin/record --toolhive=$(TOOLHIVE) --cli=bin/vmcp-guard --webhook=bin/webhook $(RECORDFLAGS)
+
 ##@ Try
 
 .PHONY: demo
