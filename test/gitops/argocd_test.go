@@ -5,11 +5,15 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	lua "github.com/yuin/gopher-lua"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
@@ -19,24 +23,33 @@ import (
 
 var healthChecks = filepath.Join(cluster.Root(), "config", "argocd", "argocd-cm.yaml")
 
-// health runs the shipped script on a stored object, with no Lua library open,
-// and returns "Status: message".
-func (tm team) health(kind, name string) string {
-	t := tm.t
+// argoHealth runs the shipped script on an object, and returns "Status: message". Like
+// Argo CD, it opens Lua's base library and lets the script require the clock.
+func argoHealth(t *testing.T, object *unstructured.Unstructured) string {
 	t.Helper()
 	patch, err := os.ReadFile(healthChecks)
 	expect.NoError(t, err)
 	var configMap corev1.ConfigMap
 	expect.NoError(t, yaml.UnmarshalStrict(patch, &configMap))
-	object := cluster.Object(kind, tm.namespace, name)
-	expect.NoError(t, tm.kube.Client.Get(t.Context(), client.ObjectKeyFromObject(object), object))
 
 	state := lua.NewState(lua.Options{SkipOpenLibs: true})
 	defer state.Close()
+	for _, open := range []lua.LGFunction{lua.OpenPackage, lua.OpenBase} {
+		expect.NoError(t, state.CallByParam(lua.P{Fn: state.NewFunction(open), Protect: true}))
+	}
+	state.PreloadModule(lua.OsLibName, lua.OpenOs)
 	state.SetGlobal("obj", toLua(state, object.Object))
-	expect.NoError(t, state.DoString(configMap.Data["resource.customizations.health."+cluster.Group+"_"+kind]))
+	expect.NoError(t, state.DoString(configMap.Data["resource.customizations.health."+cluster.Group+"_"+object.GetKind()]))
 	result := state.CheckTable(-1)
 	return fmt.Sprintf("%s: %s", result.RawGetString("status"), result.RawGetString("message"))
+}
+
+// health is argoHealth of a stored object.
+func (tm team) health(kind, name string) string {
+	tm.t.Helper()
+	object := cluster.Object(kind, tm.namespace, name)
+	expect.NoError(tm.t, shared.Client.Get(tm.t.Context(), client.ObjectKeyFromObject(object), object))
+	return argoHealth(tm.t, object)
 }
 
 func toLua(state *lua.LState, value any) lua.LValue {
@@ -71,20 +84,18 @@ func (tm team) waitHealth(wants ...string) {
 func (tm team) patch(object string, flags ...string) {
 	tm.t.Helper()
 	args := append([]string{"patch", object, "--namespace", tm.namespace, "--type=merge"}, flags...)
-	expect.NoError(tm.t, tm.kube.Kubectl(tm.t.Context(), "", args...).Err)
+	expect.NoError(tm.t, shared.Kubectl(tm.t.Context(), "", args...).Err)
 }
 
 func TestHealthChecksPatchIntoArgoCDsConfigMap(t *testing.T) {
-	tm := newTeam(t, shared)
+	tm := newTeam(t)
 	expect.NoError(t, shared.Apply(t.Context(), tm.namespace, "---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: argocd-cm}, data: {other: kept}}").Err)
 	tm.patch("configmap/argocd-cm", "--patch-file", healthChecks)
-	expect.Contains(t, tm.field("configmap/argocd-cm", ".data"), `"other":"kept"`, `_MCPServerEntry":"local status`)
+	expect.Contains(t, tm.field("configmap/argocd-cm", ".data"), `"other":"kept"`, `_MCPServerEntry":"local spec`)
 }
 
 func TestDriftShowsEverywhereAndClears(t *testing.T) {
-	tm := newTeam(t, shared)
-	// The metric has no namespace label, so earlier tests' vMCPs must go.
-	expect.NoError(t, shared.Kubectl(t.Context(), "", "delete", "virtualmcpservers", "--all", "--all-namespaces").Err)
+	tm := newTeam(t)
 	expect.NoError(t, shared.Apply(t.Context(), tm.namespace, commit(1, "files_read")).Err)
 	waitEvent := func(reason, text string) {
 		t.Helper()
@@ -95,14 +106,16 @@ func TestDriftShowsEverywhereAndClears(t *testing.T) {
 	waitMetrics := func(wants ...string) {
 		t.Helper()
 		expect.Eventually(t, func() error {
-			text, err := cluster.Get(t.Context(), webhook.MetricsURL+"/metrics")
+			text, err := cluster.Get(t.Context(), auditor.MetricsURL+"/metrics")
 			expect.NoError(t, err)
 			return expect.Missing(text, wants...)
 		})
 	}
 
 	tm.waitHealth("Healthy: ", "[unverified]")
+	expect.Contains(t, tm.health(cluster.MCPServer, "files"), "Progressing: ")
 	tm.markReady()
+	expect.Contains(t, tm.health(cluster.MCPServer, "files"), "Healthy: ")
 	tm.waitHealth("Healthy: Every check passed.")
 
 	tm.files.SetTools(harmfulRead)
@@ -122,60 +135,59 @@ func TestDriftShowsEverywhereAndClears(t *testing.T) {
 	tm.waitHealth("Healthy: ", "[visibility-missing]")
 }
 
-// The audit would overwrite the states that this test stores, so it has a cluster with no webhook.
-func TestHealthOfEachState(t *testing.T) {
-	quiet, err := cluster.Start(t.Context(), cluster.Options{})
-	expect.NoError(t, err)
-	t.Cleanup(func() { expect.NoError(t, quiet.Stop()) })
-	tm := newTeam(t, quiet)
-	expect.NoError(t, quiet.Apply(t.Context(), tm.namespace, commit(1, "files_read")).Err)
-	for _, kind := range []string{cluster.MCPRemoteProxy, cluster.MCPServerEntry} {
-		expect.NoError(t, quiet.CreateBackend(t.Context(), cluster.Backend{
-			Kind: kind, Namespace: tm.namespace, Name: "files", Group: "tools", URL: tm.files.URL, Pending: true,
-		}))
-	}
+// objectWith is an object at generation 2, with more fields as YAML.
+func objectWith(t *testing.T, kind, fields string) *unstructured.Unstructured {
+	t.Helper()
+	object := cluster.Object(kind, "default", "a")
+	expect.NoError(t, utilyaml.Unmarshal([]byte(fields), &object.Object))
+	object.SetGeneration(2)
+	return object
+}
 
+// verified is a ToolsVerified condition, as YAML.
+func verified(status string, generation int) string {
+	return fmt.Sprintf("{type: ToolsVerified, status: %q, observedGeneration: %d, message: M}", status, generation)
+}
+
+func TestArgoHealthOfEachState(t *testing.T) {
 	const (
-		vmcp      = "VirtualMCPServer"
-		unchecked = "Progressing: Waiting for vmcp-guard to check this spec."
+		unchecked = "Healthy: vmcp-guard has not checked this spec yet."
 		unseen    = "Progressing: Waiting for ToolHive to see this spec."
+		stuck     = "Degraded: It has made no progress for ten minutes. "
 	)
-	condition := func(kind, status string, generation int) string {
-		return fmt.Sprintf(`status: {conditions: [{type: %s, status: %q, observedGeneration: %d, %s}]}`,
-			kind, status, generation, `reason: R, message: M, lastTransitionTime: "2026-01-01T00:00:00Z"`)
-	}
-	// Each patch adds to those before it.
-	for _, step := range []struct{ kind, patch, want string }{
-		{vmcp, "{}", unchecked},
-		{vmcp, condition("Ready", "True", 1), unchecked},
-		{vmcp, condition("ToolsVerified", "False", 1), "Degraded: M"},
-		{vmcp, "spec: {config: {compositeTools: null}}", unchecked},
-		{vmcp, condition("ToolsVerified", "Unknown", 2), "Healthy: M"},
-		{vmcp, condition("ToolsVerified", "True", 2), "Healthy: M"},
-		{vmcp, "status: {phase: Failed, observedGeneration: 1}", unseen},
-		{vmcp, "status: {phase: Failed, observedGeneration: 2}", "Degraded: ToolHive reports Failed."},
+	ago := func(age time.Duration) string { return strconv.Quote(time.Now().Add(-age).UTC().Format(time.RFC3339)) }
+	lately, longAgo := ago(time.Minute), ago(11*time.Minute)
+	old := "metadata: {creationTimestamp: " + longAgo + "}\n"
 
-		{cluster.MCPServer, "{}", unseen},
-		{cluster.MCPServer, "status: {phase: Pending, observedGeneration: 1}", "Progressing: ToolHive reports Pending."},
-		{cluster.MCPServer, "status: {phase: Ready}", "Healthy: ToolHive reports Ready."},
-		{cluster.MCPServer, "spec: {image: other}", unseen},
-		{cluster.MCPServer, "status: {phase: Failed, observedGeneration: 2}", "Degraded: ToolHive reports Failed."},
-		{cluster.MCPServer, "status: {phase: Stopped}", "Suspended: ToolHive reports Stopped."},
-		{cluster.MCPRemoteProxy, "{}", "Progressing: ToolHive reports Pending."},
+	for _, test := range []struct{ kind, fields, want string }{
+		{kindVMCP, "spec: {}", unchecked},
+		{kindVMCP, "status: {conditions: [{type: Ready, status: 'False', observedGeneration: 2}]}", unchecked},
+		{kindVMCP, "status: {conditions: [" + verified("False", 1) + "]}", unchecked},
+		{kindVMCP, "status: {conditions: [" + verified("False", 2) + "]}", "Degraded: M"},
+		{kindVMCP, "status: {conditions: [" + verified("Unknown", 2) + "]}", "Healthy: M"},
+		{kindVMCP, "status: {phase: Pending, conditions: [" + verified("True", 2) + "]}", "Healthy: M"},
+		{kindVMCP, "status: {phase: Degraded, conditions: [" + verified("True", 2) + "]}", "Degraded: ToolHive reports Degraded."},
+		{kindVMCP, "status: {phase: Failed, observedGeneration: 1, message: why}", "Degraded: why"},
+
+		{cluster.MCPServer, "metadata: {creationTimestamp: " + lately + "}", unseen},
+		{cluster.MCPServer, "status: {phase: Ready, observedGeneration: 1}", unseen},
+		{cluster.MCPServer, "status: {phase: Stopped, observedGeneration: 1}", unseen},
+		{cluster.MCPServer, "status: {phase: Pending, observedGeneration: 2}", "Progressing: ToolHive reports Pending."},
+		{cluster.MCPServer, old + "status: {phase: Ready, observedGeneration: 2}", "Healthy: ToolHive reports Ready."},
+		{cluster.MCPServer, "status: {phase: Stopped, observedGeneration: 2}", "Healthy: ToolHive reports Stopped."},
+		{cluster.MCPServer, "status: {phase: Failed, observedGeneration: 1}", "Degraded: ToolHive reports Failed."},
+		{cluster.MCPServer, "spec: {backendReplicas: 0}\nstatus: {phase: Pending}", "Healthy: It is scaled to zero."},
+		{cluster.MCPRemoteProxy, "spec: {replicas: 0}\nstatus: {phase: Pending}", "Healthy: It is scaled to zero."},
 		{cluster.MCPRemoteProxy, "status: {phase: Ready}", "Healthy: ToolHive reports Ready."},
-		{cluster.MCPServerEntry, "{}", "Progressing: ToolHive reports Pending."},
 		{cluster.MCPServerEntry, "status: {phase: Valid}", "Healthy: ToolHive reports Valid."},
+
+		{cluster.MCPServer, old, stuck + "Waiting for ToolHive to see this spec."},
+		{cluster.MCPServer, old + "status: {phase: Pending}", stuck + "ToolHive reports Pending."},
+		{cluster.MCPServer, old + "status: {conditions: [{lastTransitionTime: " + lately + "}]}", unseen},
+		{cluster.MCPServer, "metadata: {creationTimestamp: " + longAgo + ", managedFields: [{time: " + lately + "}, {}]}", unseen},
 	} {
-		name, flags := "files", []string{"--patch", step.patch}
-		if step.kind == vmcp {
-			name = "team"
-		}
-		if strings.HasPrefix(step.patch, "status:") {
-			flags = append(flags, "--subresource=status")
-		}
-		tm.patch(step.kind+"/"+name, flags...)
-		if got := tm.health(step.kind, name); got != step.want {
-			t.Errorf("%s after %s: got %q, want %q", step.kind, step.patch, got, step.want)
+		if got := argoHealth(t, objectWith(t, test.kind, test.fields)); got != test.want {
+			t.Errorf("%s with %s: got %q, want %q", test.kind, test.fields, got, test.want)
 		}
 	}
 }

@@ -7,34 +7,59 @@ import (
 	"testing"
 
 	"github.com/fluxcd/cli-utils/pkg/kstatus/polling"
+	"github.com/fluxcd/cli-utils/pkg/kstatus/polling/clusterreader"
+	"github.com/fluxcd/cli-utils/pkg/kstatus/polling/engine"
+	"github.com/fluxcd/pkg/runtime/cel"
 	"github.com/fluxcd/pkg/ssa"
 	ssaerrors "github.com/fluxcd/pkg/ssa/errors"
 	"github.com/fluxcd/pkg/ssa/utils"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"vmcp-guard.dev/vmcp-guard/test/expect"
 )
 
-// reconcile applies manifests once, as kustomize-controller does each interval. It
-// forces, the setting under which a careless denial makes Flux delete the live object.
-func (tm team) reconcile(manifests string) error {
-	tm.t.Helper()
+// fluxManager is kustomize-controller's apply engine, with the shipped health checks.
+func fluxManager(t *testing.T) *ssa.ResourceManager {
+	t.Helper()
+	reader, err := cel.NewStatusReader(fluxHealthChecks(t))
+	expect.NoError(t, err)
+	mapper := shared.Client.RESTMapper()
+	poller := polling.NewStatusPoller(shared.Client, mapper, polling.Options{
+		CustomStatusReaders:  []engine.StatusReader{reader(mapper)},
+		ClusterReaderFactory: engine.ClusterReaderFactoryFunc(clusterreader.NewDirectClusterReader),
+	})
+	return ssa.NewResourceManager(shared.Client, poller, ssa.Owner{Field: "kustomize-controller", Group: "kustomize.toolkit.fluxcd.io"})
+}
+
+func readObjects(t *testing.T, namespace, manifests string) []*unstructured.Unstructured {
+	t.Helper()
 	objects, err := utils.ReadObjects(strings.NewReader(manifests))
-	expect.NoError(tm.t, err)
+	expect.NoError(t, err)
 	for _, object := range objects {
-		object.SetNamespace(tm.namespace)
+		object.SetNamespace(namespace)
 	}
-	poller := polling.NewStatusPoller(tm.kube.Client, tm.kube.Client.RESTMapper(), polling.Options{})
-	manager := ssa.NewResourceManager(tm.kube.Client, poller, ssa.Owner{Field: "kustomize-controller", Group: "kustomize.toolkit.fluxcd.io"})
+	return objects
+}
+
+// fluxApply applies manifests once, as kustomize-controller does each interval. It
+// forces, the setting under which a careless denial makes Flux delete the live object.
+func fluxApply(t *testing.T, namespace, manifests string) error {
+	t.Helper()
 	options := ssa.DefaultApplyOptions()
 	options.Force = true
-	_, err = manager.ApplyAllStaged(tm.t.Context(), objects, options)
+	_, err := fluxManager(t).ApplyAllStaged(t.Context(), readObjects(t, namespace, manifests), options)
 	return err
+}
+
+func (tm team) reconcile(manifests string) error {
+	tm.t.Helper()
+	return fluxApply(tm.t, tm.namespace, manifests)
 }
 
 // land applies a first commit, which must go in at the first try, and brings its backend up.
 func land(t *testing.T) team {
 	t.Helper()
-	tm := newTeam(t, shared)
+	tm := newTeam(t)
 	expect.NoError(t, tm.reconcile(commit(1, "files_read")))
 	tm.waitVerified("Unknown", "[unverified]")
 	tm.markReady()

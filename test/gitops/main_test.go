@@ -1,6 +1,7 @@
-// Package gitops_test runs Flux's real apply engine, and the Argo CD health checks in
-// Argo CD's Lua interpreter, against a real API server and the real webhook. Neither
-// Flux's controllers, Argo CD nor ToolHive's operator runs: the tests stand in for them.
+// Package gitops_test runs Flux's apply engine and health evaluator, Helm, kubectl and
+// Argo CD's Lua interpreter against a real API server, which calls the real webhook by
+// the chart's rules. Flux's controllers, Argo CD and ToolHive's operator do not run:
+// the tests stand in for them.
 package gitops_test
 
 import (
@@ -9,17 +10,29 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"strings"
+	"path/filepath"
+	"sync/atomic"
 	"testing"
+
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/yaml"
 
 	"vmcp-guard.dev/vmcp-guard/test/cluster"
 	"vmcp-guard.dev/vmcp-guard/test/expect"
 	"vmcp-guard.dev/vmcp-guard/test/mcpserver"
 )
 
+const (
+	kindVMCP       = "VirtualMCPServer"
+	kindDefinition = "VirtualMCPCompositeToolDefinition"
+	kindToolConfig = "MCPToolConfig"
+)
+
 var (
-	shared  *cluster.Cluster
-	webhook *cluster.Webhook
+	shared *cluster.Cluster
+	// auditor is the replica that runs the audit. Another one answers reviews.
+	auditor *cluster.Webhook
 )
 
 func TestMain(m *testing.M) {
@@ -31,19 +44,51 @@ func TestMain(m *testing.M) {
 
 func withCluster(m *testing.M) (err error) {
 	ctx := context.Background()
-	if shared, err = cluster.Start(ctx, cluster.Options{}); err != nil {
+	shared, err = cluster.Start(ctx, cluster.Options{})
+	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, shared.Stop()) }()
 	// A backend's new tools change no object, so only the audit's timer finds them.
-	if webhook, err = shared.StartWebhook(ctx, cluster.WebhookOptions{Flags: []string{"--audit-interval=1s", "--max-age=1s"}}); err != nil {
+	auditor, err = shared.StartWebhook(ctx, cluster.WebhookOptions{Flags: []string{"--audit-interval=1s", "--max-age=1s"}})
+	if err != nil {
 		return err
 	}
-	if err := shared.Register(ctx, webhook, cluster.Registration{}); err != nil {
+	// The long deadline keeps a busy machine from turning a denial into a warning.
+	reviewer, err := shared.StartWebhook(ctx, cluster.WebhookOptions{Flags: []string{"--audit-interval=0", "--deadline=" + deadline}})
+	if err != nil {
+		return err
+	}
+	if err := registerByChart(ctx, reviewer); err != nil {
 		return err
 	}
 	m.Run()
 	return nil
+}
+
+const deadline = "20s"
+
+// registerByChart stores the chart's webhook configuration, pointed at w, and
+// returns once the API server uses it.
+func registerByChart(ctx context.Context, w *cluster.Webhook) error {
+	chart := filepath.Join(cluster.Root(), "charts", "vmcp-guard")
+	manifest, err := shared.Helm(ctx, "", "template", chart, "--show-only=templates/webhook.yaml", "--set=deadline="+deadline)
+	if err != nil {
+		return err
+	}
+	var config admissionv1.ValidatingWebhookConfiguration
+	if err := yaml.UnmarshalStrict([]byte(manifest), &config); err != nil {
+		return err
+	}
+	for i := range config.Webhooks {
+		config.Webhooks[i].ClientConfig = admissionv1.WebhookClientConfig{URL: &w.URL, CABundle: w.CABundle}
+	}
+	if err := shared.Client.Create(ctx, &config); err != nil {
+		return err
+	}
+	return cluster.Eventually(ctx, func() error {
+		return expect.Missing(shared.Apply(ctx, "default", commit(1, "not a name"), "--dry-run=server").Denial(), "[invalid-config]")
+	})
 }
 
 var (
@@ -53,26 +98,41 @@ var (
 	harmfulRead = mcpserver.Tool("read", mcpserver.Destructive)
 )
 
+var namespaces atomic.Int64
+
+// newNamespace creates a namespace whose vMCPs and definitions are deleted when the
+// test ends, so that the audit does not go on checking them.
+func newNamespace(t *testing.T) string {
+	t.Helper()
+	namespace := fmt.Sprintf("test-%d", namespaces.Add(1))
+	expect.NoError(t, shared.CreateNamespace(t.Context(), namespace, nil))
+	t.Cleanup(func() {
+		for _, kind := range []string{kindVMCP, kindDefinition} {
+			all := cluster.Object(kind, namespace, "")
+			expect.NoError(t, shared.Client.DeleteAllOf(context.WithoutCancel(t.Context()), all, client.InNamespace(namespace)))
+		}
+	})
+	return namespace
+}
+
 // A team is a namespace, and the MCP server behind its backend "files".
 type team struct {
 	t         *testing.T
-	kube      *cluster.Cluster
 	namespace string
 	files     *mcpserver.Backend
 }
 
-func newTeam(t *testing.T, kube *cluster.Cluster) team {
+func newTeam(t *testing.T) team {
 	t.Helper()
-	tm := team{t, kube, strings.ToLower(t.Name()), mcpserver.Start(mcpserver.Options{Tools: []json.RawMessage{readTool}})}
+	tm := team{t, newNamespace(t), mcpserver.Start(mcpserver.Options{Tools: []json.RawMessage{readTool}})}
 	t.Cleanup(tm.files.Stop)
-	expect.NoError(t, kube.CreateNamespace(t.Context(), tm.namespace, nil))
 	return tm
 }
 
 // markReady is the operator reporting that it has rolled the backend out.
 func (tm team) markReady() {
 	tm.t.Helper()
-	expect.NoError(tm.t, tm.kube.MarkReady(tm.t.Context(), cluster.MCPServer, tm.namespace, "files", tm.files.URL))
+	expect.NoError(tm.t, shared.MarkReady(tm.t.Context(), cluster.MCPServer, tm.namespace, "files", tm.files.URL))
 }
 
 // commit is a team's manifests. The vMCP comes first, as it does in many repositories.
@@ -110,7 +170,7 @@ spec: {}
 
 // field reads a stored object.
 func (tm team) field(object, path string) string {
-	return tm.kube.Kubectl(tm.t.Context(), "", "get", object, "--namespace", tm.namespace, "--output", "jsonpath={"+path+"}").Stdout
+	return shared.Kubectl(tm.t.Context(), "", "get", object, "--namespace", tm.namespace, "--output", "jsonpath={"+path+"}").Stdout
 }
 
 // waitVerified waits for the audit's condition to have a status and to mention each of wants.

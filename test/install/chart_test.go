@@ -23,7 +23,7 @@ import (
 )
 
 func render(t *testing.T, values string, flags ...string) (string, error) {
-	return run(t.Context(), "helm", values, append([]string{"template", name, chart, "--namespace", name, "--values", "-"}, flags...)...)
+	return cluster.Run(t.Context(), "helm", values, append([]string{"template", name, chart, "--namespace", name, "--values", "-"}, flags...)...)
 }
 
 // rendered decodes the one object that a template renders.
@@ -45,7 +45,7 @@ func readFile(t *testing.T, path ...string) []byte {
 func TestChartLintsAndRendersTheSameTwice(t *testing.T) {
 	const everything = "{monitoring: {serviceMonitor: true, alerts: true, dashboard: true}, certificates: {mode: cert-manager}}"
 	for _, values := range []string{"", everything} {
-		_, err := run(t.Context(), "helm", values, "lint", "--strict", chart, "--values", "-")
+		_, err := cluster.Run(t.Context(), "helm", values, "lint", "--strict", chart, "--values", "-")
 		expect.NoError(t, err)
 		first, err := render(t, values)
 		expect.NoError(t, err)
@@ -192,9 +192,9 @@ func TestAlerts(t *testing.T) {
 	rules, tests := filepath.Join(dir, "alerts.yaml"), filepath.Join(dir, "tests.yaml")
 	writeFile(t, rules, rendered[struct{ Spec json.RawMessage }](t, "monitoring.yaml", "monitoring: {alerts: true}").Spec, 0o600)
 	writeFile(t, tests, readFile(t, "testdata", "alerts_test.yaml"), 0o600)
-	_, err := run(t.Context(), "promtool", "", "check", "rules", rules)
+	_, err := cluster.Run(t.Context(), "promtool", "", "check", "rules", rules)
 	expect.NoError(t, err)
-	_, err = run(t.Context(), "promtool", "", "test", "rules", tests)
+	_, err = cluster.Run(t.Context(), "promtool", "", "test", "rules", tests)
 	expect.NoError(t, err)
 
 	t.Run("the dashboard's queries parse", func(t *testing.T) {
@@ -211,7 +211,7 @@ func TestAlerts(t *testing.T) {
 			}
 		}
 		writeFile(t, rules, []byte("groups: [{name: dashboard, rules: ["+strings.Join(queries, ",")+"]}]"), 0o600)
-		out, err := run(t.Context(), "promtool", "", "check", "rules", rules)
+		out, err := cluster.Run(t.Context(), "promtool", "", "check", "rules", rules)
 		expect.NoError(t, err)
 		expect.Contains(t, out, "14 rules found")
 	})

@@ -6,14 +6,10 @@
 package install_test
 
 import (
-	"bytes"
 	"cmp"
-	"context"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -27,25 +23,6 @@ import (
 const name = "vmcp-guard"
 
 var chart = filepath.Join(cluster.Root(), "charts", name)
-
-// run returns what a tool printed. $HELM names another Helm, such as Helm 3.
-func run(ctx context.Context, tool, stdin string, args ...string) (string, error) {
-	path := os.Getenv("HELM")
-	if tool != "helm" || path == "" {
-		var err error
-		if path, err = cluster.Tool(ctx, tool); err != nil {
-			return "", err
-		}
-	}
-	var stderr bytes.Buffer
-	cmd := exec.CommandContext(ctx, path, args...)
-	cmd.Stdin, cmd.Stderr = strings.NewReader(stdin), &stderr
-	stdout, err := cmd.Output()
-	if err != nil {
-		err = fmt.Errorf("%s %s: %w\n%s%s", tool, strings.Join(args, " "), err, stdout, &stderr)
-	}
-	return string(stdout), err
-}
 
 // A release is the chart in a cluster of its own.
 type release struct {
@@ -66,7 +43,7 @@ func newRelease(t *testing.T, options cluster.Options) *release {
 }
 
 func (r *release) helm(stdin string, args ...string) (string, error) {
-	return run(r.t.Context(), "helm", stdin, append(args, "--namespace", name, "--kubeconfig", r.Kubeconfig)...)
+	return r.Helm(r.t.Context(), stdin, append(args, "--namespace", name)...)
 }
 
 // apply runs "install" or "upgrade" with values, which are YAML, and returns the notes.

@@ -1,0 +1,43 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+)
+
+// Run runs a program that Tool knows, and returns what it printed. An error quotes
+// all of its output. $HELM names another Helm to run, such as Helm 3.
+func Run(ctx context.Context, tool, stdin string, args ...string) (string, error) {
+	return run(ctx, nil, tool, stdin, args)
+}
+
+// Helm runs the real Helm as the administrator.
+func (c *Cluster) Helm(ctx context.Context, stdin string, args ...string) (string, error) {
+	env := []string{"KUBECONFIG=" + c.Kubeconfig, "KUBECACHEDIR=" + filepath.Join(c.Dir, "helm")}
+	return run(ctx, env, "helm", stdin, args)
+}
+
+func run(ctx context.Context, env []string, tool, stdin string, args []string) (string, error) {
+	path := os.Getenv("HELM")
+	if tool != "helm" || path == "" {
+		var err error
+		path, err = Tool(ctx, tool)
+		if err != nil {
+			return "", err
+		}
+	}
+	var stderr strings.Builder
+	cmd := exec.CommandContext(ctx, path, args...)
+	cmd.Env = append(os.Environ(), env...)
+	cmd.Stdin = strings.NewReader(stdin)
+	cmd.Stderr = &stderr
+	stdout, err := cmd.Output()
+	if err != nil {
+		err = fmt.Errorf("%s %s: %w\n%s%s", tool, strings.Join(args, " "), err, stdout, &stderr)
+	}
+	return string(stdout), err
+}
