@@ -2,10 +2,11 @@ package report
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 
 	"vmcp-guard.dev/vmcp-guard/catalog"
+	"vmcp-guard.dev/vmcp-guard/served"
+	"vmcp-guard.dev/vmcp-guard/surface"
 )
 
 // Diff is the outcome of the diff command.
@@ -23,39 +24,66 @@ type Changed struct {
 	Changes []Change `json:"changes"`
 }
 
-// A ChangeType says what happened to a tool.
-type ChangeType string
-
-// The types of change. A tool is unknown if it has left the list only for want of its backend's catalog.
+// A tool is unknown if its backend had a tool list before, and has none now.
+// That is both the type of its change and the grade.
 const (
-	Gained   ChangeType = "gained"
-	Lost     ChangeType = "lost"
-	Unknown  ChangeType = "unknown"
-	Moved    ChangeType = "moved"
-	Safer    ChangeType = "safer"
-	LessSafe ChangeType = "less-safe"
+	Unknown      served.ChangeType = "unknown"
+	UnknownGrade served.Grade      = "unknown"
 )
 
-// A Change is one thing that happened to one tool.
+// Grades holds every grade that a diff gives, the gravest first.
+var Grades = append(slices.Clone(served.Grades), UnknownGrade)
+
+// A Change is one thing that happened to a tool, or to the vMCP's authentication.
 type Change struct {
-	Type ChangeType `json:"type"`
-	Tool string     `json:"tool"`
+	Type served.ChangeType `json:"type"`
+	// Tool is empty for a change to authentication.
+	Tool string `json:"tool"`
 	// Hint is the annotation that is safer, or less safe.
-	Hint   string `json:"hint,omitzero"`
-	Before *Tool  `json:"before,omitzero"`
-	After  *Tool  `json:"after,omitzero"`
+	Hint  string       `json:"hint,omitzero"`
+	Grade served.Grade `json:"grade"`
+	// Detail says what changed, as a clause.
+	Detail string `json:"detail,omitzero"`
+	// Added and Removed are the phrases of a rewording.
+	Added   []string `json:"added,omitempty"`
+	Removed []string `json:"removed,omitempty"`
+	// Override is set if an override gave the value before, or gives it now.
+	Override bool  `json:"override,omitzero"`
+	Before   *Tool `json:"before,omitzero"`
+	After    *Tool `json:"after,omitzero"`
 	// Reason says why a tool is lost, if that is known.
 	Reason string `json:"reason,omitzero"`
 
 	aspect catalog.Aspect
 }
 
-// Compare returns how clients' tools differ. Both sides must have their absent tools.
+// Has reports whether any change has one of the grades.
+func (d *Diff) Has(grades []served.Grade) bool {
+	for _, server := range d.Servers {
+		if server.Before != server.After && slices.Contains(grades, server.gradeOfOutcome()) {
+			return true
+		}
+		if slices.ContainsFunc(server.Changes, func(c Change) bool { return slices.Contains(grades, c.Grade) }) {
+			return true
+		}
+	}
+	return false
+}
+
+// gradeOfOutcome grades a change of outcome, which counts even if no tool is known.
+func (c *Changed) gradeOfOutcome() served.Grade {
+	if c.Before == Serves || c.After == WontStart || c.After == ListFails {
+		return served.Breaking
+	}
+	return served.Compatible
+}
+
+// Compare returns how clients' tools differ.
 func Compare(before, after *Tools) *Diff {
 	d := &Diff{}
 	for _, pair := range pairUp(before.Servers, after.Servers) {
 		old, now := pair[0], pair[1]
-		changed := Changed{now.Server, old.Outcome, now.Outcome, compareTools(old, now)}
+		changed := Changed{now.Server, old.Outcome, now.Outcome, compareServers(old, now)}
 		if len(changed.Changes) > 0 || old.Outcome != now.Outcome {
 			d.Servers = append(d.Servers, changed)
 		}
@@ -100,7 +128,8 @@ func pairUp(before, after []Served) [][2]*Served {
 				old = s
 			}
 		}
-		pairs, paired[old] = append(pairs, [2]*Served{old, now}), true
+		pairs = append(pairs, [2]*Served{old, now})
+		paired[old] = true
 	}
 	for i := range before {
 		if old := &before[i]; !paired[old] {
@@ -110,63 +139,89 @@ func pairUp(before, after []Served) [][2]*Served {
 	return pairs
 }
 
-// callable returns by name the tools that clients can call, in the list or behind the optimizer.
-func (s *Served) callable() map[string]*Tool {
-	tools := map[string]*Tool{}
-	for _, t := range slices.Concat(s.Tools, s.BehindOptimizer) {
-		tools[t.Name] = &t
+// callable returns the tools that clients can call, if the vMCP has that surface.
+func (s *Served) callable(assumed *surface.Surface) []served.Tool {
+	if s.Outcome != Serves {
+		return nil
 	}
-	return tools
+	return served.Tools(assumed)
 }
 
-func compareTools(old, now *Served) []Change {
-	before, after := old.callable(), now.callable()
-	var changes []Change
-	for _, name := range slices.Sorted(maps.Keys(after)) {
-		was, is := before[name], after[name]
-		change := Change{Type: Gained, Tool: name, Before: was, After: is}
-		if was == nil {
-			changes = append(changes, change)
-			continue
-		}
-		if change.Type = Moved; was.origin() != is.origin() {
-			changes = append(changes, change)
-		}
-		for _, a := range catalog.Aspects {
-			if change.Type, change.Hint, change.aspect = LessSafe, a.String(), a; is.Annotations.Claims(a) {
-				change.Type = Safer
-			}
-			if was.Annotations.Claims(a) != is.Annotations.Claims(a) {
-				changes = append(changes, change)
-			}
+func compareServers(old, now *Served) []Change {
+	var found []served.Change
+	assumed := now.Surface
+	if old.Outcome != Absent && now.Outcome != Absent {
+		found = served.CompareAuth(served.IncomingAuthOf(old.Surface.Config.VMCP), served.IncomingAuthOf(now.Surface.Config.VMCP))
+		assumed = served.AssumeUnchanged(now.Surface, old.Surface)
+	}
+	before, after := old.callable(old.Surface), now.callable(assumed)
+	found = append(found, served.Compare(before, after)...)
+	found = append(found, unknownTools(before, after, now.Surface)...)
+	slices.SortStableFunc(found, func(a, b served.Change) int { return cmp.Compare(a.Name(), b.Name()) })
+
+	reasons := reasonsForLoss(after, assumed)
+	changes := make([]Change, len(found))
+	for i, c := range found {
+		changes[i] = describeChange(c)
+		if c.Type == served.Lost {
+			changes[i].Reason = reasons[identityOf(c.Before)]
 		}
 	}
-	reasons := now.reasons()
-	for name, was := range before {
-		if after[name] != nil {
-			continue
-		}
-		change := Change{Type: Lost, Tool: name, Before: was, Reason: reasons[was.identity()]}
-		if now.Outcome == Serves && slices.ContainsFunc(now.Backends, func(b Backend) bool { return b.Name == was.Backend && !b.Known }) {
-			change.Type = Unknown
-		}
-		changes = append(changes, change)
-	}
-	slices.SortStableFunc(changes, func(a, b Change) int { return cmp.Compare(a.Tool, b.Tool) })
 	return changes
 }
 
-// identity stays the same when a backend's tool is renamed by the vMCP.
-func (t *Tool) identity() [2]string { return [2]string{t.Backend, cmp.Or(t.OwnName, t.Name)} }
-
-// reasons says what has become of each tool, for whoever looks for it under an old name.
-func (s *Served) reasons() map[[2]string]string {
-	reasons := map[[2]string]string{}
-	for _, t := range s.callable() {
-		reasons[t.identity()] = "renamed to " + word(t.Name)
+// unknownTools returns a change for each tool that is still served only by assumption.
+func unknownTools(before, after []served.Tool, actual *surface.Surface) []served.Change {
+	assumed := map[string]bool{}
+	for _, t := range after {
+		assumed[t.Name] = t.Tool != nil && !actual.Backend(t.Tool.Backend.Name).Catalog.Known()
 	}
-	for _, t := range s.Absent {
-		reasons[t.identity()] = t.Reason
+	var changes []served.Change
+	for i := range before {
+		if assumed[before[i].Name] {
+			changes = append(changes, served.Change{Type: Unknown, Grade: UnknownGrade, Before: &before[i]})
+		}
+	}
+	return changes
+}
+
+func describeChange(c served.Change) Change {
+	change := Change{
+		Type: c.Type, Tool: c.Name(), Grade: c.Grade, Detail: c.Detail,
+		Added: c.Words.Added, Removed: c.Words.Removed, Override: c.ByOverride, aspect: c.Hint,
+	}
+	if c.Type == served.HintSafer || c.Type == served.HintLessSafe {
+		change.Hint = c.Hint.String()
+	}
+	if c.Before != nil {
+		change.Before = new(describe(*c.Before))
+	}
+	if c.After != nil {
+		change.After = new(describe(*c.After))
+	}
+	return change
+}
+
+// An identity stays the same when the vMCP renames a backend's tool.
+type identity struct{ backend, name string }
+
+func identityOf(t *served.Tool) identity {
+	if t.Tool == nil {
+		return identity{name: t.Name}
+	}
+	return identity{t.Tool.Backend.Name, t.Tool.Listed.Name}
+}
+
+// reasonsForLoss says what has become of each tool, for whoever looks for it under an old name.
+func reasonsForLoss(callable []served.Tool, s *surface.Surface) map[identity]string {
+	reasons := map[identity]string{}
+	for _, t := range callable {
+		reasons[identityOf(&t)] = "renamed to " + word(t.Name)
+	}
+	if s != nil {
+		for _, t := range absentTools(s) {
+			reasons[identityOf(&t.source)] = t.Reason
+		}
 	}
 	return reasons
 }

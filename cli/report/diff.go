@@ -2,10 +2,12 @@ package report
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"vmcp-guard.dev/vmcp-guard/catalog"
 	"vmcp-guard.dev/vmcp-guard/internal/text"
+	"vmcp-guard.dev/vmcp-guard/served"
 )
 
 // summary counts the changes, as a sentence.
@@ -13,16 +15,33 @@ func (d *Diff) summary() string {
 	if len(d.Servers) == 0 {
 		return "No change to the tools that clients see."
 	}
-	count := map[ChangeType]int{}
+	count := map[served.ChangeType]int{}
+	// inDefinitions counts, by grade, the changes to text and schemas.
+	inDefinitions := map[served.Grade]int{}
 	for _, s := range d.Servers {
 		for _, c := range s.Changes {
 			count[c.Type]++
+			if slices.Contains([]served.ChangeType{served.Title, served.Description, served.InputSchema, served.OutputSchema}, c.Type) {
+				inDefinitions[c.Grade]++
+			}
 		}
 	}
 	summary := fmt.Sprintf("%s %s: %s gained, %d lost; %s safer, %d less safe", text.Count(len(d.Servers), "vMCP"), text.Agree(len(d.Servers), "changes", "change"),
-		text.Count(count[Gained], "tool"), count[Lost], text.Count(count[Safer], "hint"), count[LessSafe])
-	if count[Moved] > 0 {
-		summary += "; " + text.Count(count[Moved], "name") + " answered by another tool"
+		text.Count(count[served.Gained], "tool"), count[served.Lost], text.Count(count[served.HintSafer], "hint"), count[served.HintLessSafe])
+	if count[served.Moved] > 0 {
+		summary += "; " + text.Count(count[served.Moved], "name") + " answered by another tool"
+	}
+	if n := inDefinitions[served.Breaking]; n > 0 {
+		summary += "; " + text.Count(n, "breaking schema change")
+	}
+	if n := inDefinitions[served.Compatible]; n > 0 {
+		summary += "; " + text.Count(n, "compatible schema change")
+	}
+	if n := inDefinitions[served.Reworded]; n > 0 {
+		summary += "; " + text.Count(n, "text") + " reworded"
+	}
+	if n := count[served.Authentication]; n > 0 {
+		summary += "; " + text.Count(n, "change") + " to authentication"
 	}
 	if count[Unknown] > 0 {
 		summary += "; " + text.Count(count[Unknown], "tool") + " no longer known"
@@ -47,24 +66,37 @@ func (c *Changed) title() string {
 func (c *Change) line() (colour, string) {
 	name := word(c.Tool)
 	switch c.Type {
-	case Gained:
+	case served.Gained:
 		claims := "not read-only"
 		if c.After.Annotations.Claims(catalog.ReadOnly) {
 			claims = "read-only"
-		} else if !c.After.Annotations.Claims(catalog.Destructive) {
+		} else if mayBeDestructive(c.After.Annotations) {
 			claims = "may be destructive"
 		}
 		return green, fmt.Sprintf("+ %s (%s): %s", name, c.After.origin(), claims)
-	case Lost:
+	case served.Lost:
 		return red, strings.TrimSuffix(fmt.Sprintf("- %s (%s): %s", name, c.Before.origin(), c.Reason), ": ")
 	case Unknown:
 		return yellow, fmt.Sprintf("? %s (%s): its backend's tools are no longer known", name, c.Before.origin())
-	case Moved:
+	case served.Moved:
 		return yellow, fmt.Sprintf("! %s: now %s, was %s", name, c.After.origin(), c.Before.origin())
+	case served.HintSafer, served.HintLessSafe:
+		was, now := c.Before.Annotations.Get(c.aspect), c.After.Annotations.Get(c.aspect)
+		return yellow, fmt.Sprintf("! %s: %s, %s %s -> %s%s", name, spaced(c.Type), c.Hint, was, now, c.overrideMark())
+	case served.Authentication:
+		return yellow, fmt.Sprintf("! incomingAuth: %s, %s", spaced(c.Grade), c.Detail)
 	default:
-		value := func(t *Tool) string { return t.Annotations.Get(c.aspect).String() }
-		return yellow, fmt.Sprintf("! %s: %s, %s %s -> %s", name, strings.ReplaceAll(string(c.Type), "-", " "), c.Hint, value(c.Before), value(c.After))
+		return yellow, fmt.Sprintf("! %s: %s, %s%s", name, spaced(c.Grade), c.Detail, c.overrideMark())
 	}
+}
+
+func spaced[T ~string](word T) string { return strings.ReplaceAll(string(word), "-", " ") }
+
+func (c *Change) overrideMark() string {
+	if c.Override {
+		return " (override)"
+	}
+	return ""
 }
 
 // Text writes the changes for a terminal.
@@ -114,7 +146,8 @@ func (p *Page) codeBlock(language string, lines []string, budget int) {
 	p.WriteString("\n```" + language + "\n")
 	for i, line := range lines {
 		line = Line(line)
-		if budget -= len(line) + 1; budget < 0 {
+		budget -= len(line) + 1
+		if budget < 0 {
 			fmt.Fprintf(p, "… and %s. Run vmcp-guard diff for all of them.\n", text.Count(len(lines)-i, "more line"))
 			break
 		}

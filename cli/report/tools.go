@@ -8,6 +8,8 @@ import (
 	"text/tabwriter"
 
 	"vmcp-guard.dev/vmcp-guard/catalog"
+	"vmcp-guard.dev/vmcp-guard/internal/text"
+	"vmcp-guard.dev/vmcp-guard/surface"
 )
 
 // Tools is the outcome of the tools command.
@@ -47,52 +49,58 @@ type Served struct {
 	Doubts []string `json:"doubts,omitempty"`
 	// VariantKey pairs it with itself in another checkout.
 	VariantKey string `json:"-"`
+	// Counts sum up the tools that clients can call.
+	Counts Counts `json:"counts"`
+	// Surface is what all of the above was taken from.
+	Surface *surface.Surface `json:"-"`
 }
 
-// A ToolType says where a tool comes from.
-type ToolType string
-
-// The types of tool.
-const (
-	FromBackend ToolType = "backend"
-	Composite   ToolType = "composite"
-	BuiltIn     ToolType = "built-in"
-)
-
-// A Tool is one tool of a vMCP.
-type Tool struct {
-	Name string `json:"name"`
-	// Annotations are as on the wire, where an unset readOnlyHint or idempotentHint is false.
-	Annotations catalog.Hints `json:"annotations"`
-	Type        ToolType      `json:"type"`
-	Backend     string        `json:"backend,omitzero"`
-	OwnName     string        `json:"ownName,omitzero"`
-	// Declared are the hints that a backend, an override or a composite's author wrote.
-	Declared catalog.Hints `json:"declared"`
-	// Derived are the hints that a composite takes from its steps.
-	Derived catalog.Hints `json:"derived,omitzero"`
-	// Reason says why it is absent.
-	Reason string `json:"reason,omitzero"`
+// Counts are numbers of tools. A hint that nobody set counts as MCP's default.
+type Counts struct {
+	Tools int `json:"tools"`
+	// Destructive are those that claim to be neither read-only nor non-destructive.
+	Destructive int `json:"destructive"`
+	// OpenWorld are those that do not claim to be closed-world.
+	OpenWorld int `json:"openWorld"`
 }
 
-func (t *Tool) origin() string {
-	if t.Type == FromBackend {
-		return word(t.Backend + "." + t.OwnName)
-	}
-	return string(t.Type)
-}
-
-func (t *Tool) cell(a catalog.Aspect) string {
-	switch declared := t.Declared.Get(a); {
-	case declared != catalog.Unset && t.Type == Composite:
-		return declared.String() + " (declared)"
-	case declared != catalog.Unset:
-		return declared.String()
-	case t.Derived.Get(a) != catalog.Unset:
-		return t.Derived.Get(a).String() + " (derived)"
+// NewServed describes a vMCP. WithAbsent adds the tools that clients do not get.
+func NewServed(server Server, s *surface.Surface, starts, withAbsent bool) Served {
+	described := Served{Server: server, Outcome: Serves, Surface: s}
+	switch {
+	case !starts:
+		described.Outcome = WontStart
+	case s.ListFails():
+		described.Outcome = ListFails
 	default:
-		return "-"
+		described.Tools = describeAll(s, s.Listed())
+		described.Counts = count(s.Reachable())
+		if s.Config.Optimizer {
+			described.BehindOptimizer = describeAll(s, s.Reachable())
+		}
 	}
+	if withAbsent {
+		described.Absent = absentTools(s)
+	}
+	return described
+}
+
+func count(tools []surface.Served) Counts {
+	counts := Counts{Tools: len(tools)}
+	for _, t := range tools {
+		if mayBeDestructive(t.Hints) {
+			counts.Destructive++
+		}
+		if !t.Hints.Claims(catalog.OpenWorld) {
+			counts.OpenWorld++
+		}
+	}
+	return counts
+}
+
+// mayBeDestructive follows MCP, where destructiveHint means nothing on a read-only tool.
+func mayBeDestructive(hints catalog.Hints) bool {
+	return !hints.Claims(catalog.ReadOnly) && !hints.Claims(catalog.Destructive)
 }
 
 // Text writes a table for each vMCP.
@@ -117,6 +125,9 @@ func (t *Tools) Text(p *Page) {
 				p.line(plain, "")
 				p.table(more.title, more.tools)
 			}
+		}
+		if c := s.Counts; c.Tools > 0 {
+			p.line(plain, "Clients can call %s: %d may be destructive, and %d may reach the open world.", text.Count(c.Tools, "tool"), c.Destructive, c.OpenWorld)
 		}
 		p.Notes(s.caveats())
 	}

@@ -1,0 +1,94 @@
+package served
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+
+	"vmcp-guard.dev/vmcp-guard/internal/jsonutil"
+	"vmcp-guard.dev/vmcp-guard/internal/text"
+	"vmcp-guard.dev/vmcp-guard/toolhive"
+)
+
+const (
+	oidc      = "oidc"
+	anonymous = "anonymous"
+)
+
+// IncomingAuth is how a vMCP authenticates its callers.
+type IncomingAuth struct {
+	Type string `json:"type"`
+	// ConfigRef is how a VirtualMCPServer gives its OIDC settings.
+	ConfigRef oidcSettings `json:"oidcConfigRef"`
+	// Inline is how a configuration file of the vmcp command gives them.
+	Inline oidcSettings `json:"oidc"`
+}
+
+type oidcSettings struct {
+	Name        string   `json:"name"`
+	Issuer      string   `json:"issuer"`
+	Audience    string   `json:"audience"`
+	ResourceURL string   `json:"resourceUrl"`
+	Scopes      []string `json:"scopes"`
+}
+
+// IncomingAuthOf reads the authentication that ToolHive would apply to a vMCP.
+func IncomingAuthOf(v *toolhive.VirtualMCPServer) IncomingAuth {
+	var spec struct {
+		IncomingAuth IncomingAuth `json:"incomingAuth"`
+		Config       struct {
+			IncomingAuth IncomingAuth `json:"incomingAuth"`
+		} `json:"config"`
+	}
+	// A value of the wrong type is a finding of the rules. What was read up to it is kept.
+	_ = json.Unmarshal(v.Manifest().Spec, &spec, jsonutil.Lenient)
+	if v.Standalone {
+		return spec.Config.IncomingAuth
+	}
+	return spec.IncomingAuth // The operator overwrites config.incomingAuth with this.
+}
+
+// CompareAuth returns the changes to who may connect.
+func CompareAuth(before, after IncomingAuth) []Change {
+	var changes []Change
+	compare := func(grade Grade, field, was, now string) {
+		if was != now {
+			changes = append(changes, Change{Type: Authentication, Grade: grade, Detail: fromTo(field, quoteIfSet(was), quoteIfSet(now))})
+		}
+	}
+	wasType, nowType := cmp.Or(before.Type, anonymous), cmp.Or(after.Type, anonymous)
+	switch {
+	case wasType == oidc && nowType == oidc:
+		// Tokens that worked are refused, and others are accepted in their place.
+		compare(Breaking, "oidcConfigRef.name", before.ConfigRef.Name, after.ConfigRef.Name)
+		compare(Breaking, "oidcConfigRef.audience", before.ConfigRef.Audience, after.ConfigRef.Audience)
+		compare(Breaking, "oidc.issuer", before.Inline.Issuer, after.Inline.Issuer)
+		compare(Breaking, "oidc.audience", before.Inline.Audience, after.Inline.Audience)
+		// These only tell clients which token to ask for.
+		compare(Compatible, "oidcConfigRef.resourceUrl", before.ConfigRef.ResourceURL, after.ConfigRef.ResourceURL)
+		compare(Compatible, "oidcConfigRef.scopes", before.ConfigRef.scopes(), after.ConfigRef.scopes())
+		compare(Compatible, "oidc.scopes", before.Inline.scopes(), after.Inline.scopes())
+	case wasType == oidc:
+		compare(LessSafe, "type", wasType, nowType)
+		changes[0].Detail += ", so callers need no token"
+	case nowType == oidc:
+		compare(Breaking, "type", wasType, nowType)
+		changes[0].Detail += ", so callers need a token"
+	default:
+		compare(Compatible, "type", wasType, nowType)
+	}
+	return changes
+}
+
+func (s oidcSettings) scopes() string {
+	return strings.Join(slices.Compact(slices.Sorted(slices.Values(s.Scopes))), " ")
+}
+
+func quoteIfSet(value string) string {
+	if value == "" {
+		return ""
+	}
+	return text.Quote(value)
+}

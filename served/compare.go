@@ -1,0 +1,190 @@
+package served
+
+import (
+	"cmp"
+	"fmt"
+
+	"vmcp-guard.dev/vmcp-guard/catalog"
+)
+
+// A Grade says what a change means for clients.
+type Grade string
+
+// The grades.
+const (
+	// Breaking is a change after which a call that worked may fail, or do something else.
+	Breaking Grade = "breaking"
+	// LessSafe is a change that lets clients do more harm, or lets more clients in.
+	LessSafe Grade = "less-safe"
+	// Reworded is a change to the text that a model reads.
+	Reworded Grade = "reworded"
+	// Compatible is any other change.
+	Compatible Grade = "compatible"
+)
+
+// Grades holds every grade, the gravest first.
+var Grades = []Grade{Breaking, LessSafe, Reworded, Compatible}
+
+// A ChangeType says what has changed. Its values are part of the JSON output.
+type ChangeType string
+
+// The types of change.
+const (
+	Gained ChangeType = "gained"
+	Lost   ChangeType = "lost"
+	// Moved means that another tool now answers to the name.
+	Moved          ChangeType = "moved"
+	HintSafer      ChangeType = "safer"
+	HintLessSafe   ChangeType = "less-safe"
+	Title          ChangeType = "title"
+	Description    ChangeType = "description"
+	InputSchema    ChangeType = "input-schema"
+	OutputSchema   ChangeType = "output-schema"
+	Authentication ChangeType = "authentication"
+)
+
+// A Change is one difference that clients can see.
+type Change struct {
+	Type  ChangeType
+	Grade Grade
+	// Before is nil for a gained tool, and After for a lost one. Both are nil for Authentication.
+	Before, After *Tool
+	// Detail says what changed, as a clause in which all text from a backend is quoted.
+	// It is empty for Gained, Lost and Moved.
+	Detail string
+	// Hint is the hint that is safer, or less safe.
+	Hint catalog.Aspect
+	// Words are those that changed, if Grade is Reworded.
+	Words Words
+	// ByOverride is set if an override gave the value before, or gives it now.
+	ByOverride bool
+}
+
+// Name returns the name of the tool that changed, or "" for Authentication.
+func (c *Change) Name() string {
+	tool := cmp.Or(c.After, c.Before)
+	if tool == nil {
+		return ""
+	}
+	return tool.Name
+}
+
+// Compare returns the changes between two lists, in order of name. Both lists must
+// be sorted by name, as those from Tools are. Order and formatting within a
+// definition are no change, and neither is writing out a hint's default.
+func Compare(before, after []Tool) []Change {
+	var c comparison
+	for len(before) > 0 || len(after) > 0 {
+		switch {
+		case len(after) == 0 || len(before) > 0 && before[0].Name < after[0].Name:
+			c.changes = append(c.changes, Change{Type: Lost, Grade: Breaking, Before: &before[0]})
+			before = before[1:]
+		case len(before) == 0 || after[0].Name < before[0].Name:
+			c.changes = append(c.changes, Change{Type: Gained, Grade: gradeOfGain(&after[0]), After: &after[0]})
+			after = after[1:]
+		default:
+			c.compareTool(&before[0], &after[0])
+			before = before[1:]
+			after = after[1:]
+		}
+	}
+	return c.changes
+}
+
+func gradeOfGain(tool *Tool) Grade {
+	if tool.Hints.Claims(catalog.ReadOnly) {
+		return Compatible
+	}
+	return LessSafe
+}
+
+// A comparison gathers changes.
+type comparison struct {
+	changes              []Change
+	oldReader, newReader catalog.DefinitionReader
+}
+
+func (c *comparison) compareTool(before, after *Tool) {
+	first := len(c.changes)
+	if before.Origin() != after.Origin() {
+		c.changes = append(c.changes, Change{Type: Moved, Grade: Breaking})
+	}
+	c.compareHints(before, after)
+	if !samePackedDefinition(before, after) {
+		c.compareDefinitions(before, after)
+	}
+	for i := first; i < len(c.changes); i++ {
+		c.changes[i].Before = before
+		c.changes[i].After = after
+	}
+}
+
+func (c *comparison) compareHints(before, after *Tool) {
+	for _, hint := range catalog.Aspects {
+		if before.Hints.Claims(hint) == after.Hints.Claims(hint) {
+			continue
+		}
+		change := Change{
+			Type:       HintLessSafe,
+			Grade:      LessSafe,
+			Hint:       hint,
+			Detail:     fmt.Sprintf("%s from %s to %s", hint, before.Hints.Get(hint), after.Hints.Get(hint)),
+			ByOverride: before.Override.Annotations.Get(hint) != catalog.Unset || after.Override.Annotations.Get(hint) != catalog.Unset,
+		}
+		if after.Hints.Claims(hint) {
+			change.Type = HintSafer
+			change.Grade = Compatible
+		}
+		c.changes = append(c.changes, change)
+	}
+}
+
+// samePackedDefinition tells, without unpacking them, that two definitions are the same.
+func samePackedDefinition(before, after *Tool) bool {
+	return before.Tool != nil && after.Tool != nil &&
+		before.Tool.Listed.Definition == after.Tool.Listed.Definition && before.Override == after.Override
+}
+
+func (c *comparison) compareDefinitions(before, after *Tool) {
+	was := before.Definition(&c.oldReader)
+	now := after.Definition(&c.newReader)
+	// A declared or saved list may leave out parts that a live one has.
+	switch {
+	case isRecorded(before) && isLive(after):
+		was = withGapsFilled(was, now)
+	case isLive(before) && isRecorded(after):
+		now = withGapsFilled(now, was)
+	}
+
+	c.compareText(Title, was.Title, now.Title, before.Override.Annotations.Title != "" || after.Override.Annotations.Title != "")
+	c.compareText(Description, was.Description, now.Description, before.Override.Description != "" || after.Override.Description != "")
+	c.changes = append(c.changes, compareSchemas(InputSchema, inputSchemaOf(was), inputSchemaOf(now))...)
+	c.changes = append(c.changes, compareSchemas(OutputSchema, was.OutputSchema, now.OutputSchema)...)
+}
+
+func (c *comparison) compareText(part ChangeType, before, after string, byOverride bool) {
+	if words := compareWords(before, after); words.changed() {
+		c.changes = append(c.changes, Change{Type: part, Grade: Reworded, Detail: "the " + string(part) + " " + words.String(), Words: words, ByOverride: byOverride})
+	}
+}
+
+func isLive(t *Tool) bool { return t.Tool != nil && t.Tool.Backend.Catalog.Evidence == catalog.Live }
+
+func isRecorded(t *Tool) bool { return t.Tool != nil && !isLive(t) }
+
+func withGapsFilled(partial, whole catalog.Definition) catalog.Definition {
+	filled := partial
+	filled.Title = cmp.Or(partial.Title, whole.Title)
+	// MCP requires an input schema, so a record without one is only a summary of the tool.
+	if partial.InputSchema == "" {
+		filled.Description = cmp.Or(partial.Description, whole.Description)
+		filled.InputSchema = whole.InputSchema
+		filled.OutputSchema = cmp.Or(partial.OutputSchema, whole.OutputSchema)
+	}
+	return filled
+}
+
+// inputSchemaOf takes a tool with no input schema to allow any arguments.
+func inputSchemaOf(definition catalog.Definition) string {
+	return cmp.Or(definition.InputSchema, `{"type":"object"}`)
+}

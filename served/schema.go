@@ -1,0 +1,375 @@
+package served
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"vmcp-guard.dev/vmcp-guard/catalog"
+	"vmcp-guard.dev/vmcp-guard/internal/text"
+)
+
+// maxSchemaChanges bounds the changes of one grade that are told of one schema.
+const maxSchemaChanges = 20
+
+// An effect says what a change does to the values that a schema allows.
+type effect int
+
+const (
+	narrower effect = iota
+	wider
+	// different is both, or not known.
+	different
+)
+
+// The keywords that bound a value, beside those that hold other schemas. Any keyword
+// that is in none of these lists only tells the reader something.
+var (
+	lowerBounds      = []string{"minimum", "exclusiveMinimum", "minLength", "minItems", "minProperties", "minContains"}
+	upperBounds      = []string{"maximum", "exclusiveMaximum", "maxLength", "maxItems", "maxProperties", "maxContains"}
+	otherConstraints = []string{"const", "pattern", "format", "multipleOf", "uniqueItems", "prefixItems", "dependentRequired", "dependencies", "$ref", "$dynamicRef"}
+)
+
+// A schemaComparison gathers the changes between two canonical schemas.
+type schemaComparison struct {
+	// part is InputSchema or OutputSchema.
+	part    ChangeType
+	changes []Change
+	counts  map[Grade]int
+}
+
+// A location is a place in a schema, such as "filter.tags[]". The root has no path.
+type location struct {
+	path  string
+	depth int
+}
+
+func (l location) child(suffix string) location {
+	return location{path: strings.TrimPrefix(text.Cut(l.path+suffix, 200), "."), depth: l.depth + 1}
+}
+
+// compareSchemas grades the changes to a tool's input or output schema. Clients write
+// the input and read the output, so a narrower input breaks them, and a wider output.
+func compareSchemas(part ChangeType, before, after string) []Change {
+	if before == after {
+		return nil
+	}
+	was, now := canonicalSchema(before), canonicalSchema(after)
+	c := schemaComparison{part: part, counts: map[Grade]int{}}
+	var root location
+	switch {
+	case bytes.Equal(was, now):
+		return nil
+	case was == nil:
+		c.report(narrower, root, "is new")
+		c.reportText(root, "text", "", textOf(now))
+	case now == nil:
+		c.report(wider, root, "is gone")
+	default:
+		c.compare(root, was, now)
+	}
+	if len(c.changes) == 0 {
+		c.add(Compatible, root, "is written differently", Words{})
+	}
+	for _, grade := range Grades {
+		if rest := c.counts[grade] - maxSchemaChanges; rest > 0 {
+			c.changes = append(c.changes, Change{Type: part, Grade: grade, Detail: c.subject(root) + " has " + text.Count(rest, "more such change")})
+		}
+	}
+	return c.changes
+}
+
+func (c *schemaComparison) subject(at location) string {
+	switch {
+	case at.path == "":
+		return "the " + strings.ReplaceAll(string(c.part), "-", " ")
+	case c.part == InputSchema:
+		return "argument " + text.Quote(at.path)
+	default:
+		return "result field " + text.Quote(at.path)
+	}
+}
+
+func (c *schemaComparison) add(grade Grade, at location, predicate string, words Words) {
+	c.counts[grade]++
+	if c.counts[grade] <= maxSchemaChanges {
+		c.changes = append(c.changes, Change{Type: c.part, Grade: grade, Detail: c.subject(at) + " " + predicate, Words: words})
+	}
+}
+
+func (c *schemaComparison) report(e effect, at location, predicate string) {
+	grade := Breaking
+	if c.part == InputSchema && e == wider || c.part == OutputSchema && e == narrower {
+		grade = Compatible
+	}
+	c.add(grade, at, predicate, Words{})
+}
+
+func (c *schemaComparison) reportText(at location, what, before, after string) {
+	if c.counts[Reworded] >= maxSchemaChanges && before != after {
+		c.counts[Reworded]++ // It will only be counted, so its words are not needed.
+		return
+	}
+	if words := compareWords(before, after); words.changed() {
+		c.add(Reworded, at, words.String()+" in its "+what, words)
+	}
+}
+
+// compare takes an absent schema to allow anything.
+func (c *schemaComparison) compare(at location, before, after jsontext.Value) {
+	if bytes.Equal(before, after) {
+		return
+	}
+	was, wasObject := objectOf(before)
+	now, isObject := objectOf(after)
+	switch {
+	case after.Kind() == 'f':
+		c.report(narrower, at, "is no longer allowed")
+	case before.Kind() == 'f':
+		c.report(wider, at, "is now allowed")
+		c.reportText(at, "text", "", textOf(after))
+	case at.depth > catalog.MaxSchemaDepth || !wasObject && before != nil || !isObject && after != nil:
+		c.report(different, at, "has changed")
+		c.reportText(at, "text", textOf(before), textOf(after))
+	default:
+		was = asAlternative(was, now)
+		now = asAlternative(now, was)
+		c.compareProperties(at, was, now)
+		for _, keyword := range keysOf(was, now) {
+			if !bytes.Equal(was[keyword], now[keyword]) {
+				c.compareKeyword(at, keyword, was[keyword], now[keyword])
+			}
+		}
+	}
+}
+
+// asAlternative rewrites a plain schema as an anyOf of one branch, if the other is an anyOf.
+// Then a value that may now also be null is seen to be wider, and not different.
+func asAlternative(schema, other object) object {
+	if schema["anyOf"] != nil || schema["type"] == nil || other["anyOf"] == nil || other["type"] != nil {
+		return schema
+	}
+	outer, branch := object{}, object{}
+	for keyword, value := range schema {
+		if other[keyword] != nil || slices.Contains([]string{"title", "description", "default"}, keyword) {
+			outer[keyword] = value
+		} else {
+			branch[keyword] = value
+		}
+	}
+	outer["anyOf"] = encode([]jsontext.Value{encode(branch)})
+	return outer
+}
+
+func (c *schemaComparison) compareProperties(at location, before, after object) {
+	was, _ := objectOf(before["properties"])
+	now, _ := objectOf(after["properties"])
+	wasRequired, isRequired := requiredOf(before), requiredOf(after)
+	for _, name := range keysOf(was, now) {
+		child := at.child("." + name)
+		switch {
+		case now[name] == nil:
+			c.report(different, child, "is gone")
+			delete(wasRequired, name)
+		case was[name] != nil:
+			c.compare(child, was[name], now[name])
+		case isRequired[name] != nil:
+			c.report(narrower, child, "is new, and required")
+			c.reportText(child, "text", "", textOf(now[name]))
+			wasRequired[name] = isRequired[name]
+		default:
+			c.add(Compatible, child, "is new, and optional", Words{})
+			c.reportText(child, "text", "", textOf(now[name]))
+		}
+	}
+	for _, name := range keysOf(wasRequired, isRequired) {
+		if wasRequired[name] == nil {
+			c.report(narrower, at.child("."+name), "is now required")
+		} else if isRequired[name] == nil {
+			c.report(wider, at.child("."+name), "is no longer required")
+		}
+	}
+}
+
+func requiredOf(schema object) object {
+	names := object{}
+	for _, name := range elementsOf(schema["required"]) {
+		names[stringOf(name)] = name
+	}
+	return names
+}
+
+func (c *schemaComparison) compareKeyword(at location, keyword string, before, after jsontext.Value) {
+	switch {
+	case keyword == "properties" || keyword == "required":
+		// compareProperties has done these.
+	case keyword == "type":
+		c.report(effectOnSet(withIntegers(before), withIntegers(after)), at, fromTo("type", typeNames(before), typeNames(after)))
+	case keyword == "enum" && before != nil && after != nil:
+		c.compareEnums(at, elementsOf(before), elementsOf(after))
+	case keyword == "items":
+		c.compare(at.child("[]"), before, after)
+	case keyword == "additionalProperties":
+		c.compare(at.child(".*"), before, after)
+	case keyword == "$defs" || keyword == "definitions":
+		c.compareDefinitions(at, keyword, before, after)
+	case slices.Contains(branchKeywords, keyword) && before != nil && after != nil:
+		c.compareBranches(at, keyword, elementsOf(before), elementsOf(after))
+	case slices.Contains(lowerBounds, keyword), slices.Contains(upperBounds, keyword), slices.Contains(otherConstraints, keyword), keyword == "enum":
+		c.report(effectOfConstraint(keyword, before, after), at, fromTo(keyword, shown(before), shown(after)))
+	case slices.Contains(subschemaKeywords, keyword), slices.Contains(branchKeywords, keyword), slices.Contains(namedKeywords, keyword):
+		c.report(effectOfConstraint(keyword, before, after), at, "changes its "+keyword)
+		c.reportText(at, keyword, textOf(before), textOf(after))
+	case text.IsWord(keyword):
+		c.reportText(at, text.Cut(keyword, 100), stringOf(before), stringOf(after))
+	default:
+		c.reportText(at, text.Quote(keyword), stringOf(before), stringOf(after))
+	}
+}
+
+func fromTo(keyword, before, after string) string {
+	return fmt.Sprintf("changes %s from %s to %s", keyword, cmp.Or(before, "unset"), cmp.Or(after, "unset"))
+}
+
+// shown returns a JSON value as it may stand in a message.
+func shown(value jsontext.Value) string { return text.Plain(string(value), 100) }
+
+func typeNames(types jsontext.Value) string {
+	var names []string
+	for _, name := range elementsOf(types) {
+		names = append(names, shown(name))
+	}
+	return text.Cut(strings.Join(names, " or "), 200)
+}
+
+// withIntegers returns a list of types, with "integer" added if "number" covers it.
+func withIntegers(types jsontext.Value) []jsontext.Value {
+	names := elementsOf(types)
+	if slices.ContainsFunc(names, func(name jsontext.Value) bool { return stringOf(name) == "number" }) {
+		names = append(names, encode("integer"))
+	}
+	return names
+}
+
+// without returns the elements of a that are not in b.
+func without(a, b []jsontext.Value) []jsontext.Value {
+	unwanted := make(map[string]bool, len(b))
+	for _, element := range b {
+		unwanted[string(element)] = true
+	}
+	return slices.DeleteFunc(slices.Clone(a), func(element jsontext.Value) bool { return unwanted[string(element)] })
+}
+
+// effectOnSet compares two sets of allowed things. Nil allows everything.
+func effectOnSet(before, after []jsontext.Value) effect {
+	switch {
+	case before == nil:
+		return narrower
+	case after == nil || len(without(before, after)) == 0:
+		return wider
+	case len(without(after, before)) == 0:
+		return narrower
+	default:
+		return different
+	}
+}
+
+func effectOfConstraint(keyword string, before, after jsontext.Value) effect {
+	was, wasErr := strconv.ParseFloat(string(before), 64)
+	now, nowErr := strconv.ParseFloat(string(after), 64)
+	switch {
+	case before == nil:
+		return narrower
+	case after == nil:
+		return wider
+	case wasErr != nil || nowErr != nil:
+		return different
+	case slices.Contains(lowerBounds, keyword) && now < was, slices.Contains(upperBounds, keyword) && now > was:
+		return wider
+	case slices.Contains(lowerBounds, keyword), slices.Contains(upperBounds, keyword):
+		return narrower
+	default:
+		return different
+	}
+}
+
+func (c *schemaComparison) compareEnums(at location, before, after []jsontext.Value) {
+	if removed := without(before, after); len(removed) > 0 {
+		c.report(narrower, at, "can no longer be "+shownAll(removed))
+	}
+	if added := without(after, before); len(added) > 0 {
+		c.report(wider, at, "can now be "+shownAll(added))
+	}
+}
+
+func shownAll(values []jsontext.Value) string {
+	all := make([]string, len(values))
+	for i, value := range values {
+		all[i] = shown(value)
+	}
+	return text.Join(all)
+}
+
+// compareDefinitions compares the schemas that $ref points to. One that comes or goes
+// changes no value by itself: the changed $ref is what is graded.
+func (c *schemaComparison) compareDefinitions(at location, keyword string, before, after jsontext.Value) {
+	was, _ := objectOf(before)
+	now, _ := objectOf(after)
+	for _, name := range keysOf(was, now) {
+		child := at.child("." + keyword + "." + name)
+		if was[name] != nil && now[name] != nil {
+			c.compare(child, was[name], now[name])
+		} else {
+			c.reportText(child, "text", textOf(was[name]), textOf(now[name]))
+		}
+	}
+}
+
+func (c *schemaComparison) compareBranches(at location, keyword string, before, after []jsontext.Value) {
+	removed, added := without(before, after), without(after, before)
+	if len(removed) == len(added) {
+		// Branches were edited. Those of one type most likely belong together.
+		slices.SortStableFunc(removed, byType)
+		slices.SortStableFunc(added, byType)
+		for i := range removed {
+			c.compare(at.child(""), removed[i], added[i])
+		}
+		return
+	}
+	e := effectOnSet(before, after)
+	if keyword == "allOf" {
+		e = effectOnSet(after, before) // Each further branch allows less.
+	}
+	c.report(e, at, fmt.Sprintf("goes from %d to %d branches in its %s", len(before), len(after), keyword))
+	c.reportText(at, keyword, textOf(encode(removed)), textOf(encode(added)))
+}
+
+func byType(a, b jsontext.Value) int {
+	first, _ := objectOf(a)
+	second, _ := objectOf(b)
+	return bytes.Compare(first["type"], second["type"])
+}
+
+// textOf joins every title and description in a schema, at any depth.
+func textOf(schema jsontext.Value) string {
+	dec := jsontext.NewDecoder(bytes.NewReader(schema), jsontext.AllowDuplicateNames(true))
+	var texts []string
+	isText := false
+	for {
+		token, err := dec.ReadToken()
+		if err != nil {
+			return strings.Join(texts, " ")
+		}
+		if isText && token.Kind() == '"' {
+			texts = append(texts, token.String())
+		}
+		container, tokens := dec.StackIndex(dec.StackDepth())
+		isKey := container == '{' && tokens%2 == 1
+		isText = isKey && (token.String() == "description" || token.String() == "title")
+	}
+}
