@@ -6,120 +6,117 @@ import (
 	"context"
 	"maps"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-logr/logr"
 	"k8s.io/apimachinery/pkg/api/equality"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/util/wait"
-	"k8s.io/client-go/util/workqueue"
 
 	"vmcp-guard.dev/vmcp-guard/cluster"
 	"vmcp-guard.dev/vmcp-guard/engine"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
-)
-
-const (
-	atOnce      = 8
-	longestTurn = time.Second
-	jitter      = 0.1
+	"vmcp-guard.dev/vmcp-guard/toolhive/store"
 )
 
 // An Auditor checks each vMCP when anything that it rests on changes, and every Interval.
 type Auditor struct {
-	// Engine's source should wait for listings and back off, as discovery.Patient does.
+	// Engine's lister should wait for listings and back off, as discovery.Patient does.
 	Engine   engine.Engine
 	Watcher  *cluster.Watcher
 	Interval time.Duration
 	Log      logr.Logger
+
+	// The Watcher tells only one function of changes, which passes them on to these two.
+	term    atomic.Pointer[term]
+	cleaner atomic.Pointer[cleaner]
 }
 
-// An item is a vMCP or a definition to look at.
-type item struct {
-	namespace string
-	ref       toolhive.Ref
-}
-
-// A run is one term of leadership.
-type run struct {
-	*Auditor
-	queue workqueue.TypedRateLimitingInterface[item]
-
-	mu   sync.Mutex
-	seen map[item]*result
+// apiServer is all that the audit asks of the API server, beside what is in the Store.
+type apiServer interface {
+	ReadStatus(ctx context.Context, obj toolhive.Object) (cluster.StoredStatus, error)
+	ApplyStatus(ctx context.Context, obj toolhive.Object, status cluster.Status, ifVersion string) error
+	Terminating(ctx context.Context, namespace string) bool
+	Emit(ctx context.Context, obj toolhive.Object, eventType, reason, note string) error
 }
 
 // Run audits until ctx ends. It can be called again afterwards.
 func (a *Auditor) Run(ctx context.Context) {
-	select {
-	case <-a.Watcher.Synced():
-	case <-ctx.Done():
+	if !a.watch(ctx) {
 		return
 	}
-	r := &run{
-		Auditor: a, seen: map[item]*result{},
-		queue: workqueue.NewTypedRateLimitingQueue(workqueue.NewTypedItemExponentialFailureRateLimiter[item](time.Second, a.Interval)),
+	t := newTerm(a, a.Watcher.Store, a.Watcher)
+	a.term.Store(t)
+	defer a.term.Store(nil)
+	t.run(ctx)
+}
+
+// watch waits until the Store is full, and asks to be told of changes. It is false if ctx ends first.
+func (a *Auditor) watch(ctx context.Context) bool {
+	select {
+	case <-a.Watcher.Synced():
+		a.Watcher.OnChange(a.changed)
+		return true
+	case <-ctx.Done():
+		return false
 	}
-	a.Watcher.OnChange(r.changed)
-	defer a.Watcher.OnChange(nil)
-	for _, name := range a.Watcher.Store.Namespaces() {
+}
+
+func (a *Auditor) changed(old, updated toolhive.Object) {
+	if t := a.term.Load(); t != nil {
+		t.changed(old, updated)
+	}
+	if c := a.cleaner.Load(); c != nil {
+		c.changed(updated)
+	}
+}
+
+// A term is the audit during one stretch of leadership. It starts with no memory.
+type term struct {
+	*Auditor
+	store  *store.Store
+	api    apiServer
+	loop   *loop
+	budget catalogBudget
+
+	// mu guards the maps. A value in the first two belongs to the audit of its own object.
+	mu          sync.Mutex
+	servers     map[item]*serverState
+	definitions map[item]*definitionState
+	results     map[item]*result
+}
+
+func newTerm(a *Auditor, objects *store.Store, api apiServer) *term {
+	t := &term{
+		Auditor: a, store: objects, api: api, budget: catalogBudget{limit: maxRememberedBytes},
+		servers: map[item]*serverState{}, definitions: map[item]*definitionState{}, results: map[item]*result{},
+	}
+	t.loop = newLoop(a.Log, a.Interval, t.audit)
+	return t
+}
+
+func (t *term) run(ctx context.Context) {
+	for _, namespace := range t.store.Namespaces() {
 		for _, kind := range []toolhive.Kind{toolhive.KindVMCP, toolhive.KindDefinition} {
-			for _, obj := range a.Watcher.Store.Namespace(name).All(kind) {
-				r.queue.Add(item{name, toolhive.RefTo(obj)})
+			for _, obj := range t.store.Namespace(namespace).All(kind) {
+				t.loop.queue.Add(itemOf(obj))
 			}
 		}
 	}
-
-	defer context.AfterFunc(ctx, r.queue.ShutDown)()
-	r.dispatch(ctx)
-	for it := range r.seen {
-		r.remember(it, nil)
+	t.loop.run(ctx)
+	for _, r := range t.results {
+		r.addToGauges(-1) // Only the leader has gauges.
 	}
 }
 
-// dispatch audits the queue's items until it shuts down. An audit that waits on
-// a hanging backend soon gives up its turn, and goes on beside the others.
-func (r *run) dispatch(ctx context.Context) {
-	var running sync.WaitGroup
-	defer running.Wait()
-	turns := make(chan struct{}, atOnce)
-	for {
-		turns <- struct{}{}
-		it, shutDown := r.queue.Get()
-		if shutDown || ctx.Err() != nil {
-			return
-		}
-		running.Go(func() {
-			yield := sync.OnceFunc(func() { <-turns })
-			defer yield()
-			defer time.AfterFunc(longestTurn, yield).Stop()
-			r.audit(ctx, it)
-		})
-	}
-}
-
-func (r *run) audit(ctx context.Context, it item) {
-	defer r.queue.Done(it)
-	audit := r.auditServer
+func (t *term) audit(ctx context.Context, it item) (retry bool, err error) {
 	if it.ref.Kind == toolhive.KindDefinition {
-		audit = r.auditDefinition
+		return false, t.auditDefinition(ctx, it)
 	}
-	retry, err := audit(ctx, it)
-	if err != nil && ctx.Err() == nil && !apierrors.IsNotFound(err) {
-		r.Log.Error(err, "Cannot record the audit", "kind", it.ref.Kind, "namespace", it.namespace, "name", it.ref.Name)
-		retry = true
-	}
-	if retry {
-		r.queue.AddRateLimited(it)
-	} else {
-		r.queue.Forget(it)
-	}
+	return t.auditServer(ctx, it)
 }
-
-func (r *run) later(it item) { r.queue.AddAfter(it, wait.Jitter(r.Interval, jitter)) }
 
 // changed queues whatever rests on an object.
-func (r *run) changed(old, updated toolhive.Object) {
+func (t *term) changed(old, updated toolhive.Object) {
 	if old != nil && updated != nil && !matters(old, updated) {
 		return
 	}
@@ -127,18 +124,24 @@ func (r *run) changed(old, updated toolhive.Object) {
 		if obj == nil {
 			continue
 		}
-		namespace, ref := obj.GetNamespace(), toolhive.RefTo(obj)
+		ref := toolhive.RefTo(obj)
 		if ref.Kind == toolhive.KindVMCP || ref.Kind == toolhive.KindDefinition {
-			r.queue.Add(item{namespace, ref})
+			t.loop.queue.Add(itemOf(obj))
 		}
-		if ref.Kind == toolhive.KindVMCP {
+		// The status of a definition has no bearing on the vMCPs that use it.
+		if ref.Kind == toolhive.KindVMCP || ref.Kind == toolhive.KindDefinition && sameSpec(old, updated) {
 			continue
 		}
-		ns := r.Watcher.Store.Namespace(namespace).With(obj)
-		for _, v := range ns.Users(ref) {
-			r.queue.Add(item{namespace, toolhive.RefTo(v)})
+		for _, v := range t.store.Namespace(obj.GetNamespace()).With(obj).Users(ref) {
+			t.loop.queue.Add(itemOf(v))
 		}
 	}
+}
+
+// sameSpec reports whether an update has left all that an object's author writes as it was.
+func sameSpec(old, updated toolhive.Object) bool {
+	return old != nil && updated != nil && old.GetUID() == updated.GetUID() && old.GetGeneration() == updated.GetGeneration() &&
+		maps.Equal(old.GetAnnotations(), updated.GetAnnotations()) && maps.Equal(old.GetLabels(), updated.GetLabels())
 }
 
 // matters reports whether an update can change what we write. The operator and
@@ -147,35 +150,16 @@ func matters(old, updated toolhive.Object) bool {
 	if old.GetResourceVersion() == updated.GetResourceVersion() {
 		return false
 	}
-	if old.GetUID() != updated.GetUID() || old.GetGeneration() != updated.GetGeneration() || !maps.Equal(old.GetAnnotations(), updated.GetAnnotations()) {
+	if !sameSpec(old, updated) {
 		return true
 	}
 	switch now := updated.(type) {
 	case *toolhive.VirtualMCPServer:
 		was, _ := old.(*toolhive.VirtualMCPServer)
-		return !equality.Semantic.DeepEqual(conditionOf(was), conditionOf(now))
+		return !equality.Semantic.DeepEqual(ourCondition(was.Status.Conditions), ourCondition(now.Status.Conditions))
 	case *toolhive.MCPGroup, *toolhive.MCPExternalAuthConfig:
 		return false
 	default:
 		return true
 	}
-}
-
-// remember replaces what was last found for a vMCP, and returns the former result.
-func (r *run) remember(it item, next *result) *result {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	former := r.seen[it]
-	if r.seen[it] = next; next == nil {
-		delete(r.seen, it)
-	}
-	former.count(-1)
-	next.count(+1)
-	return former
-}
-
-func (r *run) recall(it item) *result {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.seen[it]
 }

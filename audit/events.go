@@ -1,164 +1,95 @@
 package audit
 
 import (
+	"cmp"
+	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
-	"unique"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"vmcp-guard.dev/vmcp-guard/catalog"
-	"vmcp-guard.dev/vmcp-guard/engine"
 	"vmcp-guard.dev/vmcp-guard/internal/text"
-	"vmcp-guard.dev/vmcp-guard/policy"
-	"vmcp-guard.dev/vmcp-guard/surface"
+	"vmcp-guard.dev/vmcp-guard/served"
+	"vmcp-guard.dev/vmcp-guard/toolhive"
 )
-
-// maxFindingEvents bounds the Events of one reason from one audit.
-const maxFindingEvents = 10
 
 type event struct{ eventType, reason, note string }
 
-// noted is as much of a finding as Events and gauges need.
-type noted struct {
-	rule      policy.ID
-	level     policy.Level
-	key, line string
+// emit creates Events, unless the namespace is being deleted and would refuse them.
+// One that fails is logged, and not tried again.
+func (t *term) emit(ctx context.Context, v *toolhive.VirtualMCPServer, events []event) {
+	if len(events) == 0 || t.api.Terminating(ctx, v.Namespace) {
+		return
+	}
+	for _, e := range events {
+		err := t.api.Emit(ctx, v, e.eventType, e.reason, e.note)
+		if ctx.Err() != nil || apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) {
+			return
+		}
+		if err != nil {
+			t.Log.Error(err, "Cannot create an Event", "namespace", v.Namespace, "name", v.Name, "reason", e.reason, "note", e.note)
+		}
+	}
 }
 
-func note(report engine.Report) []noted {
-	notes := make([]noted, len(report.Findings))
-	for i, f := range report.Findings {
-		notes[i] = noted{f.Rule, f.Level, f.Key, text.Cut(f.SeenFrom(f.Root), 1000)}
-	}
-	return notes
-}
-
-// servedTools holds the tools that clients can call, by the backend that they come
-// from; composites are under "". Each list is packed into a string, which the
-// vMCPs that serve the same tools share. A backend that was never listed is absent.
-type servedTools map[string]unique.Handle[string]
-
-// toolsOf packs what the vMCP serves. What cannot be seen now is taken to be unchanged.
-func toolsOf(report engine.Report, former *result) servedTools {
-	packed := map[string][]byte{"": nil}
-	for _, m := range report.Backends {
-		packed[m.Name] = nil
-	}
-	for _, t := range report.Reachable() {
-		origin := ""
-		if t.Tool != nil {
-			origin = t.Tool.Backend.Name
-		}
-		hints := 0
-		for _, aspect := range catalog.Aspects {
-			hints = hints*3 + int(t.Hints.Get(aspect))
-		}
-		packed[origin] = append(append(append(packed[origin], strings.ReplaceAll(t.Name, "\n", " ")...), byte('!'+hints)), '\n')
-	}
-	tools := make(servedTools, len(packed))
-	for origin, list := range packed {
-		tools[origin] = unique.Make(string(list))
-	}
-	keep := func(origin string) {
-		if delete(tools, origin); former != nil && former.tools[origin] != (unique.Handle[string]{}) {
-			tools[origin] = former.tools[origin]
-		}
-	}
-	for _, m := range report.Backends {
-		if !m.Catalog.Known() {
-			keep(m.Name)
-		}
-	}
-	if slices.ContainsFunc(report.Composites, awaitsBackend) {
-		keep("")
-	}
-	return tools
-}
-
-func awaitsBackend(c *surface.Composite) bool {
-	return slices.ContainsFunc(c.Calls, func(call surface.Call) bool { return len(call.Suppliers) > 0 })
-}
-
-// unpack returns the hints of each tool whose origin differs between the two.
-func (s servedTools) unpack(other servedTools) map[string]catalog.Hints {
-	tools := map[string]catalog.Hints{}
-	for origin, list := range s {
-		if other[origin] == list {
-			continue
-		}
-		for line := range strings.Lines(list.Value()) {
-			var hints catalog.Hints
-			code := line[len(line)-2] - '!'
-			for _, aspect := range slices.Backward(catalog.Aspects[:]) {
-				*hints.At(aspect), code = catalog.Hint(code%3), code/3
-			}
-			tools[line[:len(line)-2]] = hints
-		}
-	}
-	return tools
-}
-
-// eventsBetween tells what has changed. Former is nil at the first audit of a vMCP.
-func eventsBetween(former, next *result) []event {
-	if former == nil {
-		return findingEvents(next.findings, nil, corev1.EventTypeWarning, "FindingAppeared", "")
-	}
-	return slices.Concat(
-		findingEvents(next.findings, former.findings, corev1.EventTypeWarning, "FindingAppeared", ""),
-		findingEvents(former.findings, next.findings, corev1.EventTypeNormal, "FindingCleared", "No longer so: "),
-		toolEvents(former.tools, next.tools))
-}
-
-// findingEvents tells of the findings that are not among except.
-func findingEvents(findings, except []noted, eventType, reason, prefix string) []event {
-	known := map[noted]bool{}
-	for _, f := range except {
-		f.line = ""
-		known[f] = true
-	}
-	var events []event
-	for _, f := range findings {
-		if !known[noted{rule: f.rule, level: f.level, key: f.key}] {
-			events = append(events, event{eventType, reason, prefix + f.line})
-		}
-	}
-	if rest := len(events) - maxFindingEvents; rest > 0 {
-		events = append(events[:maxFindingEvents], event{eventType, reason, fmt.Sprintf("%sand %s.", prefix, text.Count(rest, "more finding"))})
-	}
-	return events
-}
-
-func toolEvents(former, next servedTools) []event {
-	was, now := former.unpack(next), next.unpack(former)
-	var added, removed, changed []string
-	for _, name := range slices.Sorted(maps.Keys(now)) {
-		hints, existed := was[name]
-		if !existed {
-			added = append(added, name)
-		}
-		for _, aspect := range catalog.Aspects {
-			if from, to := hints.Get(aspect), now[name].Get(aspect); existed && from != to {
-				changed = append(changed, fmt.Sprintf("%s %s from %s to %s", text.Quote(name), aspect, from, to))
+// toolEvents gives one Event for each reason that the changes have.
+func toolEvents(changes []served.Change) []event {
+	// An Event is short, so the gravest changes go first.
+	changes = slices.Clone(changes)
+	slices.SortStableFunc(changes, func(a, b served.Change) int {
+		return cmp.Compare(slices.Index(served.Grades, a.Grade), slices.Index(served.Grades, b.Grade))
+	})
+	var added, removed, moved, hints, reworded, schemas []string
+	schemaEventType := corev1.EventTypeNormal
+	for _, c := range changes {
+		switch {
+		case c.Type == served.Gained:
+			added = append(added, c.Name())
+		case c.Type == served.Lost:
+			removed = append(removed, c.Name())
+		case c.Type == served.Moved:
+			moved = append(moved, fmt.Sprintf("%s is now %s, and was %s", text.Quote(c.Name()), text.Quote(c.After.Origin()), text.Quote(c.Before.Origin())))
+		case c.Type == served.HintSafer || c.Type == served.HintLessSafe:
+			hints = append(hints, fmt.Sprintf("%s %s (%s)", text.Quote(c.Name()), c.Detail, remarks(c)))
+		case c.Grade == served.Reworded:
+			reworded = append(reworded, clause(c))
+		default:
+			schemas = append(schemas, clause(c))
+			if c.Grade == served.Breaking {
+				schemaEventType = corev1.EventTypeWarning
 			}
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(was)) {
-		if _, remains := now[name]; !remains {
-			removed = append(removed, name)
+
+	var events []event
+	add := func(eventType, reason, opening, list string) {
+		if list != "" {
+			events = append(events, event{eventType, reason, opening + list + "."})
 		}
 	}
-	var events []event
-	if len(added) > 0 {
-		events = append(events, event{corev1.EventTypeNormal, "ToolsAdded", "Now serves " + text.QuoteAll(added) + "."})
-	}
-	if len(removed) > 0 {
-		events = append(events, event{corev1.EventTypeWarning, "ToolsRemoved", "No longer serves " + text.QuoteAll(removed) + "."})
-	}
-	if len(changed) > 0 {
-		events = append(events, event{corev1.EventTypeWarning, "ToolHintsChanged", "Changed " + text.Clauses(changed) + "."})
-	}
+	add(corev1.EventTypeNormal, "ToolsAdded", "Now serves ", text.QuoteAll(added))
+	add(corev1.EventTypeWarning, "ToolsRemoved", "No longer serves ", text.QuoteAll(removed))
+	add(corev1.EventTypeWarning, "ToolsReplaced", "Another tool answers: ", text.Clauses(moved))
+	add(corev1.EventTypeWarning, "ToolHintsChanged", "Changed ", text.Clauses(hints))
+	add(corev1.EventTypeWarning, "ToolsReworded", "Changed ", text.Clauses(reworded))
+	add(schemaEventType, "ToolSchemasChanged", "Changed ", text.Clauses(schemas))
 	return events
+}
+
+func clause(c served.Change) string {
+	return fmt.Sprintf("%s (%s): %s", text.Quote(c.Name()), remarks(c), c.Detail)
+}
+
+// remarks gives a change's grade, and says if an override made it.
+func remarks(c served.Change) string {
+	grade := strings.ReplaceAll(string(c.Grade), "-", " ")
+	if c.Type == served.HintSafer {
+		grade = "safer"
+	}
+	if c.ByOverride {
+		return grade + ", override"
+	}
+	return grade
 }

@@ -2,130 +2,191 @@ package audit
 
 import (
 	"context"
-	"errors"
+	"crypto/sha256"
+	"fmt"
 	"slices"
-	"strings"
+	"time"
 
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
 
 	"vmcp-guard.dev/vmcp-guard/catalog"
 	"vmcp-guard.dev/vmcp-guard/cluster"
 	"vmcp-guard.dev/vmcp-guard/engine"
-	"vmcp-guard.dev/vmcp-guard/metrics"
-	"vmcp-guard.dev/vmcp-guard/policy"
 	"vmcp-guard.dev/vmcp-guard/surface"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
 	"vmcp-guard.dev/vmcp-guard/toolhive/resolve"
 )
 
-// ConditionType is the condition that the audit writes on each vMCP.
-const ConditionType = "ToolsVerified"
+const (
+	// jitter spreads the audits of many vMCPs over a tenth of the interval.
+	jitter = 0.1
+	// longestGrace bounds the wait for backends that fail in turns, each for less than gracePeriod.
+	longestGrace = time.Minute
+)
 
-// messageRunes bounds the findings in one status.
-const messageRunes = 6000
+// A serverState is what the audit remembers of one vMCP.
+type serverState struct {
+	uid      types.UID
+	tools    toolHistory
+	findings findingHistory
+	// specs identifies the objects that the last audit judged. It is zero before the first.
+	specs fingerprint
+	// waitingSince is set while a new condition waits for backends to answer again.
+	waitingSince time.Time
 
-// A result is what one audit of a vMCP found.
-type result struct {
-	uid       types.UID
-	condition metav1.Condition
-	findings  []noted
-	tools     servedTools
-	// definitions holds what was found of each that the vMCP uses.
-	definitions map[string]definitionResult
+	lastWrite lastWrite
+	// written is the condition that was last written, over the resourceVersion writtenOver.
+	// It stands for the stored one until the watch has caught up.
+	written     metav1.Condition
+	writtenOver string
 }
 
-// count adds the result to the gauges, or takes it out.
-func (r *result) count(sign float64) {
-	if r == nil {
-		return
-	}
-	metrics.AuditServers.WithLabelValues(string(r.condition.Status)).Add(sign)
-	for _, f := range r.findings {
-		metrics.AuditFindings.WithLabelValues(string(f.rule), string(f.level)).Add(sign)
-	}
-}
-
-func (r *run) auditServer(ctx context.Context, it item) (retry bool, err error) {
-	ns := r.Watcher.Store.Namespace(it.namespace)
+func (t *term) auditServer(ctx context.Context, it item) (retry bool, err error) {
+	ns := t.store.Namespace(it.namespace)
 	v, exists := ns.Get(it.ref).(*toolhive.VirtualMCPServer)
 	if !exists {
-		r.queueDefinitions(it, r.remember(it, nil))
+		t.forgetServer(it)
 		return false, nil
 	}
-	defer r.later(it)
-	report := r.check(ctx, resolve.VMCP(ns, v))
+	defer t.loop.queue.AddAfter(it, wait.Jitter(t.Interval, jitter))
+	state := t.serverState(it, v.UID)
+	report := t.check(ctx, resolve.VMCP(ns, v))
 	if ctx.Err() != nil {
 		return false, nil
 	}
 
-	former := r.recall(it)
-	if former != nil && former.uid != v.UID {
-		former = nil
+	stored := ourCondition(v.Status.Conditions)
+	if state.writtenOver != "" && state.writtenOver == v.ResourceVersion {
+		stored = &state.written
 	}
-	next := &result{uid: v.UID, condition: conditionFor(v, report.Findings), findings: note(report), definitions: definitionResults(report)}
-	next.tools = toolsOf(report, former)
-	written, err := r.writeCondition(ctx, v, next.condition)
-	if err != nil {
-		return false, err
+	next := conditionFor(v, conditionFindings(report))
+	if state.lastWrite.at.IsZero() && stored != nil {
+		state.findings.inherit(*stored, next, report.Findings)
 	}
-	r.queueDefinitions(it, r.remember(it, next))
-	r.queueDefinitions(it, next)
-	if former != nil || written { // otherwise an earlier leader has told of all this
-		for _, e := range eventsBetween(former, next) {
-			err = errors.Join(err, r.Watcher.Emit(ctx, v, e.eventType, e.reason, e.note))
-		}
+	changes := state.tools.update(report, &t.budget)
+	pause := state.pauseForBackends(report, stored, next)
+	state.specs = specsOf(report.Config)
+	if pause == 0 {
+		pause, err = t.writeCondition(ctx, v, state, stored, next, faultsOf(report.Findings))
 	}
+	if pause == 0 {
+		t.publish(it, resultOf(report, next))
+	} else {
+		t.loop.queue.AddAfter(it, pause)
+	}
+
+	events, recheck := state.findings.update(report, func() engine.Report { return t.checkAsLastSeen(ctx, report, &state.tools) })
+	if recheck > 0 {
+		t.loop.queue.AddAfter(it, recheck)
+	}
+	t.emit(ctx, v, append(events, toolEvents(changes)...))
 	return slices.ContainsFunc(report.Backends, failing), err
 }
 
 // check lets vMCPs share listings for a fifth of the interval, but calls none
 // broken on a list that admission would not count as live.
-func (r *run) check(ctx context.Context, config *resolve.Config) engine.Report {
-	relaxed := r.Engine
-	relaxed.MaxAge = r.Interval / 5
+func (t *term) check(ctx context.Context, config *resolve.Config) engine.Report {
+	relaxed := t.Engine
+	relaxed.MaxAge = t.Interval / 5
 	report := relaxed.Check(ctx, config)[0]
-	if relaxed.MaxAge > r.Engine.MaxAge && slices.ContainsFunc(report.Findings, denies) {
-		report = r.Engine.Check(ctx, config)[0]
+	if relaxed.MaxAge > t.Engine.MaxAge && slices.ContainsFunc(report.Findings, broken) {
+		report = t.Engine.Check(ctx, config)[0]
 	}
 	return report
 }
 
-func denies(f policy.Finding) bool     { return f.Level == policy.Deny }
-func unverified(f policy.Finding) bool { return f.Unverified() }
+// checkAsLastSeen judges a vMCP as if every backend still listed what it was last seen to list.
+func (t *term) checkAsLastSeen(ctx context.Context, report engine.Report, history *toolHistory) engine.Report {
+	if !slices.ContainsFunc(report.Backends, unlisted) {
+		return report
+	}
+	assuming := t.Engine
+	assuming.Lister = history
+	assuming.Observe = nil
+	return assuming.Check(ctx, report.Config)[0]
+}
+
+func unlisted(b *surface.Backend) bool { return b.Catalog.Evidence != catalog.Live }
 
 // failing reports whether a listing was tried and failed. No watch tells when that ends.
-func failing(m *surface.Backend) bool { return m.Waiting == "" && m.Catalog.Evidence != catalog.Live }
+func failing(b *surface.Backend) bool { return b.Waiting == "" && unlisted(b) }
 
-func conditionOf(v *toolhive.VirtualMCPServer) *metav1.Condition {
-	return meta.FindStatusCondition(v.Status.Conditions, ConditionType)
+// pauseForBackends returns how long the stored condition stays as it is, because a backend
+// has only just stopped answering.
+func (s *serverState) pauseForBackends(report engine.Report, stored *metav1.Condition, next metav1.Condition) time.Duration {
+	grace := s.tools.graceLeft()
+	if grace == 0 || !s.mayWait(report, stored, next) {
+		s.waitingSince = time.Time{}
+		return 0
+	}
+	if s.waitingSince.IsZero() {
+		s.waitingSince = time.Now()
+	}
+	return max(0, min(grace, longestGrace-time.Since(s.waitingSince)))
 }
 
-func conditionFor(v *toolhive.VirtualMCPServer, findings []policy.Finding) metav1.Condition {
-	c := metav1.Condition{
-		Type: ConditionType, ObservedGeneration: v.Generation, Status: metav1.ConditionTrue, Reason: "Warnings",
-		Message: strings.Join(policy.Lines(findings, toolhive.RefTo(v), messageRunes), "\n"),
+// mayWait is false for an edit, a new fault or a recovery, which are written at once.
+func (s *serverState) mayWait(report engine.Report, stored *metav1.Condition, next metav1.Condition) bool {
+	if stored == nil || stored.Message == next.Message {
+		return false
 	}
-	switch {
-	case len(findings) == 0:
-		c.Reason, c.Message = "Verified", "Every check passed."
-	case slices.ContainsFunc(findings, denies):
-		c.Status, c.Reason = metav1.ConditionFalse, "Broken"
-	case slices.ContainsFunc(findings, unverified):
-		c.Status, c.Reason = metav1.ConditionUnknown, "Unverified"
-	}
-	return c
+	edited := stored.ObservedGeneration != next.ObservedGeneration || s.specs != fingerprint{} && s.specs != specsOf(report.Config)
+	recovered := next.Status == metav1.ConditionTrue && stored.Status != metav1.ConditionTrue
+	return !edited && !recovered && !s.findings.lacksAny(report.Findings)
 }
 
-// writeCondition writes only on change: each write makes the operator reconcile.
-func (r *run) writeCondition(ctx context.Context, v *toolhive.VirtualMCPServer, c metav1.Condition) (written bool, err error) {
-	var status toolhive.VMCPStatus
-	if stored := conditionOf(v); stored != nil {
-		status.Conditions = append(status.Conditions, *stored)
+func specsOf(config *resolve.Config) fingerprint {
+	var specs []byte
+	for _, obj := range config.Objects {
+		specs = fmt.Appendf(specs, "%x %q\n", obj.Manifest().SpecSum, obj.GetAnnotations())
 	}
-	if !meta.SetStatusCondition(&status.Conditions, c) {
-		return false, nil
+	return sha256.Sum256(specs)
+}
+
+// writeCondition writes only on change. If it is too soon for that, it returns how long to wait.
+func (t *term) writeCondition(ctx context.Context, v *toolhive.VirtualMCPServer, state *serverState,
+	stored *metav1.Condition, next metav1.Condition, faults fingerprint,
+) (time.Duration, error) {
+	conditions, changed := withCondition(stored, next)
+	if !changed {
+		return 0, nil
 	}
-	return true, cluster.ApplyStatus(ctx, r.Watcher, v, status)
+	if pause := state.lastWrite.pauseBefore(stored, next, faults); pause > 0 {
+		return pause, nil
+	}
+	if err := t.api.ApplyStatus(ctx, v, cluster.Status{Conditions: conditions}, ""); err != nil {
+		return 0, err
+	}
+	state.lastWrite = lastWrite{at: time.Now(), faults: faults}
+	state.written = conditions[0]
+	state.writtenOver = v.ResourceVersion
+	return 0, nil
+}
+
+// serverState starts afresh for a vMCP that has replaced another of its name.
+func (t *term) serverState(it item, uid types.UID) *serverState {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	state := t.servers[it]
+	if state != nil && state.uid == uid {
+		return state
+	}
+	if state != nil {
+		t.budget.release(state.tools.catalogs())
+	}
+	state = &serverState{uid: uid, findings: findingHistory{}}
+	t.servers[it] = state
+	return state
+}
+
+func (t *term) forgetServer(it item) {
+	t.publish(it, nil)
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if state := t.servers[it]; state != nil {
+		t.budget.release(state.tools.catalogs())
+		delete(t.servers, it)
+	}
 }

@@ -11,7 +11,11 @@ import (
 )
 
 // runAudit adds the audit to the manager, behind a Lease if one is asked for.
+// Every replica clears an old Invalid status, even if the audit is off.
 func runAudit(mgr manager.Manager, o *options, auditor *audit.Auditor) error {
+	if err := mgr.Add(manager.RunnableFunc(auditor.ClearInvalid)); err != nil {
+		return err
+	}
 	if o.auditInterval == 0 {
 		return nil
 	}

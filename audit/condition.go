@@ -1,0 +1,109 @@
+package audit
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"vmcp-guard.dev/vmcp-guard/engine"
+	"vmcp-guard.dev/vmcp-guard/policy"
+	"vmcp-guard.dev/vmcp-guard/toolhive"
+)
+
+// ConditionType is the condition that the audit writes on each vMCP and definition.
+const ConditionType = "ToolsVerified"
+
+const (
+	// messageRunes bounds the findings in one status.
+	messageRunes = 6000
+	// rewritePause is the least time between two writes that tell of the same faults.
+	// While backends turn ready one by one, the message would change with each.
+	rewritePause = 20 * time.Second
+)
+
+func ourCondition(conditions []metav1.Condition) *metav1.Condition {
+	return meta.FindStatusCondition(conditions, ConditionType)
+}
+
+// proven reports whether a finding holds whatever the backends that were not listed would list.
+func proven(f policy.Finding) bool { return !f.Unsure && !f.Unverified() }
+
+// broken is false for a check that could not be finished, even if its rule is set to deny.
+func broken(f policy.Finding) bool { return f.Level == policy.Deny && proven(f) }
+
+func unverified(f policy.Finding) bool { return f.Unverified() }
+
+// conditionFindings returns all that a condition has to tell.
+func conditionFindings(report engine.Report) []policy.Finding {
+	return report.Findings
+}
+
+// conditionFor sums up findings, for a reader of obj.
+func conditionFor(obj toolhive.Object, findings []policy.Finding) metav1.Condition {
+	c := metav1.Condition{
+		Type:               ConditionType,
+		ObservedGeneration: obj.GetGeneration(),
+		Status:             metav1.ConditionTrue,
+		Reason:             "Warnings",
+		Message:            strings.Join(policy.Lines(findings, toolhive.RefTo(obj), messageRunes), "\n"),
+	}
+	switch {
+	case len(findings) == 0:
+		c.Reason = "Verified"
+		c.Message = "Every check passed."
+	case slices.ContainsFunc(findings, broken):
+		c.Status = metav1.ConditionFalse
+		c.Reason = "Broken"
+	case slices.ContainsFunc(findings, unverified):
+		c.Status = metav1.ConditionUnknown
+		c.Reason = reasonUnverified
+	}
+	return c
+}
+
+const reasonUnverified = "Unverified"
+
+// withCondition returns the list of conditions to apply, and whether it differs from
+// the stored one, which may be nil. It keeps lastTransitionTime while the status stays.
+func withCondition(stored *metav1.Condition, next metav1.Condition) (conditions []metav1.Condition, changed bool) {
+	if stored != nil {
+		conditions = append(conditions, *stored)
+	}
+	changed = meta.SetStatusCondition(&conditions, next)
+	return conditions, changed
+}
+
+// A fingerprint is a hash that is only compared with others of its kind.
+type fingerprint [sha256.Size]byte
+
+// faultsOf identifies the proven findings, whichever vMCPs they were found through.
+func faultsOf(findings []policy.Finding) fingerprint {
+	faults := map[string]bool{}
+	for _, f := range findings {
+		if proven(f) {
+			faults[fmt.Sprintf("%s %s %q\n", f.Rule, f.Level, f.Key)] = true
+		}
+	}
+	return sha256.Sum256([]byte(strings.Join(slices.Sorted(maps.Keys(faults)), "")))
+}
+
+// A lastWrite is the latest write of one object's condition. Each write makes the operator reconcile.
+type lastWrite struct {
+	at     time.Time
+	faults fingerprint
+}
+
+// pauseBefore returns how long a write of next must still wait. Only one that
+// changes nothing but the message, and no proven finding in it, has to.
+func (w lastWrite) pauseBefore(stored *metav1.Condition, next metav1.Condition, faults fingerprint) time.Duration {
+	if stored == nil || stored.ObservedGeneration != next.ObservedGeneration || stored.Reason != next.Reason || faults != w.faults {
+		return 0
+	}
+	return max(0, rewritePause-time.Since(w.at))
+}

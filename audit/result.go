@@ -1,0 +1,91 @@
+package audit
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"vmcp-guard.dev/vmcp-guard/engine"
+	"vmcp-guard.dev/vmcp-guard/metrics"
+	"vmcp-guard.dev/vmcp-guard/policy"
+	"vmcp-guard.dev/vmcp-guard/toolhive"
+)
+
+// A result is what stands behind a vMCP's stored condition. The gauges and the
+// status of definitions are made from it. It is never modified.
+type result struct {
+	status metav1.ConditionStatus
+	counts map[ruleLevel]int
+	// definitions holds, by name, what was found of each that the vMCP uses.
+	definitions map[string]definitionResult
+}
+
+type ruleLevel struct {
+	rule  policy.ID
+	level policy.Level
+}
+
+// A definitionResult is what one vMCP's audit found of one definition.
+type definitionResult struct {
+	spec     fingerprint
+	findings []policy.Finding
+}
+
+func resultOf(report engine.Report, condition metav1.Condition) *result {
+	r := &result{status: condition.Status, counts: map[ruleLevel]int{}, definitions: map[string]definitionResult{}}
+	for _, f := range report.Findings {
+		r.counts[ruleLevel{f.Rule, f.Level}]++
+	}
+	findings := conditionFindings(report)
+	for _, obj := range report.Config.Objects {
+		if ref := toolhive.RefTo(obj); ref.Kind == toolhive.KindDefinition {
+			r.definitions[ref.Name] = definitionResult{spec: obj.Manifest().SpecSum, findings: involving(ref, findings)}
+		}
+	}
+	return r
+}
+
+func involving(ref toolhive.Ref, findings []policy.Finding) []policy.Finding {
+	var involved []policy.Finding
+	for _, f := range findings {
+		if f.Involves(ref) {
+			involved = append(involved, f)
+		}
+	}
+	return involved
+}
+
+// addToGauges adds the result once, or takes it out for a sign of -1.
+func (r *result) addToGauges(sign float64) {
+	metrics.AuditServers.WithLabelValues(string(r.status)).Add(sign)
+	for key, count := range r.counts {
+		metrics.AuditFindings.WithLabelValues(string(key.rule), string(key.level)).Add(sign * float64(count))
+	}
+}
+
+// publish replaces a vMCP's result, or removes it for nil, and queues the definitions that either involves.
+func (t *term) publish(server item, next *result) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if former := t.results[server]; former != nil {
+		delete(t.results, server)
+		former.addToGauges(-1)
+		t.queueDefinitions(server.namespace, former)
+	}
+	if next != nil {
+		t.results[server] = next
+		next.addToGauges(+1)
+		t.queueDefinitions(server.namespace, next)
+	}
+}
+
+func (t *term) queueDefinitions(namespace string, r *result) {
+	for name := range r.definitions {
+		t.loop.queue.Add(item{namespace, toolhive.Ref{Kind: toolhive.KindDefinition, Name: name}})
+	}
+}
+
+// published returns nil for a vMCP that has no result yet.
+func (t *term) published(server item) *result {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.results[server]
+}

@@ -1,0 +1,159 @@
+package audit
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"vmcp-guard.dev/vmcp-guard/catalog"
+	"vmcp-guard.dev/vmcp-guard/engine"
+	"vmcp-guard.dev/vmcp-guard/served"
+	"vmcp-guard.dev/vmcp-guard/surface"
+	"vmcp-guard.dev/vmcp-guard/toolhive"
+	"vmcp-guard.dev/vmcp-guard/toolhive/resolve"
+	"vmcp-guard.dev/vmcp-guard/toolhive/store"
+)
+
+// gracePeriod is how long a backend may go unlisted before a condition says so.
+const gracePeriod = 10 * time.Second
+
+// A toolHistory remembers enough to work out again what a vMCP served at its last audit:
+// its configuration, and each backend's tool list. The lists are shared with the cache
+// and with other vMCPs, which the served tools could not be.
+type toolHistory struct {
+	// config is nil until some backend has a tool list. There is nothing to compare with before that.
+	config   *resolve.Config
+	starts   bool
+	backends map[backendKey]backendHistory
+}
+
+// A backendKey tells apart two backends of one name.
+type backendKey struct {
+	name   string
+	object toolhive.Ref
+}
+
+func keyOf(b *resolve.Backend) backendKey { return backendKey{b.Name, b.Place.Object} }
+
+// A backendHistory is what was last seen of one backend.
+type backendHistory struct {
+	// seen is live, declared, or pending if there has never been a list.
+	seen catalog.Catalog
+	// joined is set if it came after the audit first knew what the vMCP serves. Its tools are
+	// then new to clients. The first list of any other backend only shows what was there all along.
+	joined bool
+	// unlistedSince is zero while it is live.
+	unlistedSince time.Time
+}
+
+// update records an audit, and returns how the served tools have changed since the last one.
+// A backend that cannot be listed is taken to be unchanged.
+func (h *toolHistory) update(report engine.Report, budget *catalogBudget) []served.Change {
+	former := *h
+	earlier := maps.Clone(former.backends)
+	h.backends = make(map[backendKey]backendHistory, len(report.Backends))
+	anyKnown := false
+	for _, b := range report.Backends {
+		key := keyOf(b.Backend)
+		was, member := earlier[key]
+		if !member {
+			was = backendHistory{seen: catalog.Catalog{Evidence: catalog.Pending}, joined: former.config != nil}
+		}
+		now := was.after(b.Catalog)
+		h.backends[key] = now
+		anyKnown = anyKnown || now.seen.Known()
+		if member && !was.joined && was.seen.Evidence != now.seen.Evidence {
+			earlier[key] = now
+		}
+	}
+	if anyKnown || former.config != nil {
+		h.config = detached(report.Config)
+		h.starts = report.Starts
+	}
+
+	var changes []served.Change
+	if former.config != nil {
+		changes = served.Compare(servedTools(former.config, former.starts, earlier), servedTools(report.Config, report.Starts, h.backends))
+	}
+	if !budget.exchange(former.catalogs(), h.catalogs()) {
+		h.forgetTools()
+	}
+	return changes
+}
+
+// after returns the history once an audit has rested on c.
+func (b backendHistory) after(c catalog.Catalog) backendHistory {
+	switch {
+	case c.Evidence == catalog.Live:
+		b.unlistedSince = time.Time{}
+	case b.unlistedSince.IsZero():
+		b.unlistedSince = time.Now()
+	case c.ListedAt.After(b.unlistedSince):
+		b.unlistedSince = c.ListedAt // It has answered someone else since.
+	}
+	switch {
+	case c.Evidence == catalog.Live || c.Evidence == catalog.LastKnown:
+		b.seen = c
+		b.seen.Evidence = catalog.Live
+	case c.Evidence == catalog.Declared && b.seen.Evidence != catalog.Live:
+		b.seen = c
+	}
+	return b
+}
+
+// detached returns a copy that does not keep a whole former namespace in memory.
+func detached(config *resolve.Config) *resolve.Config {
+	copied := *config
+	copied.Namespace = new(store.Store).Namespace(config.Namespace.Name)
+	return &copied
+}
+
+func servedTools(config *resolve.Config, starts bool, backends map[backendKey]backendHistory) []served.Tool {
+	if !starts {
+		return nil
+	}
+	catalogs := make([]catalog.Catalog, len(config.Backends))
+	for i := range config.Backends {
+		catalogs[i] = backends[keyOf(&config.Backends[i])].seen
+	}
+	return served.Tools(surface.Build(config, catalogs, true))
+}
+
+// graceLeft returns how long it is until every unlisted backend has been so for gracePeriod.
+func (h *toolHistory) graceLeft() time.Duration {
+	var left time.Duration
+	for _, b := range h.backends {
+		if !b.unlistedSince.IsZero() {
+			left = max(left, gracePeriod-time.Since(b.unlistedSince))
+		}
+	}
+	return left
+}
+
+// Catalogs implements engine.Lister with the lists that were last seen, as if they were live.
+// A backend that has never had a list gets an empty one, so that it excuses no fault.
+func (h *toolHistory) Catalogs(_ context.Context, backends []*resolve.Backend, _ time.Duration) []catalog.Catalog {
+	catalogs := make([]catalog.Catalog, len(backends))
+	for i, b := range backends {
+		catalogs[i] = h.backends[keyOf(b)].seen
+		catalogs[i].Evidence = catalog.Live
+	}
+	return catalogs
+}
+
+// catalogs returns the remembered lists that hold any tool.
+func (h *toolHistory) catalogs() []catalog.Catalog {
+	var catalogs []catalog.Catalog
+	for _, b := range h.backends {
+		catalogs = append(catalogs, b.seen)
+	}
+	return slices.DeleteFunc(catalogs, func(c catalog.Catalog) bool { return len(c.Tools) == 0 })
+}
+
+func (h *toolHistory) forgetTools() {
+	h.config = nil
+	for key, b := range h.backends {
+		h.backends[key] = backendHistory{seen: catalog.Catalog{Evidence: catalog.Pending}, unlistedSince: b.unlistedSince}
+	}
+}
