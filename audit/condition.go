@@ -32,7 +32,7 @@ func ourCondition(conditions []metav1.Condition) *metav1.Condition {
 }
 
 // proven reports whether a finding holds whatever the backends that were not listed would list.
-func proven(f policy.Finding) bool { return !f.Unsure && !f.Unverified() }
+func proven(f policy.Finding) bool { return f.Doubt == nil && !f.Unverified() }
 
 // broken is false for a check that could not be finished, even if its rule is set to deny.
 func broken(f policy.Finding) bool { return f.Level == policy.Deny && proven(f) }

@@ -18,7 +18,8 @@ const wholeRun = 24 * time.Hour
 // A judgement is the engine's report on one configuration of a scene.
 type judgement struct {
 	engine.Report
-	scene *scene
+	scene  *scene
+	config *resolve.Config
 	// unfilled are the placeholders that bear on which tools it serves.
 	unfilled []string
 }
@@ -34,12 +35,20 @@ func (s *session) judge(ctx context.Context, scenes []*scene) []judgement {
 	for _, sc := range scenes {
 		for _, config := range sc.configs() {
 			s.source.route(config, sc)
-			configs, judgements = append(configs, config), append(judgements, judgement{scene: sc})
+			configs = append(configs, config)
+			judgements = append(judgements, judgement{scene: sc, config: config})
 		}
 	}
-	for i, r := range s.engine(s.source).Check(ctx, configs...) {
+	byConfig := make(map[*resolve.Config]*judgement, len(configs))
+	for i, config := range configs {
+		byConfig[config] = &judgements[i]
+	}
+	e := s.engine(s.source)
+	e.Amend = func(config *resolve.Config, found []policy.Finding) []policy.Finding {
+		return byConfig[config].markPlaceholders(found)
+	}
+	for i, r := range e.Check(ctx, configs...) {
 		judgements[i].Report = r
-		judgements[i].allowForPlaceholders(s.settings.Levels)
 	}
 	return judgements
 }

@@ -1,12 +1,10 @@
 package cli
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
 	"vmcp-guard.dev/vmcp-guard/cli/manifest"
-	"vmcp-guard.dev/vmcp-guard/internal/text"
 	"vmcp-guard.dev/vmcp-guard/policy"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
 )
@@ -17,53 +15,34 @@ var namingRules = []policy.ID{
 	policy.WorkloadUnknown, policy.FilterUnmatched, policy.ToolShadowed, policy.ToolName,
 }
 
-// allowForPlaceholders turns each finding that a placeholder may have caused into an unverified one.
-func (j *judgement) allowForPlaceholders(levels policy.Levels) {
+// markPlaceholders notes on each finding the placeholders that may have caused it,
+// and adds a finding for each field that could not be read because of one.
+func (j *judgement) markPlaceholders(found []policy.Finding) []policy.Finding {
 	if j.scene.documents == nil {
-		return // in a cluster, ${VAR} is what it says
+		return found // In a cluster, ${VAR} is what it says.
 	}
 	j.unfilled = j.namingPlaceholders()
-	level := levels[policy.Unverified]
-	if level == "" {
-		level = policy.Unverified.Default()
-	}
-	var kept []policy.Finding
-	explained := map[string]bool{}
-	unverified := func(f policy.Finding, causes []string) {
-		f.Message = fmt.Sprintf("this rests on %s, which is filled in on the way to the cluster, so it is not checked.", text.QuoteAll(causes))
-		f.Remedy = "To check it, pipe the manifests in with their values, as flux build kustomization prints them."
-		if f.Note = ""; f.Rule != policy.Unverified {
-			f.Note = fmt.Sprintf("As written, it would be %s.", f.Rule)
-		}
-		at := f.Place.SeenFrom(f.Root)
-		if f.Rule, f.Level, f.Fatal = policy.Unverified, level, false; level != policy.Off && !explained[at] {
-			kept, explained[at] = append(kept, f), true
-		}
-	}
-	fatal := func(f policy.Finding) bool { return f.Fatal }
-	wasFatal := slices.ContainsFunc(j.Findings, fatal)
-	for _, f := range j.Findings {
-		if causes := j.causes(&f); causes != nil && f.Rule != policy.Unverified {
-			unverified(f, causes)
-		} else {
-			kept = append(kept, f)
+	for i := range found {
+		if f := &found[i]; f.Rule != policy.Unverified {
+			f.Placeholders = j.causes(f)
 		}
 	}
 	for _, d := range j.documents() {
+		ref := toolhive.RefTo(d.Object)
 		for _, path := range d.Blanks {
-			if ref := toolhive.RefTo(d.Object); ref.Kind.ShapesTools() {
-				f := policy.Finding{Rule: policy.Unverified, Root: j.Config.Root, Place: toolhive.Place{Object: ref, Path: path}}
-				unverified(f, manifest.Placeholders(string(d.Value(path))))
-			}
+			found = append(found, policy.Finding{
+				Rule: policy.Unverified, Root: j.config.Root, Place: toolhive.Place{Object: ref, Path: path},
+				Placeholders: manifest.Placeholders(string(d.Value(path))),
+			})
 		}
 	}
-	j.Findings, j.Starts = kept, j.Starts || wasFatal && !slices.ContainsFunc(kept, fatal)
+	return found
 }
 
 // documents returns the files' part of what shapes the configuration.
 func (j *judgement) documents() []*manifest.Document {
 	var documents []*manifest.Document
-	for _, obj := range j.Config.Objects {
+	for _, obj := range j.config.Objects {
 		if d := j.scene.documents[toolhive.RefTo(obj)]; d != nil {
 			documents = append(documents, d)
 		}
@@ -74,7 +53,7 @@ func (j *judgement) documents() []*manifest.Document {
 // causes returns the placeholders that a finding may rest on.
 func (j *judgement) causes(f *policy.Finding) []string {
 	// Under priority and manual, a name does not tell which backend's hints apply.
-	if j.unfilled != nil && (slices.Contains(namingRules, f.Rule) || f.Rule == policy.AnnotationContradiction && j.Config.Strategy != toolhive.Prefix) {
+	if j.unfilled != nil && (slices.Contains(namingRules, f.Rule) || f.Rule == policy.AnnotationContradiction && j.config.Strategy != toolhive.Prefix) {
 		return j.unfilled
 	}
 	d := j.scene.documents[f.Place.Object]
@@ -104,7 +83,7 @@ func (j *judgement) causes(f *policy.Finding) []string {
 
 // namingPlaceholders returns those in whatever decides the backends, and their tools' names and visibility.
 func (j *judgement) namingPlaceholders() []string {
-	config := j.Config
+	config := j.config
 	words := append([]string{string(config.Strategy), config.PrefixFormat, string(config.Visibility)}, config.PriorityOrder...)
 	addOverride := func(own string, override toolhive.Override) { words = append(words, own, override.Name) }
 	for _, entry := range config.Entries {

@@ -34,6 +34,8 @@ type Engine struct {
 	// Reread returns a namespace as the API server has it this moment, or its
 	// argument if nothing differs or it cannot tell. It may be nil.
 	Reread func(context.Context, *store.Namespace) *store.Namespace
+	// Amend may change the findings of a configuration before they are weighed. It may be nil.
+	Amend func(*resolve.Config, []policy.Finding) []policy.Finding
 	// Observe is shown the catalogs that checks rest on. It may be nil.
 	Observe func([]catalog.Catalog)
 }
@@ -42,6 +44,11 @@ type Engine struct {
 type Report struct {
 	*surface.Surface
 	Findings []policy.Finding
+	// Unchecked are the findings that stand for a check that could not be finished,
+	// those of rules that are off included. They have no level.
+	Unchecked []policy.Finding
+	// RulesOff are the rules that the administrator has switched off.
+	RulesOff []policy.ID
 	// Starts is false if the vMCP would not start, and so serves nothing.
 	Starts bool
 }
@@ -63,19 +70,38 @@ func Configs(ns *store.Namespace, obj toolhive.Object) []*resolve.Config {
 // Reports are in the order of configs.
 func (e *Engine) Check(ctx context.Context, configs ...*resolve.Config) []Report {
 	reports := make([]Report, len(configs))
-	for i, catalogs := range e.catalogs(ctx, configs, e.MaxAge) {
-		reports[i] = e.judge(policy.Input{Surface: surface.Build(configs[i], catalogs, e.Offline)})
+	catalogs := e.catalogs(ctx, configs, e.MaxAge)
+	for i, config := range configs {
+		reports[i] = e.report(surface.Build(config, catalogs[config], e.Offline))
 	}
 	return reports
 }
 
-func (e *Engine) judge(in policy.Input) Report {
-	findings, starts := policy.Check(in, &e.Settings)
-	return Report{in.Surface, findings, starts}
+func (e *Engine) report(s *surface.Surface) Report {
+	found, weighing := e.find(policy.Input{Surface: s})
+	report := Report{Surface: s, Findings: policy.Weigh(found, weighing, &e.Settings), RulesOff: e.Settings.RulesOff(), Starts: true}
+	for _, f := range found {
+		if f.Unverified() {
+			report.Unchecked = append(report.Unchecked, f)
+		} else if f.Fatal {
+			report.Starts = false
+		}
+	}
+	return report
+}
+
+// find runs the rules. It returns their findings, and what is needed to weigh them.
+func (e *Engine) find(in policy.Input) ([]policy.Finding, policy.Context) {
+	facts := policy.NewFacts(in)
+	found := policy.Find(facts, &e.Settings)
+	if e.Amend != nil {
+		found = e.Amend(in.Surface.Config, found)
+	}
+	return found, facts.Context()
 }
 
 // catalogs returns the best evidence for each backend of each configuration.
-func (e *Engine) catalogs(ctx context.Context, configs []*resolve.Config, maxAge time.Duration) [][]catalog.Catalog {
+func (e *Engine) catalogs(ctx context.Context, configs []*resolve.Config, maxAge time.Duration) map[*resolve.Config][]catalog.Catalog {
 	var backends []*resolve.Backend
 	for _, config := range configs {
 		for i := range config.Backends {
@@ -89,11 +115,12 @@ func (e *Engine) catalogs(ctx context.Context, configs []*resolve.Config, maxAge
 	if e.Observe != nil {
 		e.Observe(listed)
 	}
-	each := make([][]catalog.Catalog, len(configs))
-	for i, config := range configs {
-		each[i], listed = listed[:len(config.Backends)], listed[len(config.Backends):]
+	byConfig := make(map[*resolve.Config][]catalog.Catalog, len(configs))
+	for _, config := range configs {
+		byConfig[config] = listed[:len(config.Backends)]
+		listed = listed[len(config.Backends):]
 	}
-	return each
+	return byConfig
 }
 
 // bestEvidence falls back on declared tools, and applies what is only proposed.
@@ -107,12 +134,14 @@ func bestEvidence(b *resolve.Backend, listed catalog.Catalog) catalog.Catalog {
 		if err != nil || !declared.Known() {
 			return listed
 		}
-		if declared.Reason = listed.Reason; proxy.Reflects(declared.Tools) {
+		declared.Reason = listed.Reason
+		if proxy.Reflects(declared.Tools) {
 			declared.Through = proxy
 		}
 		listed = declared
 	} else if b.Changing && listed.Evidence == catalog.Live {
-		listed.Evidence, listed.Reason = catalog.LastKnown, "this change may alter them"
+		listed.Evidence = catalog.LastKnown
+		listed.Reason = "this change may alter them"
 	}
 	return listed.Under(proxy)
 }

@@ -1,101 +1,98 @@
 package engine
 
 import (
-	"maps"
 	"slices"
 
 	"vmcp-guard.dev/vmcp-guard/policy"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
 )
 
-// A verdict decides which findings a change is answered with, and which of them
-// may deny it. These are the rules that keep the webhook out of the way of a fix.
+// A verdict is the answer to a change. Its methods decide which findings the
+// change is told of, and which it must not be denied for. They are what keeps the
+// webhook out of the way of a fix, and of a sound commit.
 type verdict struct {
 	Change
 	subject  toolhive.Ref
 	findings []policy.Finding
-	// unsettled is set if something was missing, or not live.
-	unsettled bool
+	// incomplete is set if some object was missing, or some tool list not live.
+	incomplete bool
 }
 
-// add takes the findings of one configuration. Earlier gives those from before the change.
-func (v *verdict) add(findings []policy.Finding, earlier func() []policy.Finding) {
-	own := v.subject.Kind == toolhive.KindVMCP
-	if len(findings) == 0 || own && findings[0].Level != policy.Deny {
-		v.findings = append(v.findings, findings...)
-		return
-	}
-	stored := tally(earlier())
-	for _, f := range findings {
-		old := stored.has(f)
-		switch {
-		case !own && old && !f.Involves(v.subject), !own && f.About == v.subject:
-			continue // no news to whoever changes this object
-		case old:
-			f.Soften("the stored object has this problem too")
-		case !v.deniable():
-			f.Soften("deletions and changes to backends never are")
-		case !v.canFix(&f):
-			f.Soften("the fix belongs in " + f.Place.Object.String())
-		case v.GitOpsDryRun && !v.selfContained(&f):
-			f.Soften("this is a GitOps dry run, and another object of the same commit may cure it. The real write is denied unless one does")
+// excuse returns the findings that are news to whoever makes the change, each
+// with the reason, if there is one, for which it may not deny. Ages are in the order of found.
+func (v *verdict) excuse(found []policy.Finding, ages []age) []policy.Finding {
+	var news []policy.Finding
+	for i, f := range found {
+		if v.isNews(&f, ages[i]) {
+			f.Excuse = v.excuseFor(&f, ages[i])
+			news = append(news, f)
 		}
-		v.findings = append(v.findings, f)
+	}
+	return news
+}
+
+// isNews reports whether a finding concerns the changed object. All of a vMCP's do.
+func (v *verdict) isNews(f *policy.Finding, a age) bool {
+	if v.subject.Kind == toolhive.KindVMCP {
+		return true
+	}
+	return f.AboutBackend != v.subject && (a != stored || f.Involves(v.subject))
+}
+
+// excuseFor returns why the change may not be denied for a finding, or "" if it may.
+func (v *verdict) excuseFor(f *policy.Finding, a age) string {
+	switch {
+	case a == stored && v.Recreation:
+		return "the object of this name that was just deleted had this problem too"
+	case a == stored:
+		return "the stored object has this problem too"
+	case a == uncovered:
+		return "it shows only now that this change fixes another problem"
+	case !v.deniable():
+		return "deletions and changes to backends never are"
+	case !v.canFix(f):
+		return "the fix belongs in " + f.Place.Object.String()
+	case v.GitOpsDryRun && !v.provenBySubject(f):
+		return "this is a GitOps dry run, and another object of the same commit may cure it. The real write is denied unless one does"
+	case v.Ordered && v.subject.Kind != toolhive.KindVMCP && v.vmcpCouldCure(f):
+		return "Flux and Helm write this object before the vMCP that uses it, and an edit to that vMCP in the same commit may cure it. If none does, the audit reports it"
+	default:
+		return ""
 	}
 }
 
-// excusePartialCure lets a definition be fixed for one vMCP while others, which
-// dropped it before, still do. StillDropped has each vMCP that dropped it before.
-func (v *verdict) excusePartialCure(stillDropped map[toolhive.Ref]bool) {
-	if !slices.Contains(slices.Collect(maps.Values(stillDropped)), false) {
-		return
-	}
-	for i := range v.findings {
-		if f := &v.findings[i]; stillDropped[f.Root] && !f.Fatal && !f.Local {
-			f.Soften("this vMCP drops the composite already, and the change fixes it for another")
+// excusePartialCure is for a vMCP that dropped a definition's composite before the
+// change and still does, while the change fixes the definition for another vMCP.
+func excusePartialCure(found []policy.Finding) {
+	for i := range found {
+		if f := &found[i]; f.Excuse == "" && !f.Fatal && f.Cure != policy.InPlace {
+			f.Excuse = "this vMCP drops the composite already, and the change fixes it for another"
 		}
 	}
 }
 
 // canFix reports whether a finding is in the subject's own fields, or behind a reference that it adds.
 func (v *verdict) canFix(f *policy.Finding) bool {
-	now, isServer := v.New.(*toolhive.VirtualMCPServer)
-	was, _ := v.Old.(*toolhive.VirtualMCPServer)
-	added := func(ref toolhive.Ref) bool { return isServer && now.Refers(ref) && (was == nil || !was.Refers(ref)) }
-	return f.Involves(v.subject) || added(f.Place.Object) || slices.ContainsFunc(f.Also, added)
+	return f.Involves(v.subject) || v.addsReferenceTo(f.Place.Object) || slices.ContainsFunc(f.Related, v.addsReferenceTo)
 }
 
-// selfContained reports whether the subject's text alone proves a finding.
-func (v *verdict) selfContained(f *policy.Finding) bool {
-	return f.Local && f.Place.Object == v.subject
+func (v *verdict) addsReferenceTo(ref toolhive.Ref) bool {
+	now, isVMCP := v.New.(*toolhive.VirtualMCPServer)
+	was, _ := v.Old.(*toolhive.VirtualMCPServer)
+	return isVMCP && now.Refers(ref) && (was == nil || !was.Refers(ref))
+}
+
+// provenBySubject reports whether the subject's text alone proves a finding.
+func (v *verdict) provenBySubject(f *policy.Finding) bool {
+	return f.Cure == policy.InPlace && f.Place.Object == v.subject
+}
+
+// vmcpCouldCure reports whether an ordinary edit to the vMCP that uses the subject could end a finding.
+func (v *verdict) vmcpCouldCure(f *policy.Finding) bool {
+	return f.Root.Kind == toolhive.KindVMCP && (f.Cure == policy.InAnyObject || f.Place.Object != v.subject)
 }
 
 // deniedOnEvidence reports whether a denial rests on a backend or on another object.
 func (v *verdict) deniedOnEvidence() bool {
-	return slices.ContainsFunc(v.findings, func(f policy.Finding) bool { return f.Level == policy.Deny && !v.selfContained(&f) })
-}
-
-// known holds how grave each earlier finding of a key was. A second fault of a
-// known kind is still new, and so is a graver one.
-type known map[string][]int
-
-func tally(findings []policy.Finding) known {
-	k := known{}
-	for _, f := range findings {
-		k[f.Key] = append(k[f.Key], f.Severity())
-	}
-	for _, gravities := range k {
-		slices.Sort(gravities)
-	}
-	return k
-}
-
-// has uses up one earlier finding that covers f, if any is left.
-func (k known) has(f policy.Finding) bool {
-	i, _ := slices.BinarySearch(k[f.Key], f.Severity())
-	if i == len(k[f.Key]) {
-		return false
-	}
-	k[f.Key] = slices.Delete(k[f.Key], i, i+1)
-	return true
+	return slices.ContainsFunc(v.findings, func(f policy.Finding) bool { return f.Level == policy.Deny && !v.provenBySubject(&f) })
 }

@@ -4,40 +4,43 @@
 package policy
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
 	"vmcp-guard.dev/vmcp-guard/internal/text"
 	"vmcp-guard.dev/vmcp-guard/surface"
+	"vmcp-guard.dev/vmcp-guard/toolhive/release"
 )
 
-func annotationHiddenStep(c *check) {
-	for cl := range c.claims() {
-		found, doubt := c.offences(cl, func(t *surface.Tool) bool { return t.Hidden != surface.NotHidden })
-		if len(found) == 0 {
-			continue
-		}
-		// A contradiction says more, unless it is the less certain of the two.
-		if contradicting, weak := c.offences(cl, cl.contradictedBy); len(contradicting) > 0 && (weak == nil || doubt != nil) {
+func annotationHiddenStep(facts *Facts) []Finding {
+	var r report
+	for _, c := range facts.claims() {
+		steps, doubt := facts.stepsWhere(c, func(t *surface.Tool) bool { return !isVisible(t) })
+		if len(steps) == 0 {
 			continue
 		}
 		var ways []string
-		for _, o := range found {
-			if way := howToShow(o.tool); !slices.Contains(ways, way) {
+		for _, s := range steps {
+			if way := howToShow(s.tool); !slices.Contains(ways, way) {
 				ways = append(ways, way)
 			}
 		}
-		c.reportFrom(doubt, Finding{
-			Place: cl.place(), Key: cl.key(),
+		evidence := describeSteps(steps, func(t *surface.Tool) string { return "is " + t.Absence() })
+		r.add(Finding{
+			Place: c.place(), Key: c.key(), Doubt: cmp.Or(doubt, facts.doubtOfDefect(release.HiddenStepsDeclareNothing)),
 			Message: fmt.Sprintf("%s, but %s. The vMCP treats a hidden tool as declaring nothing, whatever it declares, and would drop %s.",
-				cl, recount(found, func(t *surface.Tool) string { return "is " + t.Absence() }), text.Quote(cl.Name)),
-			Remedy: fmt.Sprintf("Remove the hint, or show %s: %s.", text.Agree(len(found), "the tool", "the tools"), text.Clauses(ways)),
+				c, evidence, text.Quote(c.Name)),
+			Remedy: fmt.Sprintf("Remove the hint, or show %s: %s.", text.Agree(len(steps), "the tool", "the tools"), text.Clauses(ways)),
+			Fixes:  possibleFix(remove(c.place())),
 		})
 	}
+	return r.findings
 }
 
 func howToShow(t *surface.Tool) string {
-	switch workload, name := text.Quote(t.Backend.Name), text.Quote(t.Renamed); t.Hidden {
+	workload, name := text.Quote(t.Backend.Name), text.Quote(t.Renamed)
+	switch t.Hidden {
 	case surface.ByFilter:
 		return fmt.Sprintf("add %s to the filter for %s", name, workload)
 	case surface.ByDefault:

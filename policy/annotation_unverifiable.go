@@ -1,5 +1,5 @@
-// annotation-unverifiable guards against a safety claim that slips through
-// unchecked because a backend that says it is ready does not answer.
+// annotation-unverifiable guards against a safety claim that goes unchecked
+// because a backend that says it is ready does not answer.
 
 package policy
 
@@ -13,28 +13,32 @@ import (
 	"vmcp-guard.dev/vmcp-guard/toolhive"
 )
 
-func annotationUnverifiable(c *check) {
-	for cl := range c.claims() {
-		for i := range cl.Calls {
-			call := &cl.Calls[i]
-			// If a pending member could supply the step too, the claim may not rest on the silent one.
-			if len(call.Suppliers) == 0 || slices.ContainsFunc(call.Suppliers, func(m *surface.Backend) bool {
-				return m.Catalog.Evidence != catalog.Unreachable
-			}) {
+func annotationUnverifiable(facts *Facts) []Finding {
+	var r report
+	for _, c := range facts.claims() {
+		for i := range c.Calls {
+			call := &c.Calls[i]
+			b := unreachableSupplier(call)
+			if b == nil || !r.first(c.key(), b.Name) {
 				continue
 			}
-			m := call.Suppliers[0]
-			identity := key(cl.Identity, cl.aspect.String(), m.Name)
-			if c.reported(identity) {
-				continue
-			}
-			c.silent = append(c.silent, m)
-			c.report(Finding{
-				Place: cl.place(), Key: identity,
-				Message: fmt.Sprintf("%s, but step %s calls %s, and backend %s reports ready yet cannot be listed: %s. Clients and policies would trust a claim that nobody has checked.",
-					cl, text.Quote(call.ID), text.Quote(call.Tool), text.Quote(m.Name), m.Catalog.Reason),
-				Remedy: fmt.Sprintf("Retry, let vmcp-guard through the backend's NetworkPolicy, declare its tools in the annotation %s, or remove the hint.", toolhive.DeclaredAnnotation),
+			r.add(Finding{
+				Place: c.place(), Key: key(c.Identity, c.aspect.String(), b.Name), Topics: []string{unlistedTopic(b)},
+				Message: fmt.Sprintf("%s, but step %s calls %s, and backend %s reports ready yet cannot be listed: %s. If the claim is false, the vMCP will drop %s.",
+					c, text.Quote(call.ID), text.Quote(call.Tool), text.Quote(b.Name), b.Catalog.Reason, text.Quote(c.Name)),
+				Remedy: fmt.Sprintf("To have it checked, let vmcp-guard reach the backend, or declare its tools in the annotation %s.", toolhive.DeclaredAnnotation),
 			})
 		}
 	}
+	return r.findings
+}
+
+// unreachableSupplier returns the backend that a step most likely calls, if every
+// backend that could supply the step is unreachable.
+func unreachableSupplier(call *surface.Call) *surface.Backend {
+	answers := func(b *surface.Backend) bool { return b.Catalog.Evidence != catalog.Unreachable }
+	if len(call.Suppliers) == 0 || slices.ContainsFunc(call.Suppliers, answers) {
+		return nil
+	}
+	return call.Suppliers[0]
 }

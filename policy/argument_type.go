@@ -12,29 +12,43 @@ import (
 	"vmcp-guard.dev/vmcp-guard/internal/text"
 )
 
-func argumentType(c *check) {
-	for _, b := range c.bindings() {
+func argumentType(facts *Facts) []Finding {
+	var r report
+	for _, b := range facts.bindings() {
 		b.walk(func(v *value, schema *catalog.Node) {
 			if v.templated {
-				templateType(c, b, v, schema.Type)
+				checkTemplatedArgument(&r, b, v, schema.Type)
 			}
-			for i := range v.children {
-				if name := v.children[i].place.Path.Key; v.kind == '{' && schema.Lacks(name) {
-					b.report(c, &v.children[i], "", fmt.Sprintf("the input schema of %s has no %s here. The tool would ignore it, or refuse the call.", b.tool, text.Quote(name)),
-						c.suggest(name, maps.Keys(schema.Properties), "Remove it."))
-				}
+			if v.isObject() {
+				checkArgumentNames(facts, &r, b, v, schema)
 			}
+		})
+	}
+	return r.findings
+}
+
+func checkArgumentNames(facts *Facts, r *report, b binding, arguments *value, schema *catalog.Node) {
+	for i := range arguments.children {
+		v := &arguments.children[i]
+		if !schema.Lacks(v.key()) || r.full() {
+			continue
+		}
+		near := r.suggest(v.key(), maps.Keys(schema.Properties))
+		b.report(r, v, "", Finding{
+			Message: fmt.Sprintf("the input schema of %s has no %s here. The tool would ignore it, or refuse the call.", b.tool, text.Quote(v.key())),
+			Remedy:  near.or("Remove it."), Fixes: near.asKey(facts, v.place),
 		})
 	}
 }
 
-func templateType(c *check, b binding, v *value, want string) {
+func checkTemplatedArgument(r *report, b binding, v *value, want string) {
 	var why, remedy string
 	switch want {
 	case "object", "array":
-		why, remedy = "the vMCP never turns a string into one", fmt.Sprintf("Write out the %s, with templates for the values inside.", want)
+		why = "the vMCP never turns a string into one"
+		remedy = fmt.Sprintf("Write out the %s, with templates for the values inside.", want)
 	case "integer", "number", "boolean":
-		if b.converts() {
+		if b.converts {
 			return
 		}
 		why = "the vMCP converts nothing for this tool, since it is " + b.tool.Absence()
@@ -42,5 +56,8 @@ func templateType(c *check, b binding, v *value, want string) {
 	default:
 		return
 	}
-	b.report(c, v, "", fmt.Sprintf("%s wants %s here, but a template always yields a string, and %s.", b.tool, withArticle(want), why), remedy)
+	b.report(r, v, "", Finding{
+		Message: fmt.Sprintf("%s wants %s here, but a template always yields a string, and %s.", b.tool, withArticle(want), why),
+		Remedy:  remedy,
+	})
 }

@@ -11,29 +11,33 @@ import (
 	"vmcp-guard.dev/vmcp-guard/surface"
 )
 
-func compositeCollision(c *check) {
-	for _, composite := range c.Composites {
-		name := composite.Name
-		f := Finding{Place: composite.Place.Child("name"), Key: name, Remedy: "Rename the composite."}
-		switch t := shownAs(c.Named(name)); {
-		case c.Config.CodeMode && name == surface.ScriptTool:
-			f.Message = text.Quote(name) + " is the name of the built-in tool that codeMode adds. Clients would get an error in place of the tool list."
-			c.report(f)
-		case c.Config.Optimizer && (name == surface.FindTool || name == surface.CallTool):
-			f.Message = text.Quote(name) + " is the name of a built-in tool of the optimizer. A client that calls it would get the built-in."
-			f.Unsure, f.Note = true, "Not certain: the composite may still be reached through call_tool."
-			c.report(f)
+func compositeCollision(facts *Facts) []Finding {
+	var r report
+	for _, composite := range facts.Composites {
+		name := text.Quote(composite.Name)
+		f := Finding{Place: composite.Place.Child("name"), Key: composite.Name, Remedy: "Rename the composite."}
+		switch t := shownAs(facts.Named(composite.Name)); {
+		case facts.Config.CodeMode && composite.Name == surface.ScriptTool:
+			f.Message = name + " is the name of the built-in tool that codeMode adds. Clients would get an error in place of the tool list."
+		case facts.Config.Optimizer && (composite.Name == surface.FindTool || composite.Name == surface.CallTool):
+			f.Message = name + " is the name of a built-in tool of the optimizer. A client that calls it would get the built-in."
+			f.Doubt = &Doubt{Reason: "the composite may still be reached through call_tool"}
 		case t != nil:
-			dropped := text.Quote(name)
-			if others := len(c.Composites) - 1; others > 0 {
+			dropped := name
+			if len(facts.Composites) > 1 {
 				dropped += " and, with it, every other composite"
-				f.Wide = composite.Dropped == surface.NameTaken // an unresolved step drops it first, and alone
+				// A composite with an unresolved step is dropped earlier, and alone.
+				f.Widespread = composite.Dropped == surface.NameTaken
 			}
-			f.Message = fmt.Sprintf("%s is also the name under which clients see %s. The vMCP would drop %s.", text.Quote(name), t, dropped)
+			f.Message = fmt.Sprintf("%s is also the name under which clients see %s. The vMCP would drop %s.", name, t, dropped)
 			f.Remedy = "Rename the composite, or hide that tool with a filter: a composite may take a hidden tool's name."
-			c.reportFrom(c.Doubt(t, true), f)
+			f.Doubt = facts.doubtOfTool(t, true)
+		default:
+			continue
 		}
+		r.add(f)
 	}
+	return r.findings
 }
 
 // shownAs returns a tool that clients may get under t's name, or nil.

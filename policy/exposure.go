@@ -12,46 +12,48 @@ import (
 	"vmcp-guard.dev/vmcp-guard/toolhive"
 )
 
-func exposure(c *check) {
-	if c.before == nil {
-		return
+func exposure(facts *Facts) []Finding {
+	var r report
+	if facts.before == nil {
+		return nil
 	}
-	for _, m := range c.Backends {
-		if c.Hides(m) != surface.NotHidden || m.Incomplete() {
+	for _, b := range facts.Backends {
+		if facts.Hides(b) != surface.NotHidden || b.AwaitsToolConfig() {
 			continue
 		}
-		f := Finding{Place: m.Place, Key: m.Name}
-		switch was := c.before.Backend(m.Name); {
-		case was == nil && m.Entry == nil && c.Config.Visibility == "":
+		f := Finding{Place: b.Place, Key: b.Name}
+		switch was := facts.before.Backend(b.Name); {
+		case was == nil && b.Entry == nil && facts.Config.Visibility == "":
 			f.Message = fmt.Sprintf("%s joins group %s, and the vMCP will serve all its tools%s, only because it sets no default visibility.",
-				text.Quote(m.Name), text.Quote(c.Config.VMCP.Group()), exposed(m))
+				text.Quote(b.Name), text.Quote(facts.Config.VMCP.Group()), exposed(b))
 			f.Remedy = fmt.Sprintf("In the vMCP, give it an entry in aggregation.tools, or set %s.", toolhive.VisibilityPath)
-		case was != nil && filterOf(was) != nil && filterOf(m) == nil && !awaitsToolConfig(m):
+		case was != nil && filterOf(was) != nil && filterOf(b) == nil && !awaitsOwnToolConfig(b):
 			f.Place = *filterOf(was)
-			if m.ToolConfig == nil && was.ToolConfig != nil {
-				f.Place = toolhive.Place{Object: m.Place.Object, Path: toolhive.SpecPath.Child("toolConfigRef")}
+			if b.ToolConfig == nil && was.ToolConfig != nil {
+				f.Place = toolhive.Place{Object: b.Place.Object, Path: toolhive.SpecPath.Child("toolConfigRef")}
 			}
-			f.Message = fmt.Sprintf("%s loses its only filter, and the vMCP will serve all its tools%s.", text.Quote(m.Name), exposed(m))
+			f.Message = fmt.Sprintf("%s loses its only filter, and the vMCP will serve all its tools%s.", text.Quote(b.Name), exposed(b))
 			f.Remedy = "An empty filter allows everything. List the tools to keep, or set excludeAll in the vMCP's entry for it."
 		default:
 			continue
 		}
-		c.report(f)
+		r.add(f)
 	}
+	return r.findings
 }
 
-// filterOf returns the place of a filter on the member's tools, or nil.
-func filterOf(m *surface.Backend) *toolhive.Place {
+// filterOf returns the place of a filter on the backend's tools, or nil.
+func filterOf(b *surface.Backend) *toolhive.Place {
 	switch {
-	case m.Entry != nil && len(m.Entry.Filter) > 0:
-		return &m.Entry.FilterAt
-	case m.ToolConfig != nil && len(m.ToolConfig.Spec.ToolsFilter) > 0:
-		return &toolhive.Place{Object: toolhive.RefTo(m.ToolConfig), Path: toolhive.SpecPath.Child("toolsFilter")}
+	case b.Entry != nil && len(b.Entry.Filter) > 0:
+		return &b.Entry.FilterAt
+	case b.ToolConfig != nil && len(b.ToolConfig.Spec.ToolsFilter) > 0:
+		return &toolhive.Place{Object: toolhive.RefTo(b.ToolConfig), Path: toolhive.SpecPath.Child("toolsFilter")}
 	default:
 		return nil
 	}
 }
 
-func awaitsToolConfig(m *surface.Backend) bool {
-	return m.ToolConfig == nil && m.Workload != nil && m.Workload.Body().Spec.ToolConfigRef.Name != ""
+func awaitsOwnToolConfig(b *surface.Backend) bool {
+	return b.ToolConfig == nil && b.Workload != nil && b.Workload.Body().Spec.ToolConfigRef.Name != ""
 }

@@ -18,100 +18,135 @@ const (
 	overridesNothing = "so the override does nothing"
 )
 
-func filterUnmatched(c *check) {
-	sharers := map[*toolhive.MCPToolConfig][]*surface.Backend{}
+// An unmatched is a name in a filter, or an override's key, that no tool has.
+type unmatched struct {
+	backend *surface.Backend
+	place   toolhive.Place
+	name    string
+	// effect is filtersNothing or overridesNothing.
+	effect string
+}
+
+func (u unmatched) key() string {
+	return key(u.backend.Name, u.place.Object.String(), u.effect, u.name)
+}
+
+func (u unmatched) finding(remedy string, fixes []Fix) Finding {
+	doubt := doubtOfList(u.backend)
+	if doubt == nil && u.backend.VariesByCaller {
+		doubt = &Doubt{Reason: uncertainty(u.backend), NoEvidence: true}
+	}
+	return Finding{
+		Place: u.place, Key: u.key(), Doubt: doubt, Remedy: remedy, Fixes: fixes,
+		Message: fmt.Sprintf("backend %s has no tool %s, %s.", text.Quote(u.backend.Name), text.Quote(u.name), u.effect),
+	}
+}
+
+// renamedFinding is for a filter that has a tool's name from before an override.
+func (u unmatched) renamedFinding(renamed string) Finding {
+	return Finding{
+		Place: u.place, Key: u.key(), Remedy: "Write " + text.Quote(renamed) + ".", Fixes: certainFix(set(u.place, renamed)),
+		Message: fmt.Sprintf("an override renames %s to %s, and filters match the new name, %s.", text.Quote(u.name), text.Quote(renamed), u.effect),
+	}
+}
+
+func filterUnmatched(facts *Facts) []Finding {
+	var r report
 	var configs []*toolhive.MCPToolConfig
-	for _, m := range c.Backends {
-		if m.Entry != nil && m.Catalog.Known() && !m.Incomplete() {
-			unmatchedInEntry(c, m)
+	users := map[*toolhive.MCPToolConfig][]*surface.Backend{}
+	for _, b := range facts.Backends {
+		if b.Entry != nil && b.Catalog.Known() && !b.AwaitsToolConfig() {
+			checkEntryNames(facts, &r, b)
 		}
-		if m.ToolConfig != nil {
-			if sharers[m.ToolConfig] == nil {
-				configs = append(configs, m.ToolConfig)
-			}
-			sharers[m.ToolConfig] = append(sharers[m.ToolConfig], m)
-		}
-	}
-	for _, config := range configs {
-		unmatchedAtProxy(c, config, sharers[config])
-	}
-}
-
-func reportUnmatched(c *check, m *surface.Backend, place toolhive.Place, name, effect, remedy string) {
-	c.reportFrom(unsure(m), Finding{
-		Place: place, Key: key(m.Name, place.Object.String(), effect, name), Remedy: remedy,
-		Message: fmt.Sprintf("backend %s has no tool %s, %s.", text.Quote(m.Name), text.Quote(name), effect),
-	})
-}
-
-func reportOldName(c *check, m *surface.Backend, place toolhive.Place, old, renamed string) {
-	c.report(Finding{
-		Place: place, Key: key(m.Name, place.Object.String(), filtersNothing, old), Remedy: "Write " + text.Quote(renamed) + ".",
-		Message: fmt.Sprintf("an override renames %s to %s, and filters match the new name, %s.", text.Quote(old), text.Quote(renamed), filtersNothing),
-	})
-}
-
-// unmatchedInEntry checks the vMCP's own filter and overrides for one member.
-func unmatchedInEntry(c *check, m *surface.Backend) {
-	entry := m.Entry
-	if len(entry.Filter) == 0 && len(entry.Overrides) == 0 {
-		return
-	}
-	// Most names are the backend's own, so only the renamed ones need a map.
-	renamed := map[string]bool{}
-	for own, override := range entry.Overrides {
-		renamed[override.Name] = renamed[override.Name] || m.Own(own) != nil || m.Catalog.MayList(own)
-	}
-	matches := func(name string) bool {
-		t := m.Own(name)
-		return renamed[name] || t != nil && t.Renamed == name || m.Catalog.MayList(name)
-	}
-	remedy := func(name string, meant func(*surface.Tool) string) string {
-		if t := c.Named(name); t != nil && t.Backend == m {
-			return fmt.Sprintf("That is a final name, and this is matched earlier. Write %s.", text.Quote(meant(t)))
-		}
-		return c.suggest(name, m.Catalog.Names, "Remove it, or name a tool that the backend lists.")
-	}
-	for i, name := range entry.Filter {
-		if matches(name) {
+		if b.ToolConfig == nil {
 			continue
 		}
-		if t := m.Own(name); t != nil {
-			reportOldName(c, m, entry.FilterAt.At(i), name, t.Renamed)
-		} else {
-			reportUnmatched(c, m, entry.FilterAt.At(i), name, filtersNothing, remedy(name, func(t *surface.Tool) string { return t.Renamed }))
+		if users[b.ToolConfig] == nil {
+			configs = append(configs, b.ToolConfig)
+		}
+		users[b.ToolConfig] = append(users[b.ToolConfig], b)
+	}
+	for _, config := range configs {
+		checkProxyNames(&r, config, users[config])
+	}
+	return r.findings
+}
+
+// checkEntryNames checks the vMCP's own filter and overrides for one backend.
+func checkEntryNames(facts *Facts, r *report, b *surface.Backend) {
+	entry := b.Entry
+	mayList := func(name string) bool { return b.Own(name) != nil || b.Catalog.MayList(name) }
+	newNames := map[string]bool{}
+	for own, override := range entry.Overrides {
+		if mayList(own) {
+			newNames[override.Name] = true
 		}
 	}
-	for _, own := range slices.Sorted(maps.Keys(entry.Overrides)) {
-		secondPass := c.Config.Strategy == toolhive.Manual && renamed[own] && entry.Overrides[own].Name != own
-		if m.Own(own) == nil && !m.Catalog.MayList(own) && !secondPass {
-			reportUnmatched(c, m, entry.Overrides[own].Place, own, overridesNothing, remedy(own, func(t *surface.Tool) string { return t.Listed.Name }))
+	for i, name := range entry.Filter {
+		t := b.Own(name)
+		if newNames[name] || t != nil && t.Renamed == name || b.Catalog.MayList(name) {
+			continue
 		}
+		u := unmatched{b, entry.FilterAt.At(i), name, filtersNothing}
+		if t != nil {
+			r.add(u.renamedFinding(t.Renamed))
+			continue
+		}
+		meant, remedy := toolMeantBy(facts, r, u, func(t *surface.Tool) string { return t.Renamed })
+		r.add(u.finding(remedy, meant.asValue(u.place)))
+	}
+	for _, own := range slices.Sorted(maps.Keys(entry.Overrides)) {
+		override := entry.Overrides[own]
+		// Under manual, overrides apply a second time, keyed by the new names.
+		appliesLater := facts.Config.Strategy == toolhive.Manual && newNames[own] && override.Name != own
+		if mayList(own) || appliesLater {
+			continue
+		}
+		u := unmatched{b, override.Place, own, overridesNothing}
+		meant, remedy := toolMeantBy(facts, r, u, func(t *surface.Tool) string { return t.Listed.Name })
+		r.add(u.finding(remedy, meant.asKey(facts, u.place)))
 	}
 }
 
-// unmatchedAtProxy checks a tool config against the lists of the members whose
-// proxies apply it. Where several share it, a name need match only one.
-func unmatchedAtProxy(c *check, config *toolhive.MCPToolConfig, members []*surface.Backend) {
-	listed := func(name string) bool {
-		return slices.ContainsFunc(members, func(m *surface.Backend) bool { return m.Own(name) != nil || m.Catalog.MayList(name) })
+// toolMeantBy guesses the tool behind an unmatched name. NameOf gives the name that would match it.
+func toolMeantBy(facts *Facts, r *report, u unmatched, nameOf func(*surface.Tool) string) (meant suggestion, remedy string) {
+	if t := facts.Named(u.name); t != nil && t.Backend == u.backend {
+		return suggestion{nameOf(t), true}, fmt.Sprintf("That is a final name, and this is matched earlier. Write %s.", text.Quote(nameOf(t)))
 	}
-	m, proxy := members[0], config.AtProxy()
+	// A guess is never applied unasked here: it would show or change a tool that nobody named.
+	if t := u.backend.Own(r.suggest(u.name, u.backend.Catalog.Names).name); t != nil {
+		meant.name = nameOf(t)
+	}
+	return meant, meant.or("Remove it, or name a tool that the backend lists.")
+}
+
+// checkProxyNames checks a tool config against the lists of the backends whose
+// proxies apply it. Where several share it, a name need match only one.
+func checkProxyNames(r *report, config *toolhive.MCPToolConfig, backends []*surface.Backend) {
+	const remedy = "Remove it, or look up what the server calls it now."
+	mayList := func(name string) bool {
+		return slices.ContainsFunc(backends, func(b *surface.Backend) bool { return b.Own(name) != nil || b.Catalog.MayList(name) })
+	}
+	proxy := config.AtProxy()
 	spec := toolhive.Place{Object: toolhive.RefTo(config), Path: toolhive.SpecPath}
-	const remove = "Remove it, or look up what the server calls it now."
 	for i, name := range proxy.Allow {
-		switch place := spec.Child("toolsFilter").At(i); {
-		case listed(name):
-		case proxy.Name(name) != name:
-			reportOldName(c, m, place, name, proxy.Name(name))
-		default:
-			reportUnmatched(c, m, place, name, filtersNothing, remove)
+		if mayList(name) {
+			continue
+		}
+		u := unmatched{backends[0], spec.Child("toolsFilter").At(i), name, filtersNothing}
+		if renamed := proxy.Name(name); renamed != name {
+			r.add(u.renamedFinding(renamed))
+		} else {
+			r.add(u.finding(remedy, nil))
 		}
 	}
+	if len(proxy.Allow) > 0 {
+		return // A tool that the filter removes cannot be seen, and one that it names is reported above.
+	}
 	for _, own := range slices.Sorted(maps.Keys(config.Spec.ToolsOverride)) {
-		// A tool that the filter removes cannot be seen, and one that it names is reported above.
-		if len(proxy.Allow) == 0 && !listed(proxy.Name(own)) {
-			reportUnmatched(c, m, spec.Child("toolsOverride").Child(own), own, overridesNothing, remove)
+		if !mayList(proxy.Name(own)) {
+			u := unmatched{backends[0], spec.Child("toolsOverride").Child(own), own, overridesNothing}
+			r.add(u.finding(remedy, nil))
 		}
 	}
 }

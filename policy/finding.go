@@ -1,9 +1,10 @@
-// Package policy turns a vMCP's surface into findings. It is pure.
-// Each rule has a file, and a line in Rules.
+// Package policy turns what a vMCP serves into findings. It is pure.
+//
+// Each rule is a function from Facts to findings, in a file of its own and with a
+// line in rules.go. Find runs the rules, and Weigh gives their findings a level.
 package policy
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -11,76 +12,117 @@ import (
 	"vmcp-guard.dev/vmcp-guard/toolhive"
 )
 
-// A Level is how much a finding weighs.
-type Level string
-
-// The levels.
-const (
-	Deny Level = "deny"
-	Warn Level = "warn"
-	Off  Level = "off"
-)
-
 // A Finding is one thing wrong. Its text is bounded and free of control characters.
 type Finding struct {
-	Rule  ID
-	Level Level
+	// The rule sets these.
+
 	// Place is the field to change.
 	Place toolhive.Place
 	// Message gives the evidence and what the vMCP would do. Remedy is the way out.
 	Message, Remedy string
-	// Note says why Level is not what the rule's level alone would make it.
-	Note string
-
-	// Root is the vMCP through which it was found, or the object that was judged alone.
-	Root toolhive.Ref
-	// MoreRoots names further vMCPs through which the very same was found: see Merge.
-	MoreRoots []string
-	// Also are further objects whose own fields take part in it.
-	Also []toolhive.Ref
-	// About is the workload whose state, rather than any field, the finding reports.
-	About toolhive.Ref
-	// Key identifies it across edits: it has names, and no list positions.
+	// Fixes are the ways out that need no thought to carry out, in the order of Remedy.
+	Fixes []Fix
+	// WhyNoFix is a sentence that says why a fix that the rule usually offers is missing.
+	WhyNoFix string
+	// Key identifies the fault across edits, so it has names and no list positions.
 	Key string
-	// Unsure is set if it is not proven, as when it rests on a catalog that is not live. It never denies.
-	Unsure bool
-	// Softened is set if it would deny, but for the reason in Note.
-	Softened bool
-	// Local is set if only a change to Place.Object can cure it.
-	Local bool
+	// Topics name the mistake for supersession, where Place alone does not: see Rule.Supersedes.
+	Topics []string
+	// Related are the further objects whose own fields take part in the fault.
+	Related []toolhive.Ref
+	// AboutBackend is set if the finding reports that backend's state, rather than any field.
+	AboutBackend toolhive.Ref
+	// Cure says which objects could be changed to end the fault.
+	Cure Cure
+	// Doubt is set if the fault is not proven. Such a finding never denies.
+	Doubt *Doubt
+	// Advisory is set if the vMCP can work in spite of the fault. Such a finding never denies.
+	Advisory bool
 	// Fatal is set if the vMCP would not start.
 	Fatal bool
-	// Wide is set if the harm reaches beyond the tools that the finding names.
-	Wide bool
+	// Widespread is set if the harm reaches beyond the tools that the finding names.
+	Widespread bool
+	// Masks is set if other checks cannot see past the value at Place until it is corrected.
+	Masks bool
+
+	// Find sets these.
+
+	Rule ID
+	// Root is the vMCP through which it was found, or the object that was judged alone.
+	Root toolhive.Ref
+
+	// Callers may set these between Find and Weigh.
+
+	// Placeholders are texts such as ${NAME} that the finding may rest on, and
+	// that are filled in on the way to the cluster.
+	Placeholders []string
+	// Excuse is a clause that says why the request under review is not to be denied for it.
+	Excuse string
+
+	// Weigh sets these.
+
+	Level Level
+	// Note says why Level is not what the rule's level alone would make it.
+	Note string
+	// Softened is set if it would deny, but for the reason in Note.
+	Softened bool
+
+	// MoreRoots names further vMCPs through which the very same was found. Merge sets it.
+	MoreRoots []string
 }
 
-// Severity orders findings of one Key.
-func (f *Finding) Severity() int {
+// A Cure says which objects could be changed to end a fault. GitOps tools apply
+// a commit one object at a time, so the cure may be on its way.
+type Cure int
+
+// The cures, from the most possibilities to the fewest.
+const (
+	// InAnyObject is for a fault that an edit to the vMCP, or to anything that it uses, could end.
+	InAnyObject Cure = iota
+	// InPlaceOrBackend is for a fault that only the object at Place, or a backend, could end.
+	InPlaceOrBackend
+	// InPlace is for a fault that the text of the object at Place proves.
+	InPlace
+)
+
+// A Severity orders the findings of one Key.
+type Severity int
+
+// The severities.
+const (
+	Unproven Severity = iota
+	Proven
+	Sweeping
+)
+
+// Severity returns how bad the fault is known to be.
+func (f *Finding) Severity() Severity {
 	switch {
-	case f.Unsure:
-		return 0
-	case f.Fatal || f.Wide:
-		return 2
+	case f.Doubt != nil || f.Advisory:
+		return Unproven
+	case f.Fatal || f.Widespread:
+		return Sweeping
 	default:
-		return 1
+		return Proven
 	}
 }
 
 // Involves reports whether an object's own fields take part in the finding.
 func (f *Finding) Involves(ref toolhive.Ref) bool {
-	return f.Place.Object == ref || slices.Contains(f.Also, ref)
+	return f.Place.Object == ref || slices.Contains(f.Related, ref)
 }
 
 // Unverified reports whether the finding stands for a check that could not be finished.
 func (f *Finding) Unverified() bool {
-	return f.Rule == Unverified || f.Rule == AnnotationUnverifiable || f.Unsure && f.Rule.Default() == Deny
+	if f.Rule == Unverified || f.Rule == AnnotationUnverifiable || f.undecided() {
+		return true
+	}
+	return f.Doubt != nil && f.Rule.Default() == Deny
 }
 
-// Soften turns a denial into a warning, and says why.
-func (f *Finding) Soften(why string) {
-	if f.Level == Deny {
-		f.Level, f.Softened, f.Note = Warn, true, "Not denied: "+why+"."
-	}
+// undecided reports whether the check lacked what it needs to decide either way.
+func (f *Finding) undecided() bool {
+	return len(f.Placeholders) > 0 || f.Doubt != nil && f.Doubt.NoEvidence
 }
 
 // Text is the message, the remedy and the note.
@@ -92,49 +134,18 @@ func (f *Finding) Text() string {
 func (f *Finding) SeenFrom(viewer toolhive.Ref) string {
 	place := f.Place.SeenFrom(viewer)
 	if f.Root != viewer && f.Root != f.Place.Object {
-		place += ", as used by " + string(f.Root.Kind) + text.Agree(1+len(f.MoreRoots), " ", "s ") + text.QuoteAll(append([]string{f.Root.Name}, f.MoreRoots...))
+		users := append([]string{f.Root.Name}, f.MoreRoots...)
+		kind := string(f.Root.Kind)
+		place += ", as used by " + text.Agree(len(users), kind, kind+"s") + " " + text.QuoteAll(users)
 	}
 	return "[" + string(f.Rule) + "] " + place + ": " + f.Text()
 }
 
-// Sort puts findings in a stable order, the most important first.
-func Sort(findings []Finding) {
-	slices.SortStableFunc(findings, func(a, b Finding) int {
-		if c := cmp.Or(cmp.Compare(a.Level, b.Level), cmp.Compare(a.Rule.rank(), b.Rule.rank()),
-			compareRefs(a.Root, b.Root), compareRefs(a.Place.Object, b.Place.Object)); c != 0 {
-			return c
-		}
-		return cmp.Or(slices.CompareFunc(a.Place.Path.Segments(), b.Place.Path.Segments(), func(x, y toolhive.Segment) int {
-			return cmp.Or(cmp.Compare(x.Index, y.Index), cmp.Compare(x.Key, y.Key))
-		}), cmp.Compare(a.Key, b.Key), cmp.Compare(a.Message, b.Message))
-	})
-}
+// key joins the parts of a Finding.Key, which need be unique only within one rule.
+func key(parts ...string) string { return strings.Join(parts, "\x00") }
 
-func compareRefs(a, b toolhive.Ref) int {
-	return cmp.Or(cmp.Compare(b.Kind, a.Kind), cmp.Compare(a.Name, b.Name)) // a vMCP before what it uses
-}
+const sharedPrefix = "shared\x00"
 
-// Merge sorts findings from several vMCPs, and makes one of those that say the
-// same of a shared object.
-func Merge(findings []Finding) []Finding {
-	Sort(findings)
-	type identity struct {
-		object     toolhive.Ref
-		level      Level
-		path, text string
-	}
-	first := map[identity]int{}
-	var merged []Finding
-	for _, f := range findings {
-		if f.Place.Object != f.Root {
-			id := identity{f.Place.Object, f.Level, f.Place.Path.String(), f.Text()}
-			if i, seen := first[id]; seen {
-				merged[i].MoreRoots = append(merged[i].MoreRoots, f.Root.Name)
-				continue
-			}
-			first[id] = len(merged)
-		}
-		merged = append(merged, f)
-	}
-	return merged
-}
+// sharedKey is key for a fault that more than one rule can report. An edit that
+// turns one rule's finding into the other's then brings no new fault.
+func sharedKey(parts ...string) string { return sharedPrefix + key(parts...) }

@@ -3,15 +3,13 @@
 package policy
 
 import (
-	"errors"
 	"fmt"
 	"go/token"
-	"maps"
+	"iter"
 	"slices"
 	"strings"
 
 	"vmcp-guard.dev/vmcp-guard/internal/text"
-	"vmcp-guard.dev/vmcp-guard/internal/tmpl"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
 )
 
@@ -29,16 +27,30 @@ func isToolReference(name string) bool {
 
 // A compositeCheck is invalid-config at work on one composite.
 type compositeCheck struct {
-	c *check
 	*workflow
+	found *report
 }
 
-func (w compositeCheck) fatal(place toolhive.Place, problem, remedy string) {
-	w.c.fatal(place, w.address(place), problem, remedy)
+func (w compositeCheck) fatal(place toolhive.Place, problem, remedy string, fixes ...Fix) {
+	w.found.add(fatal(place, w.address(place), problem, remedy, fixes...))
 }
 
-func invalidComposite(c *check, composite *workflow) {
-	w, name := compositeCheck{c, composite}, text.Quote(composite.Name)
+// fatalAndMasking is fatal for a fault that keeps the rest of a step from being checked.
+func (w compositeCheck) fatalAndMasking(place toolhive.Place, problem, remedy string) {
+	f := fatal(place, w.address(place), problem, remedy)
+	f.Masks = true
+	w.found.add(f)
+}
+
+func (w compositeCheck) notOneOf(place toolhive.Place, written, what string, words ...string) {
+	f := notOneOf(w.found, place, written, what, words...)
+	f.Key = w.address(place)
+	w.found.add(f)
+}
+
+func checkComposite(r *report, composite *workflow) {
+	w := compositeCheck{composite, r}
+	name := text.Quote(composite.Name)
 	if w.Name == "" {
 		w.fatal(w.Place.Child("name"), "the composite has no name.", "Give it one.")
 	}
@@ -46,7 +58,7 @@ func invalidComposite(c *check, composite *workflow) {
 		w.fatal(w.Place.Child("description"), name+" has no description.", "Add one: it is what a model reads to choose the tool.")
 	}
 	if problem := schemaProblem(w.Parameters, true); problem != "" {
-		w.fatal(w.Place.Child("parameters"), "the parameters are not a JSON Schema of an object: "+problem+".",
+		w.fatalAndMasking(w.Place.Child("parameters"), "the parameters are not a JSON Schema of an object: "+problem+".",
 			"Write them as {type: object, properties: {NAME: {type: string}}, required: [NAME]}.")
 	}
 	steps := w.Place.Child("steps")
@@ -73,15 +85,18 @@ func (w compositeCheck) checkStep(i int, place toolhive.Place) {
 	}
 	for j, id := range step.DependsOn {
 		if _, known := w.ids[id]; !known {
-			w.fatal(place.Child("dependsOn").At(j), fmt.Sprintf("no step of %s has the id %s.", text.Quote(w.Name), text.Quote(id)),
-				w.c.suggest(id, maps.Keys(w.ids), "Name a step, or remove the dependency."))
+			at := place.Child("dependsOn").At(j)
+			near := w.found.suggest(id, w.otherIDs(step))
+			w.fatal(at, fmt.Sprintf("no step of %s has the id %s.", text.Quote(w.Name), text.Quote(id)),
+				near.or("Name a step, or remove the dependency."), near.asValue(at)...)
 		}
 	}
 	switch onError := step.OnError; {
 	case !slices.Contains([]string{"", "abort", "continue", "retry"}, onError.Action):
-		w.fatal(place.Child("onError").Child("action"), text.Quote(onError.Action)+" is not an action.", "Use abort, continue or retry.")
+		w.notOneOf(place.Child("onError").Child("action"), onError.Action, "an action", "abort", "continue", "retry")
 	case onError.Action == "retry" && onError.RetryCount < 1:
-		w.fatal(place.Child("onError"), "retry needs a retryCount of at least 1.", "Add retryCount: 3, for example.")
+		w.fatal(place.Child("onError"), "retry needs a retryCount of at least 1.", "Add retryCount: 3, for example.",
+			possibleFix(set(place.Child("onError").Child("retryCount"), 3))...)
 	}
 	switch {
 	case step.Is(toolhive.StepTool):
@@ -91,19 +106,30 @@ func (w compositeCheck) checkStep(i int, place toolhive.Place) {
 	case step.Is(toolhive.StepForEach):
 		w.checkLoop(step, place)
 	default:
-		w.fatal(place.Child("type"), text.Quote(step.Type)+" is not a type of step.", "Use tool, elicitation or forEach.")
+		w.notOneOf(place.Child("type"), step.Type, "a type of step", toolhive.StepTool, toolhive.StepElicitation, toolhive.StepForEach)
+	}
+}
+
+// otherIDs yields the ids that a step could depend on.
+func (w compositeCheck) otherIDs(step *toolhive.Step) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for id := range w.ids {
+			if id != step.ID && !yield(id) {
+				return
+			}
+		}
 	}
 }
 
 func (w compositeCheck) checkCall(step *toolhive.Step, place toolhive.Place) {
 	if step.Tool == "" {
-		w.fatal(place.Child("tool"), "a step of type tool, which is the default, names no tool.", "Name one, or set the step's type.")
+		w.fatalAndMasking(place.Child("tool"), "a step of type tool, which is the default, names no tool.", "Name one, or set the step's type.")
 	} else if !isToolReference(step.Tool) {
 		w.fatal(place.Child("tool"), text.Quote(step.Tool)+" has characters that a step's tool may not have.",
 			"Use only letters, digits, dots, hyphens and underscores; an override can rename a tool that has others.")
 	}
-	if kind := w.arguments[step].kind; kind != '{' {
-		w.fatal(place.Child("arguments"), "the arguments are not a mapping.", "Write them as NAME: VALUE.")
+	if !w.arguments[step].isObject() {
+		w.fatalAndMasking(place.Child("arguments"), "the arguments are not a mapping.", "Write them as NAME: VALUE.")
 	}
 }
 
@@ -141,7 +167,7 @@ func (w compositeCheck) checkLoop(step *toolhive.Step, place toolhive.Place) {
 	limit("maxIterations", step.MaxIterations, maxIterations)
 	inner := place.Child("step")
 	if step.Caller() == nil {
-		w.fatal(inner, "a forEach step needs an inner step of type tool.", "Add step: {id: ID, tool: TOOL}.")
+		w.fatalAndMasking(inner, "a forEach step needs an inner step of type tool.", "Add step: {id: ID, tool: TOOL}.")
 		return
 	}
 	if step.Step.ID == "" {
@@ -160,19 +186,21 @@ func (w compositeCheck) checkCycles(steps toolhive.Place) {
 		id := w.Steps[i].ID
 		if state[i] == onPath {
 			loop := path[slices.Index(path, id):]
-			w.c.fatal(steps.At(i).Child("dependsOn"), key(w.Identity, "cycle"),
-				fmt.Sprintf("%s %s in a dependency cycle.", text.QuoteAll(loop), text.Agree(len(loop), "is", "are")), "Remove one of the dependencies.")
+			w.found.add(fatal(steps.At(i).Child("dependsOn"), key(w.Identity, "cycle"),
+				fmt.Sprintf("%s %s in a dependency cycle.", text.QuoteAll(loop), text.Agree(len(loop), "is", "are")), "Remove one of the dependencies."))
 		}
 		if state[i] != 0 {
 			return state[i] == onPath
 		}
-		state[i], path = onPath, append(path, id)
+		state[i] = onPath
+		path = append(path, id)
 		for _, dependency := range w.Steps[i].DependsOn {
 			if j, known := w.ids[dependency]; known && visit(j) {
 				return true
 			}
 		}
-		state[i], path = done, path[:len(path)-1]
+		state[i] = done
+		path = path[:len(path)-1]
 		return false
 	}
 	for i := range w.Steps {
@@ -180,55 +208,4 @@ func (w compositeCheck) checkCycles(steps toolhive.Place) {
 			return
 		}
 	}
-}
-
-func (w compositeCheck) checkTemplates() {
-	for _, t := range w.templates {
-		atStart := !t.inner && t.site != inNestedArgument
-		if t.Err != nil && !errors.Is(t.Err, tmpl.ErrTooLong) {
-			w.reportUnparsed(t, atStart && (t.site != inOutput || !bracesPair(t.source)))
-		}
-		if t.site == inCollection || !atStart {
-			continue
-		}
-		for _, ref := range t.Refs {
-			if ref.Plain && len(ref.Keys) >= 4 && ref.Keys[0] == "steps" && ref.Keys[2] == "output" {
-				w.checkDefaultResult(t, ref.Keys[1], ref.Keys[3])
-			}
-		}
-	}
-}
-
-func (w compositeCheck) reportUnparsed(t template, fatal bool) {
-	problem := fmt.Sprintf("the template does not parse (%s).", text.Plain(t.Err.Error(), 160))
-	remedy := `Correct it. To send the characters "{{" as they are, write {{"{{"}}.`
-	if strings.Contains(t.Err.Error(), "not defined") {
-		remedy = "Besides Go's own template functions there are only json, quote and fromJson."
-	} else if strings.Contains(t.Err.Error(), "U+002D") {
-		remedy = `A name with a hyphen needs index, as in {{index .steps "my-step" "output" "text"}}.`
-	}
-	if fatal {
-		w.fatal(t.place, problem, remedy)
-	} else {
-		w.c.report(Finding{Place: t.place, Key: w.address(t.place), Message: problem + " Every call that reaches it would fail.", Remedy: remedy})
-	}
-}
-
-func (w compositeCheck) checkDefaultResult(t template, id, field string) {
-	i, known := w.ids[id]
-	if !known || !w.Steps[i].Skippable() || w.hasDefault(i, field) {
-		return
-	}
-	place := w.Place.Child("steps").At(i).Child("defaultResults")
-	identity := key(w.address(place), field)
-	if w.c.reported(identity) {
-		return
-	}
-	why := "its condition"
-	if w.Steps[i].Condition == "" {
-		why = "onError.action: continue"
-	}
-	w.c.fatal(place, identity,
-		fmt.Sprintf("step %s can be skipped by %s, yet %s reads its output field %s, which has no default.", text.Quote(id), why, t.place.Path, text.Quote(field)),
-		fmt.Sprintf(`Add defaultResults: {%s: ""} to step %s.`, text.Quote(field), text.Quote(id)))
 }

@@ -31,8 +31,10 @@ func (w compositeCheck) checkOutput() {
 	}
 	for i, name := range w.Output.Required {
 		if _, ok := w.Output.Properties[name]; !ok {
-			w.fatal(place.Child("required").At(i), text.Quote(name)+" is required, but is not among the output's properties.",
-				w.c.suggest(name, maps.Keys(w.Output.Properties), "Add the property, or remove the name."))
+			at := place.Child("required").At(i)
+			near := w.found.suggest(name, maps.Keys(w.Output.Properties))
+			w.fatal(at, text.Quote(name)+" is required, but is not among the output's properties.",
+				near.or("Add the property, or remove the name."), near.asValue(at)...)
 		}
 	}
 	w.checkProperties(w.Output.Properties, place)
@@ -76,7 +78,8 @@ func bracesPair(value string) bool {
 			if open == (pair == "{{") {
 				return false
 			}
-			open, i = !open, i+1
+			open = !open
+			i++
 		}
 	}
 	return !open

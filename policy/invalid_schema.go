@@ -31,7 +31,7 @@ func schemaProblem(schema toolhive.JSON, ofObject bool) string {
 		return "type: object is missing at the top"
 	}
 	if v, want := misfit(root); v != nil {
-		return fmt.Sprintf("%s must be %s, not %s", v.place.Path, want, show(v))
+		return fmt.Sprintf("%s must be %s, not %s", v.place.Path, want, v)
 	}
 	return ""
 }
@@ -43,7 +43,7 @@ func misfit(schema *value) (wrong *value, want string) {
 	}
 	for i := range schema.children {
 		v := &schema.children[i]
-		keyword := v.place.Path.Key
+		keyword := v.key()
 		if must, known := keywordKinds[keyword]; known && byte(v.kind) != must.kind {
 			return v, must.name
 		}

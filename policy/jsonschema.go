@@ -64,7 +64,8 @@ func violations(schema *jsonschema.Schema, instance any) []*jsonschema.Validatio
 	}
 	var leaves []*jsonschema.ValidationError
 	for pending := []*jsonschema.ValidationError{root}; len(pending) > 0; pending = pending[1:] {
-		if pending = append(pending, pending[0].Causes...); len(pending[0].Causes) == 0 {
+		pending = append(pending, pending[0].Causes...)
+		if len(pending[0].Causes) == 0 {
 			leaves = append(leaves, pending[0])
 		}
 	}

@@ -10,8 +10,8 @@ import (
 )
 
 // Lines writes sorted findings within a budget of runes, one a line. If they do
-// not all fit, each rule's first finding goes before any rule's second, and a
-// last line counts the rest by rule.
+// not all fit, it prefers the first finding of each rule, and ends with a line
+// that counts the rest.
 func Lines(findings []Finding, viewer toolhive.Ref, budget int) []string {
 	const forTheRest = 400
 	var firsts, others []int
@@ -22,16 +22,19 @@ func Lines(findings []Finding, viewer toolhive.Ref, budget int) []string {
 			others = append(others, i)
 		}
 	}
-	written, room := make([]string, len(findings)), budget-forTheRest
+	written := make([]string, len(findings))
+	room := budget - forTheRest
 	for _, i := range slices.Concat(firsts, others) {
 		line := text.Cut(findings[i].SeenFrom(viewer), budget/2)
-		if room -= text.Width(line); room < 0 {
+		room -= text.Width(line)
+		if room < 0 {
 			break
 		}
 		written[i] = line
 	}
 
-	left, counts := 0, map[ID]int{}
+	left := 0
+	counts := map[ID]int{}
 	var lines []string
 	for i, line := range written {
 		if line == "" {

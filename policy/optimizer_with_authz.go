@@ -3,22 +3,25 @@
 
 package policy
 
-import "vmcp-guard.dev/vmcp-guard/toolhive"
+import (
+	"vmcp-guard.dev/vmcp-guard/toolhive"
+	"vmcp-guard.dev/vmcp-guard/toolhive/release"
+)
 
-func optimizerWithAuthz(c *check) {
-	v := c.Config.VMCP
+func optimizerWithAuthz(facts *Facts) []Finding {
+	v := facts.Config.VMCP
 	authz := v.Spec.IncomingAuth.AuthzConfig != nil || v.Spec.IncomingAuth.AuthzConfigRef != nil ||
 		v.Standalone && v.Spec.Config.IncomingAuth.Authz.Type == "cedar"
-	if !c.Config.Optimizer || !authz {
-		return
+	if !facts.Config.Optimizer || !authz || !facts.Config.Release.Has(release.OptimizerRefusesCedar) {
+		return nil
 	}
 	path := toolhive.ConfigPath.Child("optimizer")
 	if v.Spec.Config.Optimizer == nil {
 		path = toolhive.SpecPath.Child("embeddingServerRef")
 	}
-	c.report(Finding{
-		Place:   c.Config.In(path),
+	return []Finding{{
+		Place:   facts.Config.In(path),
 		Message: "the optimizer is on, and incomingAuth configures authorization. With Cedar policies, ToolHive v0.44 refuses to start the vMCP.",
 		Remedy:  "Remove one of the two, unless your ToolHive release allows both.",
-	})
+	}}
 }

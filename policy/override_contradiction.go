@@ -5,29 +5,42 @@ package policy
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 
 	"vmcp-guard.dev/vmcp-guard/catalog"
 	"vmcp-guard.dev/vmcp-guard/internal/text"
+	"vmcp-guard.dev/vmcp-guard/surface"
+	"vmcp-guard.dev/vmcp-guard/toolhive/resolve"
 )
 
-func overrideContradiction(c *check) {
-	for _, m := range c.Backends {
-		if m.Entry == nil {
+func overrideContradiction(facts *Facts) []Finding {
+	var r report
+	for _, b := range facts.Backends {
+		if b.Entry == nil {
 			continue
 		}
-		for own, override := range m.Entry.Overrides {
-			t := m.Own(own)
-			for _, aspect := range catalog.Aspects {
-				if t == nil || !override.Annotations.Claims(aspect) || t.Listed.Get(aspect) != aspect.Cautious() {
-					continue
-				}
-				c.reportFrom(unsure(m), Finding{
-					Place: override.Place.Child("annotations").Child(aspect.String()), Key: key(m.Name, own, aspect.String()),
-					Message: fmt.Sprintf("the override calls %s %s, but the backend declares %s: %s. Clients and policies would believe the override for %s.",
-						t, aspect.Claim(), aspect, aspect.Cautious(), text.Quote(t.Name)),
-					Remedy: "Remove the hint, unless you know that the server only writes out MCP's default.",
-				})
+		for _, own := range slices.Sorted(maps.Keys(b.Entry.Overrides)) {
+			if t := b.Own(own); t != nil {
+				checkOverriddenHints(&r, t, b.Entry.Overrides[own])
 			}
 		}
+	}
+	return r.findings
+}
+
+func checkOverriddenHints(r *report, t *surface.Tool, override resolve.PlacedOverride) {
+	for _, aspect := range catalog.Aspects {
+		if !override.Annotations.Claims(aspect) || t.Listed.Get(aspect) != aspect.Cautious() {
+			continue
+		}
+		place := override.Place.Child("annotations").Child(aspect.String())
+		r.add(Finding{
+			Place: place, Key: key(t.Backend.Name, t.Listed.Name, aspect.String()), Doubt: doubtOfList(t.Backend),
+			Message: fmt.Sprintf("the override calls %s %s, but the backend declares %s: %s. Clients and policies would believe the override for %s.",
+				t, aspect.Claim(), aspect, aspect.Cautious(), text.Quote(t.Name)),
+			Remedy: "Remove the hint, unless you know that the server only writes out MCP's default.",
+			Fixes:  possibleFix(remove(place)),
+		})
 	}
 }

@@ -42,59 +42,139 @@ type Rule struct {
 	ID      ID
 	Default Level
 	Summary string
-	needs   scope
-	run     func(*check)
+	// Supersedes are the rules that say less of a mistake than this one does. A
+	// finding of theirs is dropped if this rule reports the same place or topic, at
+	// the same or a higher level.
+	Supersedes []ID
+
+	needs scope
+	check func(*Facts) []Finding
 }
 
-// scope is how much a rule needs before it can run.
+// A scope is how much a rule needs before it can run.
 type scope int
 
 const (
-	oneObject scope = iota // it reads one object's own text
-	noServer               // it has something to say of an object that no vMCP uses
-	aServer
+	// ownText rules read one object's own text. A finding of theirs that names
+	// no Related object is taken to be proven by that text.
+	ownText scope = iota
+	// withoutVMCP rules have something to say even of an object that no vMCP uses.
+	withoutVMCP
+	wholeVMCP
 )
 
 // Rules returns every rule, in the order in which findings of one level are shown.
-func Rules() []Rule {
-	return []Rule{
-		{InvalidConfig, Deny, "The vMCP would not start, or a template can never parse.", oneObject, invalidConfig},
-		{VisibilityIgnored, Deny, "A restriction was written where it will not apply.", oneObject, visibilityIgnored},
-		{ToolCollision, Deny, "Two backend tools end with one name.", aServer, toolCollision},
-		{CompositeCollision, Deny, "A composite takes the name of a shown or built-in tool.", aServer, compositeCollision},
-		{StepUnresolved, Deny, "A step names no tool.", aServer, stepUnresolved},
-		{AnnotationContradiction, Deny, "A composite claims to be safer than its steps.", aServer, annotationContradiction},
-		{AnnotationHiddenStep, Deny, "A composite's safety hint rests on a hidden tool.", aServer, annotationHiddenStep},
-		{AnnotationUnverifiable, Deny, "A composite's safety hint rests on a backend that does not answer.", aServer, annotationUnverifiable},
-		{StepArguments, Deny, "A tool's input schema refuses a step's arguments.", aServer, stepArguments},
-		{OptimizerWithAuthz, Warn, "The optimizer is combined with Cedar authorization.", aServer, optimizerWithAuthz},
-		{Exposure, Warn, "A change to another object makes a vMCP serve tools that nobody chose.", aServer, exposure},
-		{VisibilityMissing, Warn, "No default visibility is set.", aServer, visibilityMissing},
-		{OverrideContradiction, Warn, "An override's hint is safer than what the backend declares.", aServer, overrideContradiction},
-		{WorkloadUnknown, Warn, "A setting names no member of the group.", aServer, workloadUnknown},
-		{WorkloadCollision, Warn, "Two workloads share a name.", aServer, workloadCollision},
-		{UnknownField, Warn, "ToolHive will ignore a key.", oneObject, unknownField},
-		{Unverified, Warn, "A check could not be made, or a reference is not there yet.", noServer, unverified},
-		{ToolShadowed, Warn, "Under priority, a tool loses its name by accident.", aServer, toolShadowed},
-		{FilterUnmatched, Warn, "A filter entry or override key matches no tool.", noServer, filterUnmatched},
-		{TemplateReference, Warn, "A template reads a value that may not be there.", noServer, templateReference},
-		{ArgumentType, Warn, "An argument will reach the tool with the wrong type, or is not in its schema.", aServer, argumentType},
-		{ToolName, Warn, "Model APIs would refuse a served name.", aServer, toolName},
-	}
+func Rules() []Rule { return slices.Clone(rules) }
+
+var rules = []Rule{
+	{
+		ID: InvalidConfig, Default: Deny, needs: ownText, check: invalidConfig,
+		Summary:    "The vMCP would not start, or a template can never parse.",
+		Supersedes: []ID{StepUnresolved},
+	},
+	{
+		ID: VisibilityIgnored, Default: Deny, needs: ownText, check: visibilityIgnored,
+		Summary:    "A restriction was written where it will not apply.",
+		Supersedes: []ID{UnknownField, VisibilityMissing},
+	},
+	{
+		ID: ToolCollision, Default: Deny, needs: wholeVMCP, check: toolCollision,
+		Summary: "Two backend tools end with one name.",
+	},
+	{
+		ID: CompositeCollision, Default: Deny, needs: wholeVMCP, check: compositeCollision,
+		Summary: "A composite takes the name of a shown or built-in tool.",
+	},
+	{
+		ID: StepUnresolved, Default: Deny, needs: wholeVMCP, check: stepUnresolved,
+		Summary: "A step names no tool.",
+	},
+	{
+		ID: AnnotationContradiction, Default: Deny, needs: wholeVMCP, check: annotationContradiction,
+		Summary:    "A composite claims to be safer than its steps.",
+		Supersedes: []ID{AnnotationHiddenStep},
+	},
+	{
+		ID: AnnotationHiddenStep, Default: Deny, needs: wholeVMCP, check: annotationHiddenStep,
+		Summary: "A composite's safety hint rests on a hidden tool.",
+	},
+	{
+		ID: AnnotationUnverifiable, Default: Warn, needs: wholeVMCP, check: annotationUnverifiable,
+		Summary:    "A composite's safety hint rests on a backend that does not answer.",
+		Supersedes: []ID{Unverified},
+	},
+	{
+		ID: StepArguments, Default: Deny, needs: wholeVMCP, check: stepArguments,
+		Summary: "A tool's input schema refuses a step's arguments.",
+	},
+	{
+		ID: OptimizerWithAuthz, Default: Warn, needs: wholeVMCP, check: optimizerWithAuthz,
+		Summary: "The optimizer is combined with Cedar authorization.",
+	},
+	{
+		ID: Exposure, Default: Warn, needs: wholeVMCP, check: exposure,
+		Summary: "A change to another object makes a vMCP serve tools that nobody chose.",
+	},
+	{
+		ID: VisibilityMissing, Default: Warn, needs: wholeVMCP, check: visibilityMissing,
+		Summary: "No default visibility is set.",
+	},
+	{
+		ID: OverrideContradiction, Default: Warn, needs: wholeVMCP, check: overrideContradiction,
+		Summary: "An override's hint is safer than what the backend declares.",
+	},
+	{
+		ID: WorkloadUnknown, Default: Warn, needs: wholeVMCP, check: workloadUnknown,
+		Summary: "A setting names no member of the group.",
+	},
+	{
+		ID: WorkloadCollision, Default: Warn, needs: wholeVMCP, check: workloadCollision,
+		Summary:    "Two workloads share a name.",
+		Supersedes: []ID{ToolCollision},
+	},
+	{
+		ID: UnknownField, Default: Warn, needs: ownText, check: unknownField,
+		Summary: "ToolHive will ignore a key.",
+	},
+	{
+		ID: Unverified, Default: Warn, needs: withoutVMCP, check: unverified,
+		Summary: "A check could not be made, or a reference is not there yet.",
+	},
+	{
+		ID: ToolShadowed, Default: Warn, needs: wholeVMCP, check: toolShadowed,
+		Summary: "Under priority, a tool loses its name by accident.",
+	},
+	{
+		ID: FilterUnmatched, Default: Warn, needs: withoutVMCP, check: filterUnmatched,
+		Summary: "A filter entry or override key matches no tool.",
+	},
+	{
+		ID: TemplateReference, Default: Warn, needs: withoutVMCP, check: templateReference,
+		Summary: "A template reads a value that may not be there.",
+	},
+	{
+		ID: ArgumentType, Default: Warn, needs: wholeVMCP, check: argumentType,
+		Summary: "An argument will reach the tool with the wrong type, or is not in its schema.",
+	},
+	{
+		ID: ToolName, Default: Warn, needs: wholeVMCP, check: toolName,
+		Summary: "Model APIs would refuse a served name.",
+	},
 }
 
-var rules []Rule
+// position returns the rule's place in rules, or -1.
+func (id ID) position() int {
+	return slices.IndexFunc(rules, func(r Rule) bool { return r.ID == id })
+}
 
-func init() { rules = Rules() } //nolint:gochecknoinits // rules refer to their own defaults, which a plain initializer may not
-
-func (id ID) rank() int { return slices.IndexFunc(rules, func(r Rule) bool { return r.ID == id }) }
+func (id ID) rule() *Rule { return &rules[id.position()] }
 
 // Default returns the rule's level where no administrator has set one.
-func (id ID) Default() Level { return rules[id.rank()].Default }
+func (id ID) Default() Level { return id.rule().Default }
 
 // ParseID checks a rule id. The error lists the valid ones.
 func ParseID(name string) (ID, error) {
-	if ID(name).rank() >= 0 {
+	if ID(name).position() >= 0 {
 		return ID(name), nil
 	}
 	var valid []string
@@ -103,7 +183,7 @@ func ParseID(name string) (ID, error) {
 	}
 	slices.Sort(valid)
 	guess := ""
-	if near := text.Nearest(name, slices.Values(valid)); near != "" {
+	if near, _ := text.Nearest(name, slices.Values(valid)); near != "" {
 		guess = fmt.Sprintf(" (did you mean %q?)", near)
 	}
 	return "", fmt.Errorf("%s is not a rule id%s; the valid ones are %s", text.Quote(name), guess, strings.Join(valid, ", "))

@@ -7,8 +7,16 @@ import (
 	"strings"
 
 	"vmcp-guard.dev/vmcp-guard/internal/text"
-	"vmcp-guard.dev/vmcp-guard/toolhive"
-	"vmcp-guard.dev/vmcp-guard/toolhive/resolve"
+)
+
+// A Level is how much a finding weighs.
+type Level string
+
+// The levels.
+const (
+	Deny Level = "deny"
+	Warn Level = "warn"
+	Off  Level = "off"
 )
 
 // Settings are the administrator's choices. Nothing that a namespace's own users
@@ -68,36 +76,21 @@ func (s *Settings) Enforces(namespace string) bool {
 	return !s.WarnOnly && !s.WarnOnlyNamespaces.Has(namespace)
 }
 
-// weigh gives each finding its level, and drops those of rules that are off.
-func (s *Settings) weigh(found []Finding, config *resolve.Config) []Finding {
-	namespace := config.Namespace.Name
-	waivers := map[toolhive.Ref]map[ID]string{}
-	for _, obj := range config.Objects {
-		waivers[toolhive.RefTo(obj)], _ = readWaivers(obj)
+// level returns the level of a rule: the administrator's, or else its default.
+func (s *Settings) level(id ID) Level {
+	if level, set := s.Levels[id]; set {
+		return level
 	}
-	kept := found[:0]
-	for _, f := range found {
-		if f.Level = s.Levels[f.Rule]; f.Level == "" {
-			f.Level = f.Rule.Default()
+	return id.Default()
+}
+
+// RulesOff returns the rules that the administrator has switched off, in the order of Rules.
+func (s *Settings) RulesOff() []ID {
+	var off []ID
+	for _, rule := range rules {
+		if s.level(rule.ID) == Off {
+			off = append(off, rule.ID)
 		}
-		reason, waived := waivers[f.Place.Object][f.Rule]
-		if !waived {
-			reason, waived = waivers[f.Root][f.Rule]
-		}
-		switch {
-		case f.Level == Off:
-			continue
-		case f.Level == Warn:
-		case f.Unsure && f.Rule != Unverified:
-			f.Level = Warn
-		case !s.Enforces(namespace):
-			f.Soften("vmcp-guard is in warn-only mode here")
-		case waived && s.WaiverNamespaces.Has(namespace):
-			f.Soften("waived, for the reason " + text.Quote(reason))
-		case waived:
-			f.Note = fmt.Sprintf("The waiver was not honoured: the administrator allows none in namespace %s.", text.Quote(namespace))
-		}
-		kept = append(kept, f)
 	}
-	return kept
+	return off
 }

@@ -5,6 +5,7 @@ package policy
 
 import (
 	"fmt"
+	"iter"
 	"math/big"
 	"slices"
 	"strconv"
@@ -15,103 +16,89 @@ import (
 
 	"vmcp-guard.dev/vmcp-guard/catalog"
 	"vmcp-guard.dev/vmcp-guard/internal/text"
-	"vmcp-guard.dev/vmcp-guard/surface"
+	"vmcp-guard.dev/vmcp-guard/toolhive/release"
 )
 
-// A binding is a step's arguments beside the input schema of a tool that it calls.
-type binding struct {
-	*workflow
-	call   *surface.Call
-	tool   *surface.Tool
-	schema *catalog.Node
-}
+const refusedAlways = " The tool would refuse every call of this step."
 
-// bindings returns every call of a tool that has an input schema.
-func (c *check) bindings() []binding {
-	if c.bound == nil {
-		c.bound = []binding{}
-		for _, w := range c.workflows {
-			for i := range w.Calls {
-				for _, t := range w.Calls[i].Targets() {
-					if schema := c.unpack(t.Listed.Input); schema != nil {
-						c.bound = append(c.bound, binding{w, &w.Calls[i], t, schema})
-					}
-				}
-			}
-		}
-	}
-	return c.bound
-}
-
-// unpack is Schema.Node, once for each schema.
-func (c *check) unpack(schema catalog.Schema) *catalog.Node {
-	node, known := c.schemas[schema]
-	if !known {
-		node = schema.Node()
-		c.schemas[schema] = node
-	}
-	return node
-}
-
-// walk visits the arguments, and each value within them that the schema describes.
-func (b binding) walk(visit func(v *value, schema *catalog.Node)) {
-	var walk func(v *value, schema *catalog.Node)
-	walk = func(v *value, schema *catalog.Node) {
-		if schema == nil {
-			return
-		}
-		visit(v, schema)
-		for i := range v.children {
-			if child := &v.children[i]; v.kind == '{' {
-				walk(child, schema.Property(child.place.Path.Key))
-			} else {
-				walk(child, schema.Items)
-			}
-		}
-	}
-	walk(b.arguments[b.call.Step], b.schema)
-}
-
-// converts reports whether the runtime turns strings into the types that the tool asks for.
-func (b binding) converts() bool { return b.tool.Hidden == surface.NotHidden }
-
-func (b binding) report(c *check, v *value, detail, message, remedy string) {
-	if c.room > 0 && !c.reported(key(v.place.Object.Name, v.place.Path.String(), detail)) {
-		c.reportFrom(c.Doubt(b.tool, b.call.ByName), Finding{Place: v.place, Key: key(b.address(v.place), detail), Message: message, Remedy: remedy})
-	}
-}
-
-func stepArguments(c *check) {
-	const refused = " The tool would refuse every call of this step."
-	for _, b := range c.bindings() {
+func stepArguments(facts *Facts) []Finding {
+	var r report
+	for _, b := range facts.bindings() {
 		b.walk(func(v *value, schema *catalog.Node) {
-			if v.templated {
+			if v.templated || r.full() {
 				return
 			}
-			instance, jsonType := literal(v, schema.Type, b.converts())
+			instance, jsonType := literal(v, schema.Type, b.converts)
 			if !hasType(jsonType, schema.Type) {
-				remedy := "Give it " + withArticle(schema.Type) + "."
-				if _, converted := literal(v, schema.Type, true); hasType(converted, schema.Type) {
-					remedy = "The tool is hidden, so the vMCP converts nothing for it: remove the quotes."
-				} else if schema.Type == "string" && len(v.children) == 0 && v.kind != 'n' {
-					remedy = "Put it in quotes."
-				}
-				b.report(c, v, "", fmt.Sprintf("%s wants %s here, but gets %s.%s", b.tool, withArticle(schema.Type), show(v), refused), remedy)
+				b.report(&r, v, "", wrongTypeFinding(facts, b, v, schema.Type))
 				return
 			}
-			for _, name := range schema.Required {
-				// Some SDKs list a property as required though they fill in its default.
-				if p := schema.Property(name); v.kind == '{' && v.member(name) == nil && (p == nil || !p.Default) {
-					b.report(c, v, name, fmt.Sprintf("%s requires %s, which step %s does not send.%s", b.tool, text.Quote(name), text.Quote(b.call.ID), refused),
-						"Add it"+misspeltAs(c, name, v, schema)+".")
-				}
+			if v.isObject() {
+				checkRequired(facts, &r, b, v, schema)
 			}
-			for _, err := range violations(limitsOf(schema), instance) {
-				if certain(err, v) {
-					b.report(c, v, "", fmt.Sprintf("%s does not accept %s (%s).%s", b.tool, show(v), describe(err), refused), "Change the value.")
-				}
-			}
+			checkLimits(&r, b, v, schema, instance)
 		})
+	}
+	return r.findings
+}
+
+func wrongTypeFinding(facts *Facts, b binding, v *value, want string) Finding {
+	f := Finding{
+		Message: fmt.Sprintf("%s wants %s here, but gets %s.%s", b.tool, withArticle(want), v, refusedAlways),
+		Remedy:  "Give it " + withArticle(want) + ".",
+	}
+	converted, convertedType := literal(v, want, true)
+	switch {
+	case hasType(convertedType, want):
+		f.Remedy = "The tool is hidden, so the vMCP converts nothing for it: remove the quotes."
+		f.Fixes = certainFix(set(v.place, converted))
+		f.Doubt = facts.doubtOfDefect(release.HiddenStepsGetNoConversion)
+	case want == "string" && v.isScalar():
+		f.Remedy = "Put it in quotes."
+		// YAML has already turned 1.10 into 1.1, and no into false, so only the author knows the text.
+		f.Fixes = possibleFix(set(v.place, v.text))
+	}
+	return f
+}
+
+func checkRequired(facts *Facts, r *report, b binding, arguments *value, schema *catalog.Node) {
+	for _, name := range schema.Required {
+		// Some SDKs list a property as required though they fill in its default.
+		property := schema.Property(name)
+		if r.full() || arguments.member(name) != nil || property != nil && property.Default {
+			continue
+		}
+		f := Finding{
+			Message: fmt.Sprintf("%s requires %s, which step %s does not send.%s", b.tool, text.Quote(name), text.Quote(b.call.ID), refusedAlways),
+			Remedy:  "Add it.",
+		}
+		if near := r.suggest(name, undescribedKeys(arguments, schema)); near.name != "" {
+			f.Remedy = "Add it, or respell " + text.Quote(near.name) + "."
+			f.Fixes = facts.moveFix(arguments.place.Child(near.name), arguments.place.Path.Child(name), near.sole)
+		}
+		b.report(r, arguments, name, f)
+	}
+}
+
+// undescribedKeys yields the arguments that the schema does not have.
+func undescribedKeys(arguments *value, schema *catalog.Node) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for i := range arguments.children {
+			if name := arguments.children[i].key(); schema.Property(name) == nil && !yield(name) {
+				return
+			}
+		}
+	}
+}
+
+func checkLimits(r *report, b binding, v *value, schema *catalog.Node, instance any) {
+	for _, err := range violations(limitsOf(schema), instance) {
+		if certain(err, v) {
+			b.report(r, v, "", Finding{
+				Message: fmt.Sprintf("%s does not accept %s (%s).%s", b.tool, v, describe(err), refusedAlways),
+				Remedy:  "Change the value.",
+			})
+		}
 	}
 }
 
@@ -180,37 +167,9 @@ func certain(err *jsonschema.ValidationError, v *value) bool {
 	}
 }
 
-// misspeltAs points out an argument that the schema lacks and that looks like name.
-func misspeltAs(c *check, name string, v *value, schema *catalog.Node) string {
-	near := c.nearest(name, func(yield func(string) bool) {
-		for _, child := range v.children {
-			if written := child.place.Path.Key; schema.Property(written) == nil && !yield(written) {
-				return
-			}
-		}
-	})
-	if near == "" {
-		return ""
-	}
-	return ", or respell " + text.Quote(near)
-}
-
 func withArticle(jsonType string) string {
 	if jsonType == "integer" || jsonType == "object" || jsonType == "array" {
 		return "an " + jsonType
 	}
 	return "a " + jsonType
-}
-
-func show(v *value) string {
-	switch v.kind {
-	case '{':
-		return "an object"
-	case '[':
-		return "an array of " + text.Count(len(v.children), "item")
-	case '"':
-		return "the string " + text.Quote(v.text)
-	default:
-		return text.Cut(v.text, 40)
-	}
 }

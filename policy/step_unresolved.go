@@ -8,140 +8,186 @@ import (
 	"iter"
 	"maps"
 	"slices"
+	"strings"
 
 	"vmcp-guard.dev/vmcp-guard/internal/text"
 	"vmcp-guard.dev/vmcp-guard/surface"
+	"vmcp-guard.dev/vmcp-guard/toolhive"
 )
 
-// unresolvedKey is shared with unverified: with or without an excuse, the composite is dropped.
+// unresolvedKey identifies a step that resolves to nothing, whether or not its tool may be on its way.
 func unresolvedKey(composite *surface.Composite, call *surface.Call) string {
-	return key(sharedKey, "unresolved", composite.Identity, call.Tool)
+	return sharedKey("unresolved", composite.Identity, call.Tool)
 }
 
-func stepUnresolved(c *check) {
-	type explanation struct{ evidence, remedy string }
-	explained := map[string]explanation{}
-	for _, composite := range c.Composites {
+// An explanation says why a tool name resolves to nothing.
+type explanation struct {
+	evidence, remedy string
+	// meant is the name to write in its place, if one is known.
+	meant suggestion
+}
+
+// writeInstead explains a name for which there is one right replacement.
+func writeInstead(evidence, name string) explanation {
+	return explanation{evidence, "Write " + text.Quote(name) + ".", suggestion{name, true}}
+}
+
+func stepUnresolved(facts *Facts) []Finding {
+	var r report
+	explain := memoize(func(name string) explanation { return explainUnresolved(facts, &r, name) })
+	for _, composite := range facts.Composites {
 		for i := range composite.Calls {
 			call := &composite.Calls[i]
-			if call.Target != nil || !isToolReference(call.Tool) || c.excuse(call).holds() {
+			if call.Target != nil || r.full() || facts.awaited(call.Tool).likely() {
 				continue
 			}
-			e, known := explained[call.Tool]
-			if !known {
-				e.evidence, e.remedy = explainUnresolved(c, call.Tool)
-				if workload := c.excuse(call).slip; workload != "" {
-					e.remedy += fmt.Sprintf(" If a workload %s is on its way, give it an entry in aggregation.tools.", text.Quote(workload))
-				}
-				explained[call.Tool] = e
-			}
-			var doubt *surface.Backend
-			if len(call.Suppliers) > 0 {
-				doubt = call.Suppliers[0]
-			}
-			c.reportFrom(doubt, Finding{
-				Place: call.Place.Child("tool"), Key: unresolvedKey(composite, call), Remedy: e.remedy,
+			e := explain(call.Tool)
+			f := Finding{
+				Place: call.Place.Child("tool"), Key: unresolvedKey(composite, call), Remedy: e.remedy, Masks: true,
 				Message: fmt.Sprintf("step %s calls %s, but %s. The vMCP would drop %s.",
 					text.Quote(call.ID), text.Quote(call.Tool), e.evidence, text.Quote(composite.Name)),
-			})
+			}
+			if workload := facts.awaited(call.Tool).unlikelyWorkload; workload != "" {
+				f.Remedy += fmt.Sprintf(" If a workload %s is on its way, give it an entry in aggregation.tools.", text.Quote(workload))
+			}
+			if len(call.Suppliers) > 0 {
+				f.Doubt = doubtFrom(call.Suppliers[0])
+			}
+			if namesMissingOwnTool(facts, call.Tool) {
+				f.Cure = InPlaceOrBackend
+			}
+			// Once its steps resolve, a composite with a shown tool's name takes every other composite with it.
+			if shownAs(facts.Named(composite.Name)) == nil {
+				f.Fixes = e.meant.asValue(f.Place)
+			}
+			r.add(f)
 		}
+	}
+	return r.findings
+}
+
+// namesMissingOwnTool reports whether name is <workload>.<tool> for a tool that
+// the workload does not list. Overrides and strategies play no part in that
+// spelling, unless it is the vMCP's prefix too.
+func namesMissingOwnTool(facts *Facts, name string) bool {
+	workload, tool, dotted := strings.Cut(name, ".")
+	b := facts.Backend(workload)
+	if !dotted || b == nil || b.Workload == nil || b.Own(tool) != nil {
+		return false
+	}
+	return facts.Config.Strategy != toolhive.Prefix || !strings.HasPrefix(name, facts.PrefixOf(workload))
+}
+
+func explainUnresolved(facts *Facts, r *report, name string) explanation {
+	if l := facts.speltForLeftOut(name); l != nil {
+		return explanation{
+			evidence: fmt.Sprintf("the operator leaves %s out of the vMCP, because its own MCPExternalAuthConfig has type %s", l.Ref, l.AuthType),
+			remedy:   "Give that workload an MCPExternalAuthConfig that a vMCP can use, such as headerInjection.",
+		}
+	}
+	if former := facts.formerTarget(name); former != nil {
+		b := facts.Backend(former.Backend.Name)
+		if b == nil {
+			return explanation{
+				evidence: fmt.Sprintf("this change takes its backend %s out of the vMCP", text.Quote(former.Backend.Name)),
+				remedy:   "Keep the backend in the group, or change the composite.",
+			}
+		}
+		if t := b.Own(former.Listed.Name); t != nil && !t.Lost() {
+			return writeInstead(fmt.Sprintf("this change renames %s", t), t.Name)
+		}
+	}
+	if b, rest := facts.speltForBackend(name); b != nil {
+		return explainInBackend(facts, r, b, rest)
+	}
+	const unlisted = "no backend lists a tool of that name"
+	switch meant := toolsMeantBy(facts, name); len(meant) {
+	case 0:
+		near := suggestTool(facts, r, name)
+		return explanation{unlisted, near.or(`Correct the name; "vmcp-guard tools --all" lists them.`), near}
+	case 1:
+		return explainFate(meant[0])
+	default:
+		names := slices.Collect(finalNames(slices.Values(meant)))
+		return explanation{evidence: unlisted, remedy: "Write one of " + text.QuoteAll(names) + "."}
 	}
 }
 
-func explainUnresolved(c *check, name string) (evidence, remedy string) {
-	if l := c.leftOut(name); l != nil {
-		return fmt.Sprintf("the operator leaves %s out of the vMCP, because its own MCPExternalAuthConfig has type %s", l.Ref, l.AuthType),
-			"Give that workload an MCPExternalAuthConfig that a vMCP can use, such as headerInjection."
-	}
-	if was := c.formerly(name); was != nil {
-		m := c.Backend(was.Backend.Name)
-		if m == nil {
-			return fmt.Sprintf("this change takes its backend %s out of the vMCP", text.Quote(was.Backend.Name)),
-				"Keep the backend in the group, or change the composite."
-		}
-		if t := m.Own(was.Listed.Name); t != nil && !t.Lost() {
-			return fmt.Sprintf("this change renames %s", t), "Write " + text.Quote(t.Name) + "."
-		}
-	}
-	if m, rest := c.speltForMember(name); m != nil {
-		return explainInMember(c, m, rest)
-	}
-	owners := c.ownersOf(name)
-	if len(owners) == 0 { // the prefix may be in a form that this strategy does not use
-		for _, m := range c.Backends {
-			if n := len(m.Name); len(name) > n && text.Near(name[:n], m.Name, 0) {
-				owners = append(owners, ownedBy(c, m, name[n+1:])...)
+// toolsMeantBy returns the callable tools that name would stand for with another prefix, or with none.
+func toolsMeantBy(facts *Facts, name string) []*surface.Tool {
+	meant := slices.Clone(facts.bareNames()[name])
+	if len(meant) == 0 {
+		for _, b := range facts.Backends {
+			if n := len(b.Name); len(name) > n && text.Near(name[:n], b.Name, 0) {
+				meant = append(meant, toolsNamedIn(facts, b, name[n+1:])...)
 			}
 		}
 	}
-	if t := c.nearMember(c.speltForStranger(name)); len(owners) == 0 && t != nil {
-		owners = append(owners, t)
+	if t := facts.toolOfSimilarBackend(facts.speltForAbsentWorkload(name)); len(meant) == 0 && t != nil {
+		meant = append(meant, t)
 	}
-	if owners = slices.DeleteFunc(slices.Clone(owners), (*surface.Tool).Lost); len(owners) == 1 {
-		return whatBecameOf(owners[0])
-	}
-	const unlisted = "no backend lists a tool of that name"
-	if len(owners) > 1 {
-		names := make([]string, len(owners))
-		for i, t := range owners {
-			names[i] = t.Name
-		}
-		return unlisted, "Write one of " + text.QuoteAll(names) + "."
-	}
-	return unlisted, c.suggestTool(name, `Correct the name; "vmcp-guard tools --all" lists them.`)
+	return slices.DeleteFunc(meant, (*surface.Tool).Lost)
 }
 
 // suggestTool offers the tool whose name, with or without its prefix, is nearest.
-func (c *check) suggestTool(name, otherwise string) string {
-	near := c.nearest(name, finalNames(c.Tools))
-	if near == "" {
-		if owners := c.ownersOf(c.nearest(name, maps.Keys(c.bareNames()))); len(owners) > 0 && !owners[0].Lost() {
-			near = owners[0].Name
-		}
+func suggestTool(facts *Facts, r *report, name string) suggestion {
+	if near := r.suggest(name, finalNames(facts.Tools)); near.name != "" {
+		return near
 	}
-	return didYouMean(near, otherwise)
+	bare := r.suggest(name, maps.Keys(facts.bareNames()))
+	tools := facts.bareNames()[bare.name]
+	if len(tools) == 0 || tools[0].Lost() {
+		return suggestion{}
+	}
+	return suggestion{tools[0].Name, bare.sole && len(tools) == 1}
 }
 
-// explainInMember explains a step that singles out m, and then rest.
-func explainInMember(c *check, m *surface.Backend, rest string) (evidence, remedy string) {
-	if owned := ownedBy(c, m, rest); len(owned) > 0 {
-		return whatBecameOf(owned[0])
+// explainInBackend explains a step that singles out a backend, and then names tool.
+func explainInBackend(facts *Facts, r *report, b *surface.Backend, tool string) explanation {
+	if named := toolsNamedIn(facts, b, tool); len(named) > 0 {
+		return explainFate(named[0])
 	}
-	evidence = fmt.Sprintf("backend %s lists no tool %s", text.Quote(m.Name), text.Quote(rest))
-	if through := m.Catalog.Through; m.ToolConfig != nil {
-		if renamed := m.Own(through.Name(rest)); renamed != nil {
-			return fmt.Sprintf("the backend's MCPToolConfig %s renames that tool to %s", text.Quote(m.ToolConfig.Name), text.Quote(renamed.Listed.Name)),
-				"Write " + text.Quote(renamed.Name) + "."
+	evidence := fmt.Sprintf("backend %s lists no tool %s", text.Quote(b.Name), text.Quote(tool))
+	if b.ToolConfig != nil {
+		proxy, config := b.Catalog.Through, text.Quote(b.ToolConfig.Name)
+		if renamed := b.Own(proxy.Name(tool)); renamed != nil {
+			return writeInstead(fmt.Sprintf("the backend's MCPToolConfig %s renames that tool to %s", config, text.Quote(renamed.Listed.Name)), renamed.Name)
 		}
-		if len(through.Allow) > 0 && !slices.Contains(through.Allow, rest) {
-			evidence += fmt.Sprintf(" (its MCPToolConfig %s does not let that name through)", text.Quote(m.ToolConfig.Name))
+		if len(proxy.Allow) > 0 && !slices.Contains(proxy.Allow, tool) {
+			evidence += fmt.Sprintf(" (its MCPToolConfig %s does not let that name through)", config)
 		}
 	}
-	if near := m.Own(c.nearest(rest, m.Catalog.Names)); near != nil && !near.Lost() {
-		return evidence, didYouMean(near.Name, "")
+	near := r.suggest(tool, b.Catalog.Names)
+	if t := b.Own(near.name); t != nil && !t.Lost() {
+		near.name = t.Name
+		return explanation{evidence, near.or(""), near}
 	}
-	names := slices.Collect(finalNames(m.All))
+	names := slices.Collect(finalNames(b.All))
 	if len(names) == 0 {
-		return evidence, "Remove the step, or call another backend."
+		return explanation{evidence: evidence, remedy: "Remove the step, or call another backend."}
 	}
-	return evidence, fmt.Sprintf("Steps can call its tools as %s.", text.QuoteAll(names))
+	return explanation{evidence: evidence, remedy: fmt.Sprintf("Steps can call its tools as %s.", text.QuoteAll(names))}
 }
 
-func ownedBy(c *check, m *surface.Backend, name string) []*surface.Tool {
-	return slices.DeleteFunc(slices.Clone(c.ownersOf(name)), func(t *surface.Tool) bool { return t.Backend != m })
+// toolsNamedIn returns the tools of one backend that have a name before any prefix.
+func toolsNamedIn(facts *Facts, b *surface.Backend, name string) []*surface.Tool {
+	return slices.DeleteFunc(slices.Clone(facts.bareNames()[name]), func(t *surface.Tool) bool { return t.Backend != b })
 }
 
-// whatBecameOf explains a step that plainly means t.
-func whatBecameOf(t *surface.Tool) (evidence, remedy string) {
-	if t.ShadowedBy != nil {
-		return fmt.Sprintf("%s is %s, and a shadowed tool cannot be called", t, t.Absence()),
-			"Give it a name of its own with an override, or change priorityOrder."
+// explainFate explains a step that plainly means t.
+func explainFate(t *surface.Tool) explanation {
+	own, backend := text.Quote(t.Listed.Name), text.Quote(t.Backend.Name)
+	switch {
+	case t.ShadowedBy != nil:
+		return explanation{
+			evidence: fmt.Sprintf("%s is %s, and a shadowed tool cannot be called", t, t.Absence()),
+			remedy:   "Give it a name of its own with an override, or change priorityOrder.",
+		}
+	case t.Renamed != t.Listed.Name:
+		return writeInstead(fmt.Sprintf("an override renames the tool %s of backend %s", own, backend), t.Name)
+	default:
+		return writeInstead(fmt.Sprintf("the tool %s of backend %s is named %s in this vMCP", own, backend, text.Quote(t.Name)), t.Name)
 	}
-	evidence = fmt.Sprintf("the tool %s of backend %s is named %s in this vMCP", text.Quote(t.Listed.Name), text.Quote(t.Backend.Name), text.Quote(t.Name))
-	if t.Renamed != t.Listed.Name {
-		evidence = fmt.Sprintf("an override renames the tool %s of backend %s", text.Quote(t.Listed.Name), text.Quote(t.Backend.Name))
-	}
-	return evidence, "Write " + text.Quote(t.Name) + "."
 }
 
 // finalNames yields the names by which steps can call tools.

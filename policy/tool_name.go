@@ -14,38 +14,42 @@ import (
 
 const maxModelName = 64
 
-func toolName(c *check) {
-	if c.Config.Optimizer {
-		return // the model sees only the optimizer's own tools
+func toolName(facts *Facts) []Finding {
+	if facts.Config.Optimizer {
+		return nil // the model sees only the optimizer's own tools
 	}
 	var long, odd []string
 	var places []toolhive.Place
 	consider := func(name string, place toolhive.Place) {
 		if !text.IsWord(name) {
-			odd, places = append(odd, name), append(places, place)
+			odd = append(odd, name)
+			places = append(places, place)
 		} else if len(name) > maxModelName {
-			long, places = append(long, name), append(places, place)
+			long = append(long, name)
+			places = append(places, place)
 		}
 	}
-	aggregation := c.Config.In(toolhive.AggregationPath)
-	for t := range c.Tools {
+	aggregation := facts.Config.In(toolhive.AggregationPath)
+	for t := range facts.Tools {
 		if t.Shown() {
 			consider(t.Name, aggregation)
 		}
 	}
-	for _, composite := range c.Composites {
+	for _, composite := range facts.Composites {
 		if composite.Dropped == surface.Kept {
 			consider(composite.Name, composite.Place.Child("name"))
 		}
 	}
 	if len(places) == 0 {
-		return
+		return nil
 	}
+	slices.Sort(long)
+	slices.Sort(odd)
 	var clauses []string
-	if slices.Sort(long); len(long) > 0 {
+	if len(long) > 0 {
 		clauses = append(clauses, fmt.Sprintf("%s %s over %d characters", text.QuoteAll(long), text.Agree(len(long), "is", "are"), maxModelName))
 	}
-	if slices.Sort(odd); len(odd) > 0 {
+	if len(odd) > 0 {
 		clauses = append(clauses, fmt.Sprintf("%s %s characters other than letters, digits, hyphens and underscores", text.QuoteAll(odd), text.Agree(len(odd), "has", "have")))
 	}
 	f := Finding{
@@ -54,8 +58,8 @@ func toolName(c *check) {
 	}
 	for _, place := range places {
 		if !f.Involves(place.Object) {
-			f.Also = append(f.Also, place.Object)
+			f.Related = append(f.Related, place.Object)
 		}
 	}
-	c.report(f)
+	return []Finding{f}
 }

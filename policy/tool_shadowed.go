@@ -4,6 +4,7 @@
 package policy
 
 import (
+	"cmp"
 	"fmt"
 
 	"vmcp-guard.dev/vmcp-guard/internal/text"
@@ -11,16 +12,17 @@ import (
 	"vmcp-guard.dev/vmcp-guard/toolhive"
 )
 
-func toolShadowed(c *check) {
-	if c.Config.Strategy != toolhive.Priority {
-		return
+func toolShadowed(facts *Facts) []Finding {
+	var r report
+	if facts.Config.Strategy != toolhive.Priority {
+		return nil
 	}
-	for t := range c.Tools {
+	for t := range facts.Tools {
 		winner := t.ShadowedBy
 		if winner == nil || !isVisible(t) {
 			continue
 		}
-		f := Finding{Place: c.Config.In(toolhive.StrategyPath.Child("priorityOrder")), Key: key(t.Backend.Name, t.Listed.Name)}
+		f := Finding{Place: facts.Config.In(toolhive.StrategyPath.Child("priorityOrder")), Key: key(t.Backend.Name, t.Listed.Name)}
 		switch {
 		case !isVisible(winner):
 			f.Message = fmt.Sprintf("%s is shadowed by %s, which ranks higher and is %s. Clients would get neither.", t, winner, winner.Absence())
@@ -32,10 +34,8 @@ func toolShadowed(c *check) {
 		default:
 			continue
 		}
-		doubt := unsure(t.Backend)
-		if doubt == nil {
-			doubt = unsure(winner.Backend)
-		}
-		c.reportFrom(doubt, f)
+		f.Doubt = cmp.Or(doubtOfList(t.Backend), doubtOfList(winner.Backend))
+		r.add(f)
 	}
+	return r.findings
 }

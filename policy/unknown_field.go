@@ -11,37 +11,44 @@ import (
 	"vmcp-guard.dev/vmcp-guard/toolhive/crd"
 )
 
-func unknownField(c *check) {
-	for _, stray := range c.strayKeys() {
-		if ignoredRestriction(c, stray) != nil {
-			continue
+func unknownField(facts *Facts) []Finding {
+	var r report
+	for _, unknown := range facts.unknownKeys() {
+		if r.full() {
+			break
 		}
-		path, kind := stray.Place.Path, stray.Place.Object.Kind
+		place := unknown.Place
+		name, kind := place.Path.Key, place.Object.Kind
 		f := Finding{
-			Place: stray.Place, Key: key(stray.Place.Object.String(), stray.Address),
-			Message: fmt.Sprintf("ToolHive has no field %s here, and will ignore it.", text.Quote(path.Key)),
+			Place: place, Key: key(place.Object.String(), unknown.Address),
+			Message: fmt.Sprintf("ToolHive has no field %s here, and will ignore it.", text.Quote(name)),
 		}
 		modelled := crd.ModelledFields(kind)
-		switch home := homeOf(modelled, path.Key); {
-		case modelled.Knows(path):
-			f.Message = fmt.Sprintf("the installed %s CRD has no field %s, so it will be ignored.", kind, text.Quote(path.Key))
+		switch home := homeOf(modelled, name); {
+		case modelled.Knows(place.Path):
+			f.Message = fmt.Sprintf("the installed %s CRD has no field %s, so it will be ignored.", kind, text.Quote(name))
 			f.Remedy = "Upgrade ToolHive and its CRDs, or remove it."
-		case kind == toolhive.KindVMCP && home != nil:
+		case kind == toolhive.KindVMCP && home != nil && !place.Path.InList():
 			f.Remedy = fmt.Sprintf("Did you mean %s?", home)
+			f.Fixes = facts.moveFix(place, home, false)
 		default:
-			f.Remedy = c.suggest(path.Key, maps.Keys(stray.Siblings), "Remove it.")
+			near := r.suggest(name, maps.Keys(unknown.Siblings))
+			near.sole = false // A setting that starts to apply changes what the vMCP does.
+			f.Remedy = near.or("Remove it.")
+			f.Fixes = near.asKey(facts, place)
 		}
-		c.report(f)
+		r.add(f)
 	}
+	return r.findings
 }
 
 // homeOf returns the level of spec.config to which a misplaced key belongs, or nil.
 func homeOf(modelled *crd.Fields, written string) *toolhive.Path {
-	if right := canonicalKey(written); right != "" {
+	if right := visibilityKeyFor(written); right != "" {
 		written = right
 	}
 	for _, parent := range []*toolhive.Path{toolhive.AggregationPath, toolhive.StrategyPath, toolhive.ConfigPath} {
-		// Steps and entries have keys of these names too, so a stray one there says nothing.
+		// Steps and entries have keys of these names too, so an unknown one there says nothing.
 		if home := parent.Child(written); written != "name" && written != "tools" && written != "metadata" && modelled.Knows(home) {
 			return home
 		}

@@ -1,5 +1,6 @@
 // visibility-ignored guards against a restriction that the author believes in
-// and the vMCP never sees. It fails open: every tool is shown.
+// and the vMCP never sees. It fails open: the tools are shown. This file covers
+// the settings of the whole vMCP, and visibility_entry.go those of one backend.
 
 package policy
 
@@ -8,64 +9,80 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"vmcp-guard.dev/vmcp-guard/internal/text"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
 	"vmcp-guard.dev/vmcp-guard/toolhive/crd"
+	"vmcp-guard.dev/vmcp-guard/toolhive/release"
 )
 
 const (
 	visibilityKey = "defaultToolVisibility"
 	excludeAllKey = "excludeAllTools"
-	wrongLevel    = "it is at the wrong level, where ToolHive does not read it"
-	// firstWithVisibility is the ToolHive release whose CRDs first had the field.
-	firstWithVisibility = "v0.42.1"
+
+	wrongLevel  = "it is at the wrong level, where ToolHive does not read it"
+	noSuchField = "ToolHive has no such field, and the API server prunes it"
 )
 
-// strayKeys returns the keys that ToolHive will ignore in the vMCP and the objects it uses.
-func (c *check) strayKeys() []crd.UnknownKey {
-	if c.strays == nil {
-		c.strays = []crd.UnknownKey{}
-		for _, obj := range c.Config.Objects {
-			c.strays = append(c.strays, c.Config.Namespace.Fields(obj.Manifest().Kind).UnknownKeys(obj)...)
-		}
-	}
-	return c.strays
+// An ignoredRestriction is a value that would hide tools if ToolHive read it.
+type ignoredRestriction struct {
+	*value
+	// cause is a clause that says why it is not read.
+	cause, remedy string
+	fixes         []Fix
+	// choosesDefault is set if it was meant to decide what happens to backends with no entry.
+	choosesDefault bool
 }
 
-func visibilityIgnored(c *check) {
-	for _, stray := range c.strayKeys() {
-		restriction := ignoredRestriction(c, stray)
+func visibilityIgnored(facts *Facts) []Finding {
+	var r report
+	for _, unknown := range facts.unknownKeys() {
+		if unknown.Place.Object.Kind != toolhive.KindVMCP || facts.Config.ExcludeAll {
+			continue
+		}
+		restriction := restrictionUnder(facts, unknown)
 		if restriction == nil {
 			continue
 		}
-		written := stray.Place.Path.Key
-		f := Finding{Place: restriction.place, Key: stray.Address}
-		var cause string
-		switch right := canonicalKey(written); {
-		case written == "tools":
-			cause, f.Remedy = wrongLevel, fmt.Sprintf("Move it to %s.", toolhive.AggregationPath.Child(written))
-		case right == "":
-			cause, f.Remedy = "it stands under "+text.Quote(written)+", which ToolHive does not read", "Respell that key as aggregation."
-			if parent := stray.Place.Path.Parent(); parent.String() != toolhive.ConfigPath.String() {
-				f.Remedy = fmt.Sprintf("Move the section to %s.", toolhive.AggregationPath)
-			}
-		case !c.Config.Namespace.Fields(toolhive.KindVMCP).Knows(toolhive.AggregationPath.Child(right)):
-			cause = "the installed VirtualMCPServer CRD has no " + right + ", and the API server prunes it"
-			f.Remedy = fmt.Sprintf("Upgrade ToolHive and its CRDs to %s or later and set %s, or give every backend an entry in aggregation.tools.",
-				firstWithVisibility, toolhive.AggregationPath.Child(right))
-		case stray.Place.Path.Parent().String() == toolhive.AggregationPath.String():
-			cause, f.Remedy = "ToolHive has no such field, and the API server prunes it", "Respell it as "+right+"."
-		default:
-			cause, f.Remedy = wrongLevel, fmt.Sprintf("Move it to %s.", toolhive.AggregationPath.Child(right))
+		f := Finding{
+			Place: restriction.place, Key: unknown.Address, Topics: []string{placeTopic(unknown.Place)},
+			Message: fmt.Sprintf("this restriction will not apply: %s. The vMCP would show the tools that it is meant to hide.", restriction.cause),
+			Remedy:  restriction.remedy, Fixes: restriction.fixes,
 		}
-		f.Message = fmt.Sprintf("this restriction will not apply: %s. The vMCP would show the tools that it is meant to hide.", cause)
-		c.report(f)
+		if restriction.choosesDefault {
+			f.Topics = append(f.Topics, placeTopic(facts.Config.In(toolhive.VisibilityPath)))
+		}
+		r.add(f)
+	}
+	return r.findings
+}
+
+// restrictionUnder returns the restriction that an unknown key holds, or nil.
+// A restriction that the vMCP applies anyway does not count.
+func restrictionUnder(facts *Facts, unknown crd.UnknownKey) *ignoredRestriction {
+	v := readValue(toolhive.JSON{Raw: unknown.Value}, unknown.Place)
+	if entry := facts.entryAt(unknown.Place.Path.Parent()); entry != nil {
+		if restriction := restrictionInEntry(facts, entry, v); restriction != nil {
+			return restriction
+		}
+	}
+	switch {
+	case hidesByDefault(facts, v):
+		return misplacedSetting(facts, v)
+	case v.key() == "tools":
+		return misplacedEntries(facts, v)
+	case text.Near(v.key(), "aggregation", 3):
+		return misplacedSection(facts, v)
+	default:
+		return nil
 	}
 }
 
-// canonicalKey returns the visibility key that written stands for, or "".
-func canonicalKey(written string) string {
-	switch written = strings.NewReplacer("_", "", "-", "").Replace(written); {
+// visibilityKeyFor returns the visibility setting that a key stands for, or "".
+func visibilityKeyFor(written string) string {
+	written = withoutSeparators(written)
+	switch {
 	case text.Near(written, visibilityKey, 2) || text.Near(written, "defaultVisibility", 2):
 		return visibilityKey
 	case text.Near(written, excludeAllKey, 2) || written == "excludeAll":
@@ -75,58 +92,108 @@ func canonicalKey(written string) string {
 	}
 }
 
-// ignoredRestriction returns the value in a stray key that would hide tools, if
-// it were read and the vMCP does not hide them already.
-func ignoredRestriction(c *check, stray crd.UnknownKey) *value {
-	if stray.Place.Object.Kind != toolhive.KindVMCP || c.Config.ExcludeAll {
-		return nil
-	}
-	restricts := func(v *value) bool {
-		switch canonicalKey(v.place.Path.Key) {
-		case visibilityKey:
-			return strings.EqualFold(v.text, string(toolhive.Deny)) && c.Config.Visibility != toolhive.Deny
-		case excludeAllKey:
-			return v.kind == 't'
-		default:
-			return false
-		}
-	}
-	v := readValue(toolhive.JSON{Raw: stray.Value}, stray.Place)
-	if restricts(v) {
-		return v
-	}
-	switch {
-	case stray.Place.Path.Key == "tools":
-		return restrictingEntry(c, v)
-	case !text.Near(stray.Place.Path.Key, "aggregation", 3):
-		return nil
-	}
-	if i := slices.IndexFunc(v.children, func(child value) bool { return restricts(&child) }); i >= 0 {
-		return &v.children[i]
-	}
-	return restrictingEntry(c, v.member("tools"))
+func withoutSeparators(key string) string {
+	return strings.ReplaceAll(strings.ReplaceAll(key, "_", ""), "-", "")
 }
 
-// restrictingEntry returns the restriction in a stray list of entries, for a
-// workload that is shown in full for want of it.
-func restrictingEntry(c *check, entries *value) *value {
-	if entries == nil || c.Config.Visibility == toolhive.Deny {
+// hidesByDefault reports whether v is a setting for the whole vMCP that would hide further tools.
+func hidesByDefault(facts *Facts, v *value) bool {
+	switch visibilityKeyFor(v.key()) {
+	case visibilityKey:
+		return strings.EqualFold(v.text, string(toolhive.Deny)) && facts.Config.Visibility != toolhive.Deny
+	case excludeAllKey:
+		return v.kind == jsontext.KindTrue
+	default:
+		return false
+	}
+}
+
+func misplacedSetting(facts *Facts, v *value) *ignoredRestriction {
+	right := toolhive.AggregationPath.Child(visibilityKeyFor(v.key()))
+	restriction := &ignoredRestriction{value: v, choosesDefault: true}
+	if lack := lacksVisibility(facts); lack != "" && right.Key == visibilityKey {
+		restriction.cause = lack
+		restriction.remedy = visibilityOnOldReleases()
+		return restriction
+	}
+	restriction.cause = wrongLevel
+	restriction.remedy = fmt.Sprintf("Move it to %s.", right)
+	if v.place.Path.Parent().Equal(toolhive.AggregationPath) {
+		restriction.cause = noSuchField
+		restriction.remedy = "Respell it as " + right.Key + "."
+	}
+	// Inside a list, it may have been meant for that one item, and moving it would hide far more.
+	if v.place.Path.InList() {
+		restriction.remedy = fmt.Sprintf("To hide one backend's tools, use filter or excludeAll in its entry. If it is meant for the whole vMCP, move it to %s.", right)
+		return restriction
+	}
+	restriction.fixes = facts.moveFix(v.place, right, true)
+	return restriction
+}
+
+// visibilityOnOldReleases says what works where ToolHive has no default visibility.
+func visibilityOnOldReleases() string {
+	return fmt.Sprintf("Upgrade ToolHive and its CRDs to %s or later and set %s. Until then, give every backend an entry in aggregation.tools with a filter or excludeAll.",
+		release.DefaultVisibility.Since(), toolhive.VisibilityPath)
+}
+
+func misplacedEntries(facts *Facts, entries *value) *ignoredRestriction {
+	v := restrictionAmongEntries(facts, entries)
+	if v == nil {
 		return nil
 	}
-	listed := map[string]bool{}
-	for _, entry := range c.Config.Entries {
-		listed[entry.Workload] = true
+	right := toolhive.AggregationPath.Child("tools")
+	return &ignoredRestriction{
+		value: v, cause: wrongLevel, remedy: fmt.Sprintf("Move it to %s.", right),
+		fixes: facts.moveFix(entries.place, right, true),
 	}
+}
+
+func misplacedSection(facts *Facts, section *value) *ignoredRestriction {
+	restriction := &ignoredRestriction{
+		value:  restrictionAmongEntries(facts, section.member("tools")),
+		cause:  "it stands under " + text.Quote(section.key()) + ", which ToolHive does not read",
+		remedy: fmt.Sprintf("Move the section to %s.", toolhive.AggregationPath),
+		fixes:  facts.moveFix(section.place, toolhive.AggregationPath, true),
+	}
+	if section.place.Path.Parent().Equal(toolhive.ConfigPath) {
+		restriction.remedy = "Respell that key as aggregation."
+	}
+	if i := slices.IndexFunc(section.children, func(v value) bool { return hidesByDefault(facts, &v) }); i >= 0 {
+		restriction.value = &section.children[i]
+		restriction.choosesDefault = true
+	}
+	if restriction.value == nil {
+		return nil
+	}
+	return restriction
+}
+
+// restrictionAmongEntries returns a restriction in a list of entries that ToolHive
+// does not read, for a backend that is shown in full for want of it.
+func restrictionAmongEntries(facts *Facts, entries *value) *value {
+	if entries == nil || facts.Config.Visibility == toolhive.Deny {
+		return nil
+	}
+	hasEntry := facts.workloadsWithEntries()
 	for i := range entries.children {
 		entry := &entries.children[i]
-		if workload := entry.member("workload"); workload == nil || listed[workload.text] {
+		if workload := entry.member("workload"); workload == nil || hasEntry[workload.text] {
 			continue
 		}
 		for _, setting := range []string{"excludeAll", "filter", "toolConfigRef"} {
-			if v := entry.member(setting); v != nil && (v.kind == 't' || len(v.children) > 0) {
+			if v := entry.member(setting); v != nil && (v.kind == jsontext.KindTrue || len(v.children) > 0) {
 				return v
 			}
 		}
 	}
 	return nil
+}
+
+func (facts *Facts) workloadsWithEntries() map[string]bool {
+	workloads := make(map[string]bool, len(facts.Config.Entries))
+	for _, entry := range facts.Config.Entries {
+		workloads[entry.Workload] = true
+	}
+	return workloads
 }

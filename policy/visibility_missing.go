@@ -11,39 +11,77 @@ import (
 	"vmcp-guard.dev/vmcp-guard/internal/text"
 	"vmcp-guard.dev/vmcp-guard/surface"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
-	"vmcp-guard.dev/vmcp-guard/toolhive/crd"
+	"vmcp-guard.dev/vmcp-guard/toolhive/release"
 )
 
-func visibilityMissing(c *check) {
-	if c.Config.Visibility != "" || c.Config.ExcludeAll ||
-		slices.ContainsFunc(c.strayKeys(), func(stray crd.UnknownKey) bool { return ignoredRestriction(c, stray) != nil }) {
-		return // the author has chosen, even if visibility-ignored has to say that it went wrong
+func visibilityMissing(facts *Facts) []Finding {
+	if facts.Config.Visibility != "" || facts.Config.ExcludeAll {
+		return nil
 	}
 	var names []string
-	var unlisted []*surface.Backend
-	for _, m := range c.Backends {
-		if m.Entry == nil {
-			names, unlisted = append(names, m.Name), append(unlisted, m)
+	var withoutEntry []*surface.Backend
+	for _, b := range facts.Backends {
+		if b.Entry == nil {
+			names = append(names, b.Name)
+			withoutEntry = append(withoutEntry, b)
 		}
 	}
-	message := "no default visibility is set, so every tool of any backend that joins the group will be shown."
-	if n := len(names); n > 0 {
-		message = fmt.Sprintf("no default visibility is set, so clients get every tool%s of %s, which %s no entry in aggregation.tools, and of any backend that joins the group.",
-			exposed(unlisted...), text.QuoteAll(names), text.Agree(n, "has", "have"))
+	f := Finding{
+		Place:   facts.Config.In(toolhive.VisibilityPath),
+		Message: "no default visibility is set, so every tool of any backend that joins the group will be shown.",
+		Remedy:  "Set it to deny and list the backends to show in aggregation.tools, or to allow if this is meant. It hides tools only, never resources or prompts.",
 	}
-	remedy := "Set it to deny and list the backends to show in aggregation.tools, or to allow if this is meant. It hides tools only, never resources or prompts."
-	if !c.Config.Namespace.Fields(toolhive.KindVMCP).Knows(toolhive.VisibilityPath) {
-		remedy = fmt.Sprintf("The installed CRD lacks this field: upgrade ToolHive and its CRDs to %s or later. %s", firstWithVisibility, remedy)
+	if len(names) > 0 {
+		f.Message = fmt.Sprintf("no default visibility is set, so clients get every tool%s of %s, which %s no entry in aggregation.tools, and of any backend that joins the group.",
+			exposed(withoutEntry...), text.QuoteAll(names), text.Agree(len(names), "has", "have"))
 	}
-	c.report(Finding{Place: c.Config.In(toolhive.VisibilityPath), Message: message, Remedy: remedy})
+	if lack := lacksVisibility(facts); lack != "" {
+		f.Remedy = visibilityOnOldReleases()
+		f.Message += " " + text.Sentence(lack)
+		f.WhyNoFix = text.Sentence(lack)
+		return []Finding{f}
+	}
+	f.Fixes, f.WhyNoFix = denyByDefault(facts, slices.Compact(names))
+	return []Finding{f}
 }
 
-// exposed counts, in brackets, what some members show to clients, if that is known.
-func exposed(members ...*surface.Backend) string {
-	shown, writers, whole := 0, 0, true
-	for _, m := range members {
-		whole = whole && m.Catalog.Whole()
-		for t := range m.All {
+// lacksVisibility returns a clause that says why defaultToolVisibility would do nothing, or "".
+func lacksVisibility(facts *Facts) string {
+	switch installed := facts.Config.Release; {
+	case !installed.Has(release.DefaultVisibility):
+		return fmt.Sprintf("ToolHive %s ignores %s", installed.Version(), visibilityKey)
+	case !facts.Config.Namespace.Fields(toolhive.KindVMCP).Knows(toolhive.VisibilityPath):
+		return "the installed VirtualMCPServer CRD has no " + visibilityKey + ", and the API server prunes it"
+	default:
+		return ""
+	}
+}
+
+// denyByDefault returns the fix that serves today's tools and no newcomer's, or else why there is none.
+func denyByDefault(facts *Facts, withoutEntry []string) (fixes []Fix, whyNot string) {
+	if len(facts.Backends) == 0 {
+		return nil, "No member of the group was found, so deny would hide every tool."
+	}
+	hasEntry := facts.workloadsWithEntries()
+	for _, workload := range facts.Config.PriorityOrder {
+		if facts.Backend(workload) == nil && !hasEntry[workload] {
+			return nil, fmt.Sprintf("priorityOrder names %s, which is not among the backends, and under deny the pod would exit.", text.Quote(workload))
+		}
+	}
+	edits := []Edit{set(facts.Config.In(toolhive.VisibilityPath), toolhive.Deny)}
+	for _, name := range withoutEntry {
+		edits = append(edits, facts.addEntry(newEntry{Workload: name}))
+	}
+	return certainFix(edits...), ""
+}
+
+// exposed counts, in brackets, what some backends show to clients, if that is known.
+func exposed(backends ...*surface.Backend) string {
+	var shown, writers int
+	whole := true
+	for _, b := range backends {
+		whole = whole && b.Catalog.Whole()
+		for t := range b.All {
 			if t.Shown() {
 				shown++
 			}
@@ -52,12 +90,13 @@ func exposed(members ...*surface.Backend) string {
 			}
 		}
 	}
-	switch count := fmt.Sprintf("%s, %d not read-only)", text.Count(shown, "tool"), writers); {
+	count := fmt.Sprintf("%s, %d not read-only", text.Count(shown, "tool"), writers)
+	switch {
 	case whole:
-		return " (" + count
+		return " (" + count + ")"
 	case shown == 0:
 		return ""
 	default:
-		return " (at least " + count
+		return " (at least " + count + ")"
 	}
 }

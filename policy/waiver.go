@@ -7,26 +7,40 @@ import (
 	"vmcp-guard.dev/vmcp-guard/toolhive"
 )
 
-// readWaivers reads an object's waive annotation: "rule-id: reason", one a line.
-// It returns the sound lines, and an error for each of the others.
-func readWaivers(obj toolhive.Object) (reasons map[ID]string, errs []error) {
-	for line := range strings.Lines(obj.GetAnnotations()[toolhive.WaiveAnnotation]) {
-		if strings.TrimSpace(line) == "" {
+// waivers is an object's waive annotation, which has one "rule-id: reason" a line.
+type waivers struct {
+	reasons map[ID]string
+	// mistakes has an error for each line that waives nothing.
+	mistakes []error
+}
+
+func readWaivers(objects []toolhive.Object) map[toolhive.Ref]waivers {
+	all := map[toolhive.Ref]waivers{}
+	for _, obj := range objects {
+		if annotation := obj.GetAnnotations()[toolhive.WaiveAnnotation]; annotation != "" {
+			all[toolhive.RefTo(obj)] = parseWaivers(annotation)
+		}
+	}
+	return all
+}
+
+func parseWaivers(annotation string) waivers {
+	w := waivers{reasons: map[ID]string{}}
+	for line := range strings.Lines(annotation) {
+		if strings.TrimSpace(line) == "" || len(w.mistakes) == MaxFindingsPerRule {
 			continue
 		}
 		name, reason, _ := strings.Cut(line, ":")
+		reason = strings.TrimSpace(reason)
 		id, err := ParseID(strings.TrimSpace(name))
-		if reason = strings.TrimSpace(reason); err == nil && reason == "" {
-			err = fmt.Errorf("the waiver of %s gives no reason", id)
+		switch {
+		case err != nil:
+			w.mistakes = append(w.mistakes, err)
+		case reason == "":
+			w.mistakes = append(w.mistakes, fmt.Errorf("the waiver of %s gives no reason", id))
+		default:
+			w.reasons[id] = reason
 		}
-		if err != nil {
-			errs = append(errs, err)
-			continue
-		}
-		if reasons == nil {
-			reasons = map[ID]string{}
-		}
-		reasons[id] = reason
 	}
-	return reasons, errs
+	return w
 }

@@ -4,10 +4,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
-
-	"vmcp-guard.dev/vmcp-guard/internal/jsonutil"
 	"vmcp-guard.dev/vmcp-guard/internal/tmpl"
 	"vmcp-guard.dev/vmcp-guard/surface"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
@@ -20,22 +16,22 @@ type workflow struct {
 	ids       map[string]int
 	arguments map[*toolhive.Step]*value
 	templates []template
-	// defaults holds the keys of the defaultResults that have been asked about.
-	defaults map[int]map[string]bool
+	// defaults returns the keys of the defaultResults of the step at a position.
+	defaults func(step int) map[string]bool
 }
 
-// hasDefault reports whether a step gives a default for a field of its output.
-func (w *workflow) hasDefault(step int, field string) bool {
-	if w.defaults == nil {
-		w.defaults = map[int]map[string]bool{}
+func newWorkflow(c *surface.Composite) *workflow {
+	w := &workflow{Composite: c, ids: make(map[string]int, len(c.Steps)), arguments: map[*toolhive.Step]*value{}}
+	w.defaults = memoize(w.readDefaults)
+	return w
+}
+
+func (w *workflow) readDefaults(step int) map[string]bool {
+	fields := map[string]bool{}
+	for _, result := range readValue(w.Steps[step].DefaultResults, w.Place).children {
+		fields[result.key()] = true
 	}
-	if w.defaults[step] == nil {
-		w.defaults[step] = map[string]bool{}
-		for _, result := range readValue(w.Steps[step].DefaultResults, w.Place).children {
-			w.defaults[step][result.place.Path.Key] = true
-		}
-	}
-	return w.defaults[step][field]
+	return fields
 }
 
 // A site is a kind of place where a template can stand.
@@ -64,57 +60,6 @@ type template struct {
 	fallback bool
 }
 
-// A value is a JSON value of a step's arguments.
-type value struct {
-	kind  jsontext.Kind
-	text  string // of a scalar
-	place toolhive.Place
-	// children are an object's members, whose keys end their places, or an array's items.
-	children []value
-	// templated is set for a string with an action in it.
-	templated bool
-}
-
-func (v *value) member(key string) *value {
-	i := slices.IndexFunc(v.children, func(child value) bool { return child.place.Path.Key == key })
-	if v.kind != '{' || i < 0 {
-		return nil
-	}
-	return &v.children[i]
-}
-
-// readValue reads JSON that Decode has accepted. Absent JSON is an empty object.
-func readValue(data toolhive.JSON, place toolhive.Place) *value {
-	v := &value{kind: '{', place: place}
-	if len(data.Raw) > 0 {
-		_ = json.Unmarshal(data.Raw, v, jsonutil.Lenient)
-	}
-	return v
-}
-
-// UnmarshalJSONFrom reads the value, whose place is set already.
-func (v *value) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
-	child := func(place toolhive.Place) error {
-		v.children = append(v.children, value{place: place})
-		return v.children[len(v.children)-1].UnmarshalJSONFrom(dec)
-	}
-	if v.kind = dec.PeekKind(); v.kind == '{' {
-		return jsonutil.EachMember(dec, func(key string) error { return child(v.place.Child(key)) })
-	}
-	token, err := dec.ReadToken()
-	if v.kind != '[' {
-		v.text = token.String()
-		return err
-	}
-	for err == nil && dec.PeekKind() != ']' {
-		err = child(v.place.At(len(v.children)))
-	}
-	if err == nil {
-		_, err = dec.ReadToken()
-	}
-	return err
-}
-
 // workflowReader parses each distinct template of a vMCP once.
 type workflowReader struct {
 	*workflow
@@ -127,7 +72,7 @@ func readWorkflows(composites []*surface.Composite, skip map[*toolhive.Composite
 		if skip[c.CompositeTool] {
 			continue
 		}
-		r.workflow = &workflow{Composite: c, ids: make(map[string]int, len(c.Steps)), arguments: map[*toolhive.Step]*value{}}
+		r.workflow = newWorkflow(c)
 		steps := c.Place.Child("steps")
 		for j := range c.Steps {
 			step := &c.Steps[j]
@@ -151,12 +96,16 @@ func readWorkflows(composites []*surface.Composite, skip map[*toolhive.Composite
 func (r workflowReader) add(t template, in site, place toolhive.Place, source string) bool {
 	parsed, seen := r.parsed[source]
 	if !seen {
-		if parsed = tmpl.Parse(source); parsed == nil {
+		parsed = tmpl.Parse(source)
+		if parsed == nil {
 			return false
 		}
 		r.parsed[source] = parsed
 	}
-	t.Template, t.source, t.site, t.place = parsed, source, in, place
+	t.Template = parsed
+	t.source = source
+	t.site = in
+	t.place = place
 	r.templates = append(r.templates, t)
 	return true
 }
@@ -199,7 +148,7 @@ func (w *workflow) address(place toolhive.Place) string {
 	segments := place.Path.Segments()[len(w.Place.Path.Segments()):]
 	for i, s := range segments {
 		if i == 1 && segments[0].Key == "steps" {
-			s.Key = w.Steps[s.Index].ID
+			s.Key = w.StepIdentity(s.Index)
 		}
 		parts = append(parts, s.Key)
 	}

@@ -11,29 +11,32 @@ import (
 	"vmcp-guard.dev/vmcp-guard/toolhive"
 )
 
-func workloadCollision(c *check) {
+func workloadCollision(facts *Facts) []Finding {
+	var r report
 	name := toolhive.AnnotationsPath.Parent().Child("name")
-	for _, m := range c.Backends {
-		if m.Twin != nil && !c.reported(m.Name) {
-			c.report(Finding{
-				Place: m.Place, Key: m.Name, Also: []toolhive.Ref{m.Twin.Place.Object}, Remedy: "Rename one of them.",
+	for _, b := range facts.Backends {
+		if b.Namesake != nil && r.first(b.Name) {
+			r.add(Finding{
+				Place: b.Place, Key: b.Name, Topics: []string{namesakeTopic(b)},
+				Related: []toolhive.Ref{b.Namesake.Place.Object}, Remedy: "Rename one of them.",
 				Message: fmt.Sprintf("%s and %s are both named %s. The vMCP tells backends apart by name alone, so one would stand in for the other.",
-					kindOf(m), kindOf(m.Twin), text.Quote(m.Name)),
+					kindOf(b), kindOf(b.Namesake), text.Quote(b.Name)),
 			})
 		}
 	}
-	server := toolhive.Ref{Kind: toolhive.KindMCPServer, Name: c.Config.Root.Name}
-	if c.Config.Namespace.Get(server) != nil {
-		c.report(Finding{
-			Place: c.Config.In(name), Also: []toolhive.Ref{server}, Remedy: "Rename one of them.",
+	server := toolhive.Ref{Kind: toolhive.KindMCPServer, Name: facts.Config.Root.Name}
+	if facts.Config.Namespace.Get(server) != nil {
+		r.add(Finding{
+			Place: facts.Config.In(name), Related: []toolhive.Ref{server}, Remedy: "Rename one of them.",
 			Message: fmt.Sprintf("the vMCP has the name of %s. Each owns a Deployment of that name, and the operator would fight over it.", server),
 		})
 	}
+	return r.findings
 }
 
-func kindOf(m *surface.Backend) string {
-	if m.Workload == nil {
+func kindOf(b *surface.Backend) string {
+	if b.Workload == nil {
 		return "a static backend"
 	}
-	return "an " + string(m.Workload.Manifest().Kind)
+	return "an " + string(b.Workload.Manifest().Kind)
 }

@@ -5,38 +5,52 @@ package policy
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 
 	"vmcp-guard.dev/vmcp-guard/internal/text"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
 )
 
-func workloadUnknown(c *check) {
-	if len(c.Backends) == 0 {
-		return // unverified says that the group is empty
+func workloadUnknown(facts *Facts) []Finding {
+	if len(facts.Backends) == 0 {
+		return nil // The backends are still to come, so no name can be called wrong.
 	}
-	members := func(yield func(string) bool) {
-		for _, m := range c.Backends {
-			if !yield(m.Name) {
-				return
+	var r report
+	backends := make([]string, len(facts.Backends))
+	for i, b := range facts.Backends {
+		backends[i] = b.Name
+	}
+	// Fix makes the fixes that put a backend's name in the place of the unknown one.
+	expect := func(workload string, place toolhive.Place, effect string, fix func(suggestion) []Fix) {
+		if workload == "" || !facts.absent(workload) || r.full() {
+			return
+		}
+		near := r.suggest(workload, slices.Values(backends))
+		near.sole = false // The workload may be defined elsewhere, or be on its way.
+		r.add(Finding{
+			Place: place, Key: key(effect, workload),
+			Message: fmt.Sprintf("%s is not among the vMCP's backends, so %s.", text.Quote(workload), effect),
+			Remedy:  near.or("Remove it, unless that workload is on its way."), Fixes: fix(near),
+		})
+	}
+	hasEntry := facts.workloadsWithEntries()
+	for _, entry := range facts.Config.Entries {
+		place := entry.Place.Child("workload")
+		expect(entry.Workload, place, "the entry's filter and overrides do nothing", func(near suggestion) []Fix {
+			if hasEntry[near.name] {
+				return nil // A second entry for it would stop the pod.
 			}
-		}
+			return near.asValue(place)
+		})
 	}
-	expect := func(workload string, place toolhive.Place, effect string) {
-		if workload != "" && c.absent(workload) {
-			c.report(Finding{
-				Place: place, Key: key(effect, workload),
-				Message: fmt.Sprintf("%s is not among the vMCP's backends, so %s.", text.Quote(workload), effect),
-				Remedy:  c.suggest(workload, members, "Remove it, unless that workload is on its way."),
-			})
-		}
+	for i, workload := range facts.Config.PriorityOrder {
+		place := facts.Config.In(toolhive.StrategyPath.Child("priorityOrder").At(i))
+		expect(workload, place, "its rank does nothing", func(near suggestion) []Fix { return near.asValue(place) })
 	}
-	for _, entry := range c.Config.Entries {
-		expect(entry.Workload, entry.Place.Child("workload"), "the entry's filter and overrides do nothing")
+	for _, workload := range slices.Sorted(maps.Keys(facts.Config.VMCP.Spec.OutgoingAuth.Backends)) {
+		place := facts.Config.In(toolhive.SpecPath.Child("outgoingAuth").Child("backends").Child(workload))
+		expect(workload, place, "these credentials are never used", func(near suggestion) []Fix { return near.asKey(facts, place) })
 	}
-	for i, workload := range c.Config.PriorityOrder {
-		expect(workload, c.Config.In(toolhive.StrategyPath.Child("priorityOrder").At(i)), "its rank does nothing")
-	}
-	for workload := range c.Config.VMCP.Spec.OutgoingAuth.Backends {
-		expect(workload, c.Config.In(toolhive.SpecPath.Child("outgoingAuth").Child("backends").Child(workload)), "these credentials are never used")
-	}
+	return r.findings
 }

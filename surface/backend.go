@@ -9,10 +9,10 @@ import (
 	"vmcp-guard.dev/vmcp-guard/toolhive/resolve"
 )
 
-// Unranked is the rank of a member that priorityOrder does not name.
+// Unranked is the rank of a backend that priorityOrder does not name.
 const Unranked = math.MaxInt
 
-// A Backend is a backend with its catalog.
+// A Backend is a source of tools with its catalog.
 type Backend struct {
 	*resolve.Backend
 	Catalog catalog.Catalog
@@ -22,16 +22,17 @@ type Backend struct {
 	Rank int
 	// Tools are in the order of Catalog.Tools.
 	Tools []Tool
-	// Sure is set if Tools is firm enough to deny a request on.
-	Sure bool
-	// Twin is another member of the same name, if there is one.
-	Twin *Backend
+	// Reliable is set if Tools is firm enough to deny a request on.
+	Reliable bool
+	// VariesByCaller is set if it may list further tools to some callers.
+	VariesByCaller bool
+	// Namesake is another backend of the same name, if there is one.
+	Namesake *Backend
 }
 
 func (s *Surface) addBackends(catalogs []catalog.Catalog, offline bool) {
 	config := s.Config
-	members := make([]Backend, len(config.Backends))
-	s.Backends, s.byBackend = make([]*Backend, len(members)), make(map[string]*Backend, len(members))
+	// Both loops run backwards, so that the first of two items for one name counts.
 	entries := make(map[string]*resolve.ToolsEntry, len(config.Entries))
 	for i := range slices.Backward(config.Entries) {
 		entries[config.Entries[i].Workload] = &config.Entries[i]
@@ -40,56 +41,73 @@ func (s *Surface) addBackends(catalogs []catalog.Catalog, offline bool) {
 	for rank, name := range slices.Backward(config.PriorityOrder) {
 		ranks[name] = rank
 	}
-	for i := range members {
-		m, b := &members[i], &config.Backends[i]
-		*m = Backend{Backend: b, Catalog: catalogs[i], Entry: entries[b.Name], Rank: Unranked}
+
+	backends := make([]Backend, len(config.Backends))
+	s.Backends = make([]*Backend, len(backends))
+	s.byBackend = make(map[string]*Backend, len(backends))
+	for i := range backends {
+		b := &backends[i]
+		b.Backend = &config.Backends[i]
+		b.Catalog = catalogs[i]
+		b.Entry = entries[b.Name]
+		b.VariesByCaller = config.PassesHeaders
+		b.Rank = Unranked
 		if rank, ranked := ranks[b.Name]; ranked {
-			m.Rank = rank
+			b.Rank = rank
 		}
-		m.Sure = (m.Catalog.Evidence == catalog.Live || offline && m.Catalog.Known()) && !m.Incomplete()
-		if twin := s.byBackend[b.Name]; twin != nil {
-			m.Twin, twin.Twin, m.Sure, twin.Sure = twin, m, false, false
+		current := b.Catalog.Evidence == catalog.Live || offline && b.Catalog.Known()
+		b.Reliable = current && !b.AwaitsToolConfig()
+		if namesake := s.byBackend[b.Name]; namesake != nil {
+			b.shareNameWith(namesake)
+			namesake.shareNameWith(b)
 		}
-		s.Backends[i], s.byBackend[b.Name] = m, m
+		s.Backends[i] = b
+		s.byBackend[b.Name] = b
 	}
-	for _, m := range s.Backends {
-		if !m.Sure || !m.Catalog.Whole() {
-			s.unsure = append(s.unsure, m)
+	for _, b := range s.Backends {
+		if !b.Reliable || !b.Catalog.Whole() || b.VariesByCaller {
+			s.uncertain = append(s.uncertain, b)
 		}
 	}
 }
 
-// Incomplete reports whether the member's entry awaits a tool config, which may rename anything.
-func (m *Backend) Incomplete() bool { return m.Entry != nil && m.Entry.Incomplete }
+func (b *Backend) shareNameWith(other *Backend) {
+	b.Namesake = other
+	b.Reliable = false
+}
 
-// All yields the member's tools.
-func (m *Backend) All(yield func(*Tool) bool) {
-	for i := range m.Tools {
-		if !yield(&m.Tools[i]) {
+// AwaitsToolConfig reports whether the backend's entry names a tool config that
+// does not exist yet, and which may rename anything.
+func (b *Backend) AwaitsToolConfig() bool { return b.Entry != nil && b.Entry.Incomplete }
+
+// All yields the backend's tools.
+func (b *Backend) All(yield func(*Tool) bool) {
+	for i := range b.Tools {
+		if !yield(&b.Tools[i]) {
 			return
 		}
 	}
 }
 
 // Own returns the tool that the backend lists under name, or nil.
-func (m *Backend) Own(name string) *Tool {
-	i, found := slices.BinarySearchFunc(m.Tools, name, func(t Tool, name string) int {
+func (b *Backend) Own(name string) *Tool {
+	i, found := slices.BinarySearchFunc(b.Tools, name, func(t Tool, name string) int {
 		return strings.Compare(t.Listed.Name, name)
 	})
 	if !found {
 		return nil
 	}
-	return &m.Tools[i]
+	return &b.Tools[i]
 }
 
 // MayHave reports whether a tool that we have not seen could have that name after overrides.
-func (m *Backend) MayHave(renamed string) bool {
-	if !m.Sure || m.Catalog.MayList(renamed) {
+func (b *Backend) MayHave(renamed string) bool {
+	if !b.Reliable || b.VariesByCaller || b.Catalog.MayList(renamed) {
 		return true
 	}
-	if m.Entry != nil && !m.Catalog.Whole() {
-		for own, override := range m.Entry.Overrides {
-			if override.Name == renamed && m.Catalog.MayList(own) {
+	if b.Entry != nil && !b.Catalog.Whole() {
+		for own, override := range b.Entry.Overrides {
+			if override.Name == renamed && b.Catalog.MayList(own) {
 				return true
 			}
 		}

@@ -84,7 +84,8 @@ func (s *Surface) addComposites() {
 	for i, config := range s.Config.Composites {
 		c := s.resolveSteps(config)
 		if t := s.byName[c.Name]; c.Dropped == Kept && t != nil && t.Shown() {
-			c.Dropped, nameTaken = NameTaken, true
+			c.Dropped = NameTaken
+			nameTaken = true
 		}
 		s.Composites[i] = c
 	}
@@ -112,8 +113,10 @@ func (s *Surface) resolveSteps(config resolve.Composite) *Composite {
 		if step != &config.Steps[i] {
 			call.Place = call.Place.Child("step")
 		}
-		if call.Target, call.ByName = s.Resolve(step.Tool); call.Target == nil {
-			call.Suppliers, c.Dropped = s.suppliers(step.Tool), StepUnresolved
+		call.Target, call.ByName = s.Resolve(step.Tool)
+		if call.Target == nil {
+			call.Suppliers = s.Suppliers(step.Tool)
+			c.Dropped = StepUnresolved
 		}
 		c.Calls = append(c.Calls, call)
 	}

@@ -25,13 +25,14 @@ func (s *Surface) PrefixOf(workload string) string {
 // tools, hidden ones too, and visibility.
 func (s *Surface) nameTools() {
 	total := 0
-	for _, m := range s.Backends {
-		total += len(m.Catalog.Tools)
+	for _, b := range s.Backends {
+		total += len(b.Catalog.Tools)
 	}
 	all := make([]Tool, total)
-	for _, m := range s.Backends {
-		m.Tools, all = all[:len(m.Catalog.Tools)], all[len(m.Catalog.Tools):]
-		s.nameBackend(m)
+	for _, b := range s.Backends {
+		b.Tools = all[:len(b.Catalog.Tools)]
+		all = all[len(b.Tools):]
+		s.nameBackend(b)
 	}
 	if s.Config.Strategy == toolhive.Priority {
 		s.rank(total)
@@ -48,22 +49,22 @@ func (s *Surface) nameTools() {
 	slices.SortFunc(s.Collisions, func(a, b *Collision) int { return cmp.Compare(a.Name, b.Name) })
 }
 
-func (s *Surface) nameBackend(m *Backend) {
+func (s *Surface) nameBackend(b *Backend) {
 	var overrides map[string]resolve.PlacedOverride
 	var filter map[string]bool
-	if m.Entry != nil {
-		overrides = m.Entry.Overrides
-		if len(m.Entry.Filter) > 0 {
-			filter = make(map[string]bool, len(m.Entry.Filter))
-			for _, name := range m.Entry.Filter {
+	if b.Entry != nil {
+		overrides = b.Entry.Overrides
+		if len(b.Entry.Filter) > 0 {
+			filter = make(map[string]bool, len(b.Entry.Filter))
+			for _, name := range b.Entry.Filter {
 				filter[name] = true
 			}
 		}
 	}
-	hidden, prefix := s.Hides(m), s.PrefixOf(m.Name)
-	for i := range m.Tools {
-		listed, t := &m.Catalog.Tools[i], &m.Tools[i]
-		*t = Tool{Name: listed.Name, Backend: m, Listed: listed, Hints: listed.Hints, Hidden: hidden}
+	hidden, prefix := s.Hides(b), s.PrefixOf(b.Name)
+	for i := range b.Tools {
+		listed, t := &b.Catalog.Tools[i], &b.Tools[i]
+		*t = Tool{Name: listed.Name, Backend: b, Listed: listed, Hints: listed.Hints, Hidden: hidden}
 		t.override(overrides)
 		t.Renamed = t.Name
 		if hidden == NotHidden && filter != nil && !filter[t.Renamed] {
@@ -81,18 +82,19 @@ func (s *Surface) nameBackend(m *Backend) {
 
 func (t *Tool) override(overrides map[string]resolve.PlacedOverride) {
 	if override, ok := overrides[t.Name]; ok {
-		t.Name, t.Hints = cmp.Or(override.Name, t.Name), t.With(override.Annotations.Hints)
+		t.Name = cmp.Or(override.Name, t.Name)
+		t.Hints = t.With(override.Annotations.Hints)
 	}
 }
 
-// Hides returns the setting that hides all of a member's tools, if one does.
-func (s *Surface) Hides(m *Backend) HiddenBy {
+// Hides returns the setting that hides all of a backend's tools, if one does.
+func (s *Surface) Hides(b *Backend) HiddenBy {
 	switch {
 	case s.Config.ExcludeAll:
 		return ByExcludeAllTools
-	case m.Entry == nil && s.Config.Visibility == toolhive.Deny:
+	case b.Entry == nil && s.Config.Visibility == toolhive.Deny:
 		return ByDefault
-	case m.Entry != nil && m.Entry.ExcludeAll:
+	case b.Entry != nil && b.Entry.ExcludeAll:
 		return ByExcludeAll
 	default:
 		return NotHidden

@@ -13,8 +13,8 @@ func (s *Surface) Resolve(name string) (tool *Tool, byName bool) {
 		return t, true
 	}
 	workload, own, _ := strings.Cut(name, ".")
-	if m := s.byBackend[workload]; m != nil {
-		if t := m.Own(own); t != nil && t.ShadowedBy == nil {
+	if b := s.byBackend[workload]; b != nil {
+		if t := b.Own(own); t != nil && t.ShadowedBy == nil {
 			return t, false
 		}
 	}
@@ -49,13 +49,13 @@ func (s *Surface) supplies(workload, name string, mayHave func(string) bool) boo
 	return ok && s.Config.Strategy != toolhive.Manual && mayHave(rest)
 }
 
-// suppliers returns the members that could make name resolve with a tool that we have not seen.
-func (s *Surface) suppliers(name string) []*Backend {
-	var members []*Backend
-	for _, m := range s.unsure {
-		if s.supplies(m.Name, name, m.MayHave) {
-			members = append(members, m)
+// Suppliers returns the backends that could make name resolve with a tool that we have not seen.
+func (s *Surface) Suppliers(name string) []*Backend {
+	var backends []*Backend
+	for _, b := range s.uncertain {
+		if s.supplies(b.Name, name, b.MayHave) {
+			backends = append(backends, b)
 		}
 	}
-	return members
+	return backends
 }

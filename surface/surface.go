@@ -31,8 +31,8 @@ type Surface struct {
 
 	byName    map[string]*Tool
 	byBackend map[string]*Backend
-	// unsure are the members that may list something that we have not seen.
-	unsure []*Backend
+	// uncertain are the backends that may list something that we have not seen.
+	uncertain []*Backend
 }
 
 // Build works out the surface. Catalogs are in the order of config.Backends.
@@ -53,8 +53,8 @@ func (s *Surface) Named(name string) *Tool { return s.byName[name] }
 
 // Tools yields every backend tool, the hidden and the lost too.
 func (s *Surface) Tools(yield func(*Tool) bool) {
-	for _, m := range s.Backends {
-		for t := range m.All {
+	for _, b := range s.Backends {
+		for t := range b.All {
 			if !yield(t) {
 				return
 			}

@@ -87,19 +87,19 @@ func (t *Tool) Absence() string {
 	}
 }
 
-// Doubt returns a member whose catalog could overturn what we know of the tool,
+// MayOverturn returns a backend whose catalog could overturn what we know of the tool,
 // or nil. ByName asks also whether the tool really has its final name.
-func (s *Surface) Doubt(t *Tool, byName bool) *Backend {
-	if !t.Backend.Sure || t.Listed.Ambiguous {
+func (s *Surface) MayOverturn(t *Tool, byName bool) *Backend {
+	if !t.Backend.Reliable || t.Listed.Ambiguous {
 		return t.Backend
 	}
 	if s.Config.Strategy != toolhive.Priority {
 		return nil
 	}
-	for _, m := range s.unsure {
-		// Between two unranked members, a shared name gives both a prefix.
-		if m != t.Backend && (m.Rank < t.Backend.Rank || byName && m.Rank == t.Backend.Rank) && m.MayHave(t.Renamed) {
-			return m
+	for _, b := range s.uncertain {
+		// Between two unranked backends, a shared name gives both a prefix.
+		if b != t.Backend && (b.Rank < t.Backend.Rank || byName && b.Rank == t.Backend.Rank) && b.MayHave(t.Renamed) {
+			return b
 		}
 	}
 	return nil

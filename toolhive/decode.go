@@ -62,22 +62,45 @@ func Decode(data []byte) (Object, error) {
 
 	obj := resource.newObject()
 	e.fillMetadata(obj)
-	manifest := obj.Manifest()
-	*manifest = Manifest{Kind: resource.Kind, APIVersion: e.APIVersion, SpecSum: sha256.Sum256(e.Spec)}
-	if resource.Kind.ShapesTools() {
-		manifest.Spec = e.Spec
-	}
-	spec, status := obj.parts()
-	if oversize(e.Spec) {
-		manifest.Spec, manifest.Malformed = nil, &Malformed{Path: SpecPath, Oversize: true}
-	} else if len(e.Spec) > 0 {
-		if err := json.Unmarshal(e.Spec, spec, jsonutil.Lenient); err != nil {
-			manifest.Malformed = malformed(SpecPath, err)
-		}
-	}
+	*obj.Manifest() = Manifest{Kind: resource.Kind, APIVersion: e.APIVersion}
+	decodeSpec(obj, e.Spec)
 	// A status that cannot be read is one that does not say "ready".
+	_, status := obj.parts()
 	_ = json.Unmarshal(e.Status, status, jsonutil.Lenient)
 	return obj, nil
+}
+
+// WithSpec returns an object with the identity and annotations of obj, another
+// spec, and no status.
+func WithSpec(obj Object, spec []byte) Object {
+	was := obj.Manifest()
+	resource, _ := ResourceOf(Group, was.Kind)
+	edited := resource.newObject()
+	edited.SetName(obj.GetName())
+	edited.SetNamespace(obj.GetNamespace())
+	edited.SetAnnotations(obj.GetAnnotations())
+	*edited.Manifest() = Manifest{Kind: was.Kind, APIVersion: was.APIVersion, Applied: was.Applied}
+	decodeSpec(edited, spec)
+	return edited
+}
+
+func decodeSpec(obj Object, data []byte) {
+	manifest := obj.Manifest()
+	manifest.SpecSum = sha256.Sum256(data)
+	if oversize(data) {
+		manifest.Malformed = &Malformed{Path: SpecPath, Oversize: true}
+		return
+	}
+	if manifest.Kind.ShapesTools() {
+		manifest.Spec = data
+	}
+	if len(data) == 0 {
+		return
+	}
+	spec, _ := obj.parts()
+	if err := json.Unmarshal(data, spec, jsonutil.Lenient); err != nil {
+		manifest.Malformed = malformed(SpecPath, err)
+	}
 }
 
 func (e *envelope) fillMetadata(obj Object) {

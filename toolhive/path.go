@@ -42,6 +42,17 @@ func (p *Path) Then(s Segment) *Path { return &Path{p, s} }
 // Parent returns the path one step up.
 func (p *Path) Parent() *Path { return p.parent }
 
+// Equal reports whether two paths lead to the same field.
+func (p *Path) Equal(other *Path) bool {
+	if p == nil || other == nil {
+		return p == other
+	}
+	return p.Segment == other.Segment && p.parent.Equal(other.parent)
+}
+
+// InList reports whether the path leads into an item of some list.
+func (p *Path) InList() bool { return p != nil && (p.Index >= 0 || p.parent.InList()) }
+
 // Segments returns the steps from the object down.
 func (p *Path) Segments() []Segment {
 	var segments []Segment

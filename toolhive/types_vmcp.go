@@ -32,6 +32,7 @@ type VMCPSpec struct {
 	IncomingAuth       IncomingAuth `json:"incomingAuth"`
 	OutgoingAuth       OutgoingAuth `json:"outgoingAuth"`
 	EmbeddingServerRef *NameRef     `json:"embeddingServerRef"`
+	PassthroughHeaders []string     `json:"passthroughHeaders"`
 }
 
 // VMCPStatus is the status of a vMCP.
@@ -77,25 +78,25 @@ type Unread struct{}
 // Config is spec.config.
 // +kubebuilder:pruning:PreserveUnknownFields
 type Config struct {
-	Name              string          `json:"name"`
-	GroupRef          string          `json:"groupRef"`
-	Aggregation       Aggregation     `json:"aggregation"`
-	Backends          []StaticBackend `json:"backends"`
-	CompositeTools    []CompositeTool `json:"compositeTools"`
-	CompositeToolRefs []NameRef       `json:"compositeToolRefs"`
-	CodeMode          CodeMode        `json:"codeMode"`
-	Optimizer         *Unread         `json:"optimizer"`
-	IncomingAuth      ConfigAuth      `json:"incomingAuth"`
+	Name               string          `json:"name"`
+	GroupRef           string          `json:"groupRef"`
+	Aggregation        Aggregation     `json:"aggregation"`
+	Backends           []StaticBackend `json:"backends"`
+	CompositeTools     []CompositeTool `json:"compositeTools"`
+	CompositeToolRefs  []NameRef       `json:"compositeToolRefs"`
+	CodeMode           CodeMode        `json:"codeMode"`
+	Optimizer          *Unread         `json:"optimizer"`
+	IncomingAuth       ConfigAuth      `json:"incomingAuth"`
+	PassthroughHeaders []string        `json:"passthroughHeaders"`
 
 	// The rest is here so that the generated CRD knows every key.
-	Audit              *Unread  `json:"audit"`
-	Metadata           *Unread  `json:"metadata"`
-	Operational        *Unread  `json:"operational"`
-	OutgoingAuth       *Unread  `json:"outgoingAuth"`
-	PassthroughHeaders []string `json:"passthroughHeaders"`
-	RateLimiting       *Unread  `json:"rateLimiting"`
-	SessionStorage     *Unread  `json:"sessionStorage"`
-	Telemetry          *Unread  `json:"telemetry"`
+	Audit          *Unread `json:"audit"`
+	Metadata       *Unread `json:"metadata"`
+	Operational    *Unread `json:"operational"`
+	OutgoingAuth   *Unread `json:"outgoingAuth"`
+	RateLimiting   *Unread `json:"rateLimiting"`
+	SessionStorage *Unread `json:"sessionStorage"`
+	Telemetry      *Unread `json:"telemetry"`
 }
 
 // ConfigAuth is IncomingAuth as a standalone configuration writes it.
@@ -181,7 +182,7 @@ type Override struct {
 // Annotations are the hints that a user writes.
 type Annotations struct {
 	catalog.Hints `json:",inline"`
-	Title         string `json:"title"`
+	Title         string `json:"title,omitzero"`
 }
 
 // MCPToolConfig holds a filter and overrides, for a vMCP's entry or a backend's own proxy.

@@ -32,9 +32,11 @@ type Handler struct {
 	Synced <-chan struct{}
 	// Deadline is the longest that an answer takes.
 	Deadline time.Duration
-	// GitOpsManagers are the field managers whose dry runs rehearse a whole commit.
+	// GitOpsManagers are the field managers whose dry runs try a whole commit.
 	GitOpsManagers []string
-	Log            logr.Logger
+	// OrderedManagers are those that write a commit in a fixed order, and stop at the first error.
+	OrderedManagers []string
+	Log             logr.Logger
 
 	gates gates
 }
@@ -66,6 +68,11 @@ func (h *Handler) admit(ctx context.Context, req *admissionv1.AdmissionRequest) 
 	}
 
 	subject := toolhive.RefTo(change.Subject())
+	if change.Old == nil && subject.Kind.ShapesTools() {
+		// A forced replace deletes the object first, so to deny its creation would be to lose it.
+		change.Old = h.Store.Predecessor(req.Namespace, subject)
+		change.Recreation = change.Old != nil
+	}
 	findings := h.Engine.Review(logr.NewContext(ctx, h.Log), h.Store.Namespace(req.Namespace), change)
 	var denied []policy.ID
 	for _, f := range findings {
@@ -112,8 +119,9 @@ func (h *Handler) readChange(req *admissionv1.AdmissionRequest) (change engine.C
 		}
 	}
 	var options metav1.UpdateOptions
-	if req.DryRun != nil && *req.DryRun && json.Unmarshal(req.Options.Raw, &options, jsonutil.Lenient) == nil {
-		change.GitOpsDryRun = slices.Contains(h.GitOpsManagers, options.FieldManager)
+	if json.Unmarshal(req.Options.Raw, &options, jsonutil.Lenient) == nil {
+		change.GitOpsDryRun = req.DryRun != nil && *req.DryRun && slices.Contains(h.GitOpsManagers, options.FieldManager)
+		change.Ordered = slices.Contains(h.OrderedManagers, options.FieldManager)
 	}
 	return change, nil
 }

@@ -28,6 +28,7 @@ type options struct {
 	deadline, maxAge, auditInterval time.Duration
 	allowCIDRs                      []netip.Prefix
 	secretNamespaces                policy.Namespaces
+	orderedManagers                 []string
 	gitOpsManagers                  []string
 	settings                        policy.Settings
 	showVersion                     bool
@@ -52,7 +53,9 @@ func parseFlags(args []string) (*options, error) {
 	cidrs := flags.StringSlice("allow-cidr", nil, "address range that backends may be dialled in, though the guard would refuse it; repeatable")
 	flags.StringSliceVar((*[]string)(&o.secretNamespaces), "secret-namespaces", nil, "namespaces in which backends' Secrets are read")
 	flags.StringSliceVar(&o.gitOpsManagers, "gitops-managers", []string{"kustomize-controller", "argocd-controller"},
-		"field managers whose dry runs rehearse a whole commit")
+		"field managers whose dry runs try a whole commit")
+	flags.StringSliceVar(&o.orderedManagers, "ordered-managers", []string{"kustomize-controller", "helm-controller", "helm"},
+		"field managers that write a commit in a fixed order, and stop at the first error")
 	flags.Var(&o.settings.Levels, "rule", "set a rule to deny, warn or off; repeatable")
 	flags.BoolVar(&o.settings.WarnOnly, "warn-only", false, "deny nothing")
 	flags.StringSliceVar((*[]string)(&o.settings.WarnOnlyNamespaces), "warn-only-namespaces", nil, "namespaces in which nothing is denied")

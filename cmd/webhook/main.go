@@ -97,7 +97,8 @@ func run(ctx context.Context, o *options) error {
 	stopping := drain{told: ctx}
 	mgr.GetWebhookServer().Register(webhook.Path, stopping.handler(&webhook.Handler{
 		Engine: &admission, Store: watcher.Store, Synced: watcher.Synced(),
-		Deadline: o.deadline, GitOpsManagers: o.gitOpsManagers, Log: log.Log.WithName("admission"),
+		Deadline: o.deadline, GitOpsManagers: o.gitOpsManagers, OrderedManagers: o.orderedManagers,
+		Log: log.Log.WithName("admission"),
 	}))
 
 	if err := errors.Join(

@@ -24,3 +24,17 @@ func EachMember(dec *jsontext.Decoder, read func(key string) error) error {
 		}
 	}
 }
+
+// EachItem reads a JSON array, calling read with each position. Read must consume the item.
+func EachItem(dec *jsontext.Decoder, read func(index int) error) error {
+	if _, err := dec.ReadToken(); err != nil {
+		return err
+	}
+	for i := 0; dec.PeekKind() != ']'; i++ {
+		if err := read(i); err != nil {
+			return err
+		}
+	}
+	_, err := dec.ReadToken()
+	return err
+}

@@ -29,20 +29,24 @@ func lower(c byte) byte {
 	return c
 }
 
-// Nearest returns the candidate that name most plausibly misspells, or "".
-// Ties go to the first in byte order, so the candidates' order does not matter.
-func Nearest(name string, candidates iter.Seq[string]) string {
-	best, slips := "", min(1+len(name)/6, len(name)/2, 3)
+// Nearest returns the candidate that name most plausibly misspells, or "". Sole
+// is set if no other candidate is plausible at all. Ties go to the first in byte
+// order, so the candidates' order does not matter.
+func Nearest(name string, candidates iter.Seq[string]) (best string, sole bool) {
+	limit := min(1+len(name)/6, len(name)/2, 3)
+	fewest := limit + 1
 	for candidate := range candidates {
-		if !Near(name, candidate, slips) {
+		if candidate == best || !Near(name, candidate, limit) {
 			continue
 		}
-		if best == "" || candidate < best {
-			best = candidate
-		}
+		sole = best == ""
+		slips := limit
 		for slips > 0 && Near(name, candidate, slips-1) {
-			best, slips = candidate, slips-1
+			slips--
+		}
+		if slips < fewest || slips == fewest && candidate < best {
+			best, fewest = candidate, slips
 		}
 	}
-	return best
+	return best, sole
 }

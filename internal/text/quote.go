@@ -41,7 +41,8 @@ func Cut(s string, limit int) string {
 	}
 	runes, keep := 0, 0
 	for i := range s {
-		switch runes++; {
+		runes++
+		switch {
 		case runes == limit:
 			keep = i
 		case runes > limit:
@@ -61,6 +62,19 @@ func Join(items []string) string {
 
 // QuoteAll is Join for names.
 func QuoteAll(names []string) string { return join(names, Quote) }
+
+// FlowList writes names as a YAML list on one line. A long list ends in an ellipsis.
+func FlowList(names []string) string {
+	const most = 50
+	var items []string
+	for _, name := range names[:min(len(names), most)] {
+		items = append(items, Quote(name))
+	}
+	if len(names) > most {
+		items = append(items, "…")
+	}
+	return "[" + strings.Join(items, ", ") + "]"
+}
 
 func join(items []string, show func(string) string) string {
 	shown := make([]string, 0, maxListed+1)
@@ -108,3 +122,6 @@ func IsWord(s string) bool {
 	}
 	return true
 }
+
+// Sentence makes a sentence of a clause that starts with one of our own words.
+func Sentence(clause string) string { return strings.ToUpper(clause[:1]) + clause[1:] + "." }

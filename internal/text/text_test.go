@@ -27,7 +27,7 @@ func TestNearest(t *testing.T) {
 	candidates := []string{"read_files", "read_file", "write_file", "b"}
 	for name, want := range map[string]string{"raed_file": "read_file", "READ_FILES": "read_files", "read_filez": "read_file", "delete": "", "a": ""} {
 		for range 2 {
-			if got := text.Nearest(name, slices.Values(candidates)); got != want {
+			if got, _ := text.Nearest(name, slices.Values(candidates)); got != want {
 				t.Errorf("%s: got %q, want %q", name, got, want)
 			}
 			slices.Reverse(candidates)

@@ -114,7 +114,7 @@ func TestEntryWithForwardedHeadersAndCABundle(t *testing.T) {
 headerForward:
   addPlaintextHeaders: {X-Tenant: blue}
   addHeadersFromSecret: [{headerName: X-Api-Key, valueSecretRef: {name: forwarded, key: key}}]`}, server)
-	s.try(vmcp(allowAll, readOnlyFlow("files_read")), denied("annotation-unverifiable").saying("certificate"))
+	s.try(vmcp(allowAll, readOnlyFlow("files_read")), warned("annotation-unverifiable").saying("certificate"))
 
 	s.do("", "create", "configmap", "roots", "--from-literal", "ca.crt="+string(server.Server.CABundle()))
 	s.do("", "patch", "mcpserverentry/files", "--type=merge", `--patch={"spec": {"caBundleRef": {"configMapRef": {"name": "roots", "key": "ca.crt"}}}}`)

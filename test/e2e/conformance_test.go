@@ -61,7 +61,7 @@ func outcomeOf(warnings []string, err error) string {
 	switch {
 	case apierrors.IsInvalid(err):
 		return "refused by the CRD"
-	case apierrors.IsForbidden(err) && !slices.Contains(cluster.Rules(err.Error()), "annotation-unverifiable"):
+	case apierrors.IsForbidden(err):
 		return "denied"
 	case err != nil:
 		return "failed"

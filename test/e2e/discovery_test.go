@@ -91,8 +91,8 @@ func TestHangingBackendCostsAtMostTheDeadline(t *testing.T) {
 			s.routeTo(s.startWebhook(cluster.WebhookOptions{Flags: []string{noAudit, "--deadline", tc.deadline}}), tc.timeoutSeconds)
 
 			start := time.Now()
-			s.once(denied("annotation-unverifiable").saying("stuck", "NetworkPolicy", cluster.ToolDefinitions),
-				vmcp(allowAll, readOnlyFlow("stuck_read")).text(t), applyArgs(nil)...)
+			s.once(warned("annotation-unverifiable").saying("stuck", cluster.ToolDefinitions),
+				vmcp(allowAll, readOnlyFlow("stuck_read")).text(t), applyArgs([]string{"--dry-run=server"})...)
 			if took := time.Since(start); took > 12*time.Second {
 				t.Errorf("took %s, so the longer of the two limits applied", took)
 			}
@@ -202,7 +202,7 @@ func TestBackendThatSendsRubbishIsUnreachable(t *testing.T) {
 	s.store(cluster.Backend{Name: "rubbish", URL: rubbish.URL + "/mcp"})
 	s.backend("files", readTool, writeTool)
 
-	s.try(vmcp(allowAll, readOnlyFlow("rubbish_read")), denied("annotation-unverifiable").saying("rubbish").notSaying("private words"))
+	s.try(vmcp(allowAll, readOnlyFlow("rubbish_read")), warned("annotation-unverifiable").saying("rubbish").notSaying("private words"))
 	s.try(vmcp(allowAll, readOnlyFlow("files_write")), denied("annotation-contradiction").warning("unverified"))
 }
 

@@ -62,14 +62,9 @@ func (w *keyWalker) walk(fields *Fields) error {
 			return w.descend(toolhive.Segment{Key: key, Index: -1}, child)
 		})
 	case fields != nil && kind == '[':
-		_, err := w.dec.ReadToken()
-		for i := 0; err == nil && w.dec.PeekKind() != ']'; i++ {
-			err = w.descend(toolhive.Segment{Index: i}, fields.Each)
-		}
-		if err == nil {
-			_, err = w.dec.ReadToken()
-		}
-		return err
+		return jsonutil.EachItem(w.dec, func(index int) error {
+			return w.descend(toolhive.Segment{Index: index}, fields.Each)
+		})
 	default:
 		return w.dec.SkipValue()
 	}

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"vmcp-guard.dev/vmcp-guard/toolhive"
+	"vmcp-guard.dev/vmcp-guard/toolhive/release"
 	"vmcp-guard.dev/vmcp-guard/toolhive/store"
 )
 
@@ -21,6 +22,8 @@ type Config struct {
 	VMCP *toolhive.VirtualMCPServer
 	// Root refers to VMCP, or to the object that is judged alone.
 	Root toolhive.Ref
+	// Release is the ToolHive that runs it.
+	Release release.Release
 
 	Strategy      toolhive.Strategy
 	PrefixFormat  string
@@ -29,6 +32,8 @@ type Config struct {
 	ExcludeAll    bool
 	CodeMode      bool
 	Optimizer     bool
+	// PassesHeaders is set if some of a caller's headers are sent on to the backends.
+	PassesHeaders bool
 
 	Entries    []ToolsEntry
 	Composites []Composite
@@ -66,6 +71,20 @@ type Composite struct {
 	Place toolhive.Place
 	// Identity follows it across an edit. It is its name, unless the edit renames it.
 	Identity string
+	// StepIdentities are the same for its steps, by position. Nil means their ids.
+	StepIdentities []string
+}
+
+// StepIdentity returns what follows the step at a position across an edit.
+func (c *Composite) StepIdentity(position int) string {
+	if c.StepIdentities == nil {
+		return c.Steps[position].ID
+	}
+	return c.StepIdentities[position]
+}
+
+func compositeAt(tool *toolhive.CompositeTool, place toolhive.Place) Composite {
+	return Composite{CompositeTool: tool, Place: place, Identity: tool.Name}
 }
 
 // Missing is a reference to an object that does not exist.
@@ -90,12 +109,13 @@ func VMCP(n *store.Namespace, v *toolhive.VirtualMCPServer) *Config {
 	config, aggregation := &v.Spec.Config, &v.Spec.Config.Aggregation
 	e := &Config{
 		Namespace: n, VMCP: v, Root: toolhive.RefTo(v), Objects: []toolhive.Object{v},
-		Strategy:     cmp.Or(aggregation.ConflictResolution, toolhive.Prefix),
-		PrefixFormat: DefaultPrefixFormat,
-		Visibility:   aggregation.DefaultToolVisibility,
-		ExcludeAll:   aggregation.ExcludeAllTools,
-		CodeMode:     config.CodeMode.Enabled,
-		Optimizer:    config.Optimizer != nil || v.Spec.EmbeddingServerRef != nil,
+		Strategy:      cmp.Or(aggregation.ConflictResolution, toolhive.Prefix),
+		PrefixFormat:  DefaultPrefixFormat,
+		Visibility:    aggregation.DefaultToolVisibility,
+		ExcludeAll:    aggregation.ExcludeAllTools,
+		CodeMode:      config.CodeMode.Enabled,
+		PassesHeaders: len(v.Spec.PassthroughHeaders) > 0 || len(config.PassthroughHeaders) > 0,
+		Optimizer:     config.Optimizer != nil || v.Spec.EmbeddingServerRef != nil,
 	}
 	if format := aggregation.ConflictResolutionConfig.PrefixFormat; format != nil {
 		e.PrefixFormat = *format
@@ -111,7 +131,7 @@ func VMCP(n *store.Namespace, v *toolhive.VirtualMCPServer) *Config {
 		e.Entries = append(e.Entries, r.entry(&aggregation.Tools[i], e.In(toolhive.AggregationPath.Child("tools").At(i))))
 	}
 	for i := range config.CompositeTools {
-		e.Composites = append(e.Composites, Composite{&config.CompositeTools[i], e.In(toolhive.ConfigPath.Child("compositeTools").At(i)), config.CompositeTools[i].Name})
+		e.Composites = append(e.Composites, compositeAt(&config.CompositeTools[i], e.In(toolhive.ConfigPath.Child("compositeTools").At(i))))
 	}
 	for i, name := range config.CompositeToolRefs {
 		ref := toolhive.Ref{Kind: toolhive.KindDefinition, Name: name.Name}
@@ -167,7 +187,7 @@ func (r resolver) follow(ref toolhive.Ref, from toolhive.Place) toolhive.Object 
 
 func (r resolver) addDefinition(obj toolhive.Object) {
 	if d, ok := obj.(*toolhive.VirtualMCPCompositeToolDefinition); ok && d.Manifest().Malformed == nil {
-		r.Composites = append(r.Composites, Composite{&d.Spec, toolhive.Place{Object: toolhive.RefTo(d), Path: toolhive.SpecPath}, d.Spec.Name})
+		r.Composites = append(r.Composites, compositeAt(&d.Spec, toolhive.Place{Object: toolhive.RefTo(d), Path: toolhive.SpecPath}))
 	}
 }
 
@@ -179,7 +199,8 @@ func (r resolver) entry(tools *toolhive.WorkloadTools, place toolhive.Place) Too
 	if name := tools.ToolConfigRef.Name; name != "" {
 		ref := toolhive.Ref{Kind: toolhive.KindToolConfig, Name: name}
 		config, ok := r.follow(ref, place.Child("toolConfigRef").Child("name")).(*toolhive.MCPToolConfig)
-		if entry.Incomplete = !ok; ok {
+		entry.Incomplete = !ok
+		if ok {
 			entry.Overrides = placeOverrides(config.Spec.ToolsOverride, toolhive.Place{Object: ref, Path: toolhive.SpecPath.Child("toolsOverride")})
 			if len(entry.Filter) == 0 {
 				entry.Filter, entry.FilterAt = config.Spec.ToolsFilter, toolhive.Place{Object: ref, Path: toolhive.SpecPath.Child("toolsFilter")}

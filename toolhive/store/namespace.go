@@ -133,7 +133,8 @@ func overlay[T toolhive.Object](n *Namespace, stored []T, selects func(T) bool) 
 			touched = true
 		}
 		if next, ok := obj.(T); ok && selects(next) {
-			added, touched = append(added, next), true
+			added = append(added, next)
+			touched = true
 		}
 	}
 	if !touched {

@@ -16,7 +16,9 @@ import (
 type Store struct {
 	mu     sync.Mutex
 	shards map[string]*shard
-	fields map[toolhive.Kind]*crd.Fields // replaced, never modified
+	// deleted holds, by namespace, the objects that were deleted moments ago, the oldest first.
+	deleted map[string][]toolhive.Object
+	fields  map[toolhive.Kind]*crd.Fields // replaced, never modified
 }
 
 type shard struct {
@@ -37,7 +39,8 @@ func (s *Store) Put(obj toolhive.Object) toolhive.Object {
 		s.shards[obj.GetNamespace()] = sh
 	}
 	old := sh.objects[toolhive.RefTo(obj)]
-	sh.objects[toolhive.RefTo(obj)], sh.frozen = obj, nil
+	sh.objects[toolhive.RefTo(obj)] = obj
+	sh.frozen = nil
 	return old
 }
 
@@ -51,7 +54,11 @@ func (s *Store) Delete(namespace string, ref toolhive.Ref) toolhive.Object {
 	}
 	old := sh.objects[ref]
 	delete(sh.objects, ref)
-	if sh.frozen = nil; len(sh.objects) == 0 {
+	sh.frozen = nil
+	if old != nil && ref.Kind.ShapesTools() {
+		s.rememberDeleted(old)
+	}
+	if len(sh.objects) == 0 {
 		delete(s.shards, namespace)
 	}
 	return old

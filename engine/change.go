@@ -1,0 +1,107 @@
+package engine
+
+import (
+	"bytes"
+	"maps"
+	"slices"
+
+	"vmcp-guard.dev/vmcp-guard/toolhive"
+	"vmcp-guard.dev/vmcp-guard/toolhive/resolve"
+	"vmcp-guard.dev/vmcp-guard/toolhive/store"
+)
+
+// A Change is a request to create, update or delete one object.
+type Change struct {
+	// Old is nil for a creation, and New for a deletion.
+	Old, New toolhive.Object
+	// Recreation is set for a creation whose Old is the object of that name that
+	// was deleted moments ago, as by kubectl replace --force.
+	Recreation bool
+	// GitOpsDryRun is set for a GitOps tool's dry run, which tries each object of
+	// a commit against the cluster as it was before that commit.
+	GitOpsDryRun bool
+	// Ordered is set if the tool writes a commit's objects in a fixed order, vMCPs
+	// last, and stops at the first error. Flux and Helm do.
+	Ordered bool
+}
+
+// Subject returns the object that changes.
+func (c Change) Subject() toolhive.Object {
+	if c.New != nil {
+		return c.New
+	}
+	return c.Old
+}
+
+// deniable reports whether the change is of a kind that is ever denied.
+func (c Change) deniable() bool { return c.New != nil && c.New.Manifest().Kind.ShapesTools() }
+
+// keepsSpec reports whether the change is an update that leaves alone all of the
+// spec that can be judged. What a backend's new image lists is known only once
+// it runs, and then the audit tells.
+func (c Change) keepsSpec() bool {
+	if c.Old == nil || c.New == nil || c.Recreation {
+		return false
+	}
+	was, _ := c.Old.(toolhive.Workload)
+	if now, ok := c.New.(toolhive.Workload); ok {
+		a, b := &was.Body().Spec, &now.Body().Spec
+		return a.GroupRef == b.GroupRef && a.ToolConfigRef == b.ToolConfigRef && a.ExternalAuthConfigRef == b.ExternalAuthConfigRef
+	}
+	return c.Old.Manifest().SpecSum == c.New.Manifest().SpecSum
+}
+
+// keepsAnnotations reports whether an update leaves alone the annotations that we read.
+func (c Change) keepsAnnotations() bool {
+	return maps.Equal(c.Old.GetAnnotations(), c.New.GetAnnotations()) && bytes.Equal(c.Old.Manifest().Applied, c.New.Manifest().Applied)
+}
+
+// A transition is one configuration that a change touches.
+type transition struct {
+	after *resolve.Config
+	// before is nil for a new vMCP, and for a new object that none uses.
+	before *resolve.Config
+}
+
+// transitions returns every configuration that the change touches: each vMCP
+// that rests on its object, or else the object alone.
+func (c Change) transitions(ns *store.Namespace) []transition {
+	subject := toolhive.RefTo(c.Subject())
+	view := func(obj toolhive.Object) *store.Namespace {
+		if obj == nil {
+			return ns.Without(subject)
+		}
+		return ns.With(obj)
+	}
+	after, before := view(c.New), view(c.Old)
+
+	users := after.Users(subject)
+	if subject.Kind.IsWorkload() { // It may be leaving a group.
+		for _, v := range before.Users(subject) {
+			if !slices.Contains(users, v) {
+				users = append(users, v)
+			}
+		}
+	}
+	var transitions []transition
+	for _, v := range users {
+		root := toolhive.RefTo(v)
+		transitions = append(transitions, transition{after: configOf(after, root), before: configOf(before, root)})
+	}
+	if len(users) == 0 && c.New != nil {
+		transitions = append(transitions, transition{after: configOf(after, subject), before: configOf(before, subject)})
+	}
+	return transitions
+}
+
+// configOf returns the configuration of a vMCP, or of another object alone. It is nil if there is no such object.
+func configOf(ns *store.Namespace, root toolhive.Ref) *resolve.Config {
+	switch obj := ns.Get(root).(type) {
+	case nil:
+		return nil
+	case *toolhive.VirtualMCPServer:
+		return resolve.VMCP(ns, obj)
+	default:
+		return resolve.Alone(ns, obj)
+	}
+}

@@ -1,0 +1,98 @@
+package engine
+
+import (
+	"fmt"
+
+	"github.com/go-json-experiment/json"
+
+	"vmcp-guard.dev/vmcp-guard/internal/jsonutil"
+	"vmcp-guard.dev/vmcp-guard/toolhive"
+	"vmcp-guard.dev/vmcp-guard/toolhive/resolve"
+)
+
+// followRenames gives each composite and step of before the identity that it has
+// after an edit, so that the faults of a renamed one are not taken for new.
+func followRenames(before, after *resolve.Config) {
+	successors := pairUp(before.Composites, after.Composites,
+		func(_ int, c *resolve.Composite) string { return c.Name + contentOf(c) },
+		func(_ int, c *resolve.Composite) string { return contentOf(c) },
+		func(_ int, c *resolve.Composite) string { return c.Name },
+		func(position int, c *resolve.Composite) string {
+			return fmt.Sprint(position, len(c.Steps), c.Description)
+		},
+	)
+	for i, j := range successors {
+		was, now := &before.Composites[i], &after.Composites[j]
+		was.Identity = now.Identity
+		if was.CompositeTool != now.CompositeTool {
+			was.StepIdentities = followSteps(was.Steps, now.Steps)
+		}
+	}
+}
+
+// followSteps returns, for each step of before, its id after an edit.
+func followSteps(before, after []toolhive.Step) []string {
+	successors := pairUp(before, after,
+		func(_ int, s *toolhive.Step) string { return s.ID + actionOf(s) },
+		func(_ int, s *toolhive.Step) string { return actionOf(s) },
+		func(_ int, s *toolhive.Step) string { return s.ID },
+		func(position int, s *toolhive.Step) string { return fmt.Sprint(position, s.Type, s.Tool) },
+	)
+	ids := make([]string, len(before))
+	for i := range before {
+		ids[i] = before[i].ID
+	}
+	for i, j := range successors {
+		ids[i] = after[j].ID
+	}
+	return ids
+}
+
+// contentOf returns all of a composite but its name, as JSON.
+func contentOf(c *resolve.Composite) string {
+	content := *c.CompositeTool
+	content.Name = ""
+	return toJSON(&content)
+}
+
+// actionOf returns all of a step but its id and its dependencies, as JSON.
+func actionOf(s *toolhive.Step) string {
+	action := *s
+	action.ID = ""
+	action.DependsOn = nil
+	return toJSON(&action)
+}
+
+func toJSON[T any](value T) string {
+	// What was decoded from JSON can be encoded again.
+	data, _ := json.Marshal(value, jsonutil.Lenient, json.Deterministic(true), json.OmitZeroStructFields(true))
+	return string(data)
+}
+
+// pairUp maps positions in before to positions in after. It pairs the items that
+// look alike by the first likeness, then those that are left by the second, and so on.
+func pairUp[T any](before, after []T, likenesses ...func(position int, item *T) string) map[int]int {
+	pairs := map[int]int{}
+	taken := make([]bool, len(after))
+	for _, likeness := range likenesses {
+		candidates := map[string][]int{}
+		for j := range after {
+			if !taken[j] {
+				look := likeness(j, &after[j])
+				candidates[look] = append(candidates[look], j)
+			}
+		}
+		for i := range before {
+			if _, paired := pairs[i]; paired {
+				continue
+			}
+			look := likeness(i, &before[i])
+			if alike := candidates[look]; len(alike) > 0 {
+				pairs[i] = alike[0]
+				taken[alike[0]] = true
+				candidates[look] = alike[1:]
+			}
+		}
+	}
+	return pairs
+}

@@ -1,0 +1,126 @@
+package policy
+
+import (
+	"sync"
+
+	"vmcp-guard.dev/vmcp-guard/catalog"
+	"vmcp-guard.dev/vmcp-guard/surface"
+	"vmcp-guard.dev/vmcp-guard/toolhive"
+	"vmcp-guard.dev/vmcp-guard/toolhive/crd"
+)
+
+// Input is what Facts are worked out from.
+type Input struct {
+	Surface *surface.Surface
+	// Before is the same vMCP before a change to some other object, or nil.
+	Before *surface.Surface
+	// Untouched are composites whose arguments and templates need not be read,
+	// because the caller wants only what a change brings.
+	Untouched map[*toolhive.CompositeTool]bool
+	// OwnText runs only the rules that read the root object's text and need no backend.
+	OwnText bool
+}
+
+// Facts are all that a rule may read, and no rule may change them. The fields
+// that are functions work their answer out once, for every rule that asks.
+type Facts struct {
+	*surface.Surface
+	// before is the same vMCP before a change to some other object, or nil.
+	before *surface.Surface
+	// scope decides which rules can run.
+	scope     scope
+	workflows []*workflow
+	waivers   map[toolhive.Ref]waivers
+
+	// spec returns an object's spec as it was written.
+	spec func(toolhive.Ref) *value
+	// unknownKeys returns the keys that ToolHive will ignore in the vMCP and the objects that it uses.
+	unknownKeys func() []crd.UnknownKey
+	// schema unpacks a tool's schema. It returns nil if the tool has none.
+	schema func(catalog.Schema) *catalog.Node
+	// bindings returns every call of a tool that has an input schema.
+	bindings func() []binding
+	// bareNames returns the tools by each name that they have before any prefix.
+	bareNames func() map[string][]*surface.Tool
+	// awaited returns what could yet supply a tool name that resolves to nothing.
+	awaited func(tool string) awaited
+}
+
+// NewFacts reads the composites and waivers of a vMCP. The result is not safe for concurrent use.
+func NewFacts(in Input) *Facts {
+	facts := &Facts{
+		Surface:   in.Surface,
+		before:    in.Before,
+		scope:     scopeOf(in),
+		workflows: readWorkflows(in.Surface.Composites, in.Untouched),
+		waivers:   readWaivers(in.Surface.Config.Objects),
+		schema:    memoize(catalog.Schema.Node),
+	}
+	facts.spec = memoize(facts.readSpec)
+	facts.unknownKeys = sync.OnceValue(facts.findUnknownKeys)
+	facts.bindings = sync.OnceValue(facts.findBindings)
+	facts.bareNames = sync.OnceValue(facts.indexBareNames)
+	facts.awaited = memoize(facts.findAwaited)
+	return facts
+}
+
+func scopeOf(in Input) scope {
+	switch v := in.Surface.Config.VMCP; {
+	case in.OwnText:
+		return ownText
+	case v == nil:
+		return withoutVMCP
+	case v.Manifest().Malformed != nil:
+		return ownText
+	default:
+		return wholeVMCP
+	}
+}
+
+// memoize returns a function that calls compute once for each argument.
+func memoize[K comparable, V any](compute func(K) V) func(K) V {
+	results := map[K]V{}
+	return func(key K) V {
+		result, known := results[key]
+		if !known {
+			result = compute(key)
+			results[key] = result
+		}
+		return result
+	}
+}
+
+func (facts *Facts) readSpec(ref toolhive.Ref) *value {
+	var spec toolhive.JSON
+	for _, obj := range facts.Config.Objects {
+		if toolhive.RefTo(obj) == ref {
+			spec.Raw = obj.Manifest().Spec
+		}
+	}
+	return readValue(spec, toolhive.Place{Object: ref, Path: toolhive.SpecPath})
+}
+
+// written returns the value that an object's spec has at a place, or nil.
+func (facts *Facts) written(place toolhive.Place) *value {
+	return facts.spec(place.Object).find(place.Path.Segments()[1:])
+}
+
+func (facts *Facts) findUnknownKeys() []crd.UnknownKey {
+	var keys []crd.UnknownKey
+	for _, obj := range facts.Config.Objects {
+		fields := facts.Config.Namespace.Fields(obj.Manifest().Kind)
+		keys = append(keys, fields.UnknownKeys(obj)...)
+	}
+	return keys
+}
+
+func (facts *Facts) indexBareNames() map[string][]*surface.Tool {
+	tools := map[string][]*surface.Tool{}
+	for t := range facts.Tools {
+		tools[t.Renamed] = append(tools[t.Renamed], t)
+		if t.Renamed != t.Listed.Name {
+			tools[t.Listed.Name] = append(tools[t.Listed.Name], t)
+		}
+	}
+	return tools
+}

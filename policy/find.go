@@ -1,0 +1,40 @@
+package policy
+
+import (
+	"slices"
+	"strings"
+
+	"vmcp-guard.dev/vmcp-guard/toolhive"
+)
+
+// Find runs the rules, and returns their findings with no level yet. It skips the
+// rules that are off, but for the two that tell whether the vMCP starts and what
+// could not be checked.
+func Find(facts *Facts, settings *Settings) []Finding {
+	var found []Finding
+	for i := range rules {
+		rule := &rules[i]
+		wanted := settings.level(rule.ID) != Off || rule.ID == InvalidConfig || rule.ID == Unverified
+		if !wanted || rule.needs > facts.scope {
+			continue
+		}
+		for _, f := range rule.check(facts) {
+			found = append(found, rule.complete(f, facts.Config.Root))
+		}
+	}
+	return found
+}
+
+// complete fills in what follows from the rule and the vMCP.
+func (r *Rule) complete(f Finding, root toolhive.Ref) Finding {
+	f.Rule = r.ID
+	f.Root = root
+	if !strings.HasPrefix(f.Key, sharedPrefix) {
+		f.Key = key(string(r.ID), f.Key)
+	}
+	f.Related = slices.DeleteFunc(f.Related, func(ref toolhive.Ref) bool { return ref == f.Place.Object })
+	if r.needs == ownText && len(f.Related) == 0 {
+		f.Cure = InPlace
+	}
+	return f
+}

@@ -1,0 +1,62 @@
+// Package release knows what differs between the releases of ToolHive.
+package release
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"golang.org/x/mod/semver"
+
+	"vmcp-guard.dev/vmcp-guard/internal/text"
+)
+
+// The releases that are modelled. An older one is taken for the oldest.
+const (
+	Oldest = "v0.30.0"
+	Newest = "v0.44.0"
+)
+
+// A Release is the version of ToolHive that a vMCP runs on, and how we know.
+// The zero value is the newest modelled release, assumed for want of evidence.
+type Release struct {
+	version string
+	// Origin completes "ToolHive vX, ...". For example: "as --toolhive-version says".
+	Origin string
+}
+
+// Parse reads a version such as v0.42.1, with or without the v.
+func Parse(version, origin string) (Release, error) {
+	canonical := "v" + strings.TrimPrefix(version, "v")
+	if !semver.IsValid(canonical) || !strings.Contains(canonical, ".") {
+		return Release{}, fmt.Errorf("%s is not a ToolHive version, such as %s", text.Quote(version), Newest)
+	}
+	// A release candidate or a local build behaves as its release does.
+	canonical = strings.TrimSuffix(semver.Canonical(canonical), semver.Prerelease(canonical))
+	return Release{version: canonical, Origin: origin}, nil
+}
+
+// Known reports whether the release was given or detected, rather than assumed.
+func (r Release) Known() bool { return r.version != "" }
+
+// Version returns the version, such as v0.44.0.
+func (r Release) Version() string { return cmp.Or(r.version, Newest) }
+
+// String names the release and its origin, for a report.
+func (r Release) String() string {
+	return fmt.Sprintf("ToolHive %s, %s", r.Version(), cmp.Or(r.Origin, "assumed as the newest that is modelled"))
+}
+
+// Has reports whether the release behaves in a way that not all do.
+func (r Release) Has(b Behaviour) bool { return semver.Compare(r.Version(), b.Since()) >= 0 }
+
+// NewerThanModelled reports whether the release may do things that we do not know of.
+func (r Release) NewerThanModelled() bool { return r.after(Newest) }
+
+// MayHaveFixed reports whether the release is newer than the last one that is known to have a defect.
+func (r Release) MayHaveFixed(d Defect) bool { return r.after(d.LastSeen()) }
+
+// after ignores patch releases of the newest version that we know.
+func (r Release) after(version string) bool {
+	return semver.Compare(semver.MajorMinor(r.Version()), semver.MajorMinor(version)) > 0
+}
