@@ -17,6 +17,7 @@ import (
 	"vmcp-guard.dev/vmcp-guard/policy"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
 	"vmcp-guard.dev/vmcp-guard/toolhive/crd"
+	"vmcp-guard.dev/vmcp-guard/toolhive/release"
 	"vmcp-guard.dev/vmcp-guard/toolhive/resolve"
 	"vmcp-guard.dev/vmcp-guard/toolhive/store"
 )
@@ -28,6 +29,7 @@ type input struct {
 	allNamespaces, cluster, allowEmpty       bool
 	backends, allowCIDRs, exclude            []string
 	timeout                                  time.Duration
+	toolhiveVersion                          release.Flag
 	loadRestrictor                           *choice
 	settings                                 policy.Settings
 }
@@ -109,6 +111,7 @@ func (s *session) loadCluster(ctx context.Context) ([]*scene, error) {
 	if err != nil {
 		return nil, err
 	}
+	objects.GiveRelease(s.toolhiveVersion.Release)
 	var scenes []*scene
 	for _, name := range objects.Namespaces() {
 		scenes = append(scenes, &scene{Namespace: objects.Namespace(name), variant: &manifest.Variant{}})
@@ -122,6 +125,7 @@ func (s *session) loadVariant(ctx context.Context, variant *manifest.Variant, cr
 	for _, d := range variant.Documents {
 		if namespace := d.Object.GetNamespace(); d.Standalone {
 			objects := &store.Store{}
+			objects.GiveRelease(s.toolhiveVersion.Release)
 			objects.Put(d.Object) // only what is stored has an address
 			scenes = append(scenes, newScene(objects.Namespace(namespace), &manifest.Variant{}, d))
 		} else {
@@ -136,6 +140,7 @@ func (s *session) loadVariant(ctx context.Context, variant *manifest.Variant, cr
 				return nil, err
 			}
 		}
+		objects.GiveRelease(s.toolhiveVersion.Release)
 		stored := objects.Namespace(namespace)
 		for _, crd := range crds {
 			objects.SetFields(crd.Kind, crd.Fields)

@@ -6,6 +6,7 @@ import (
 	"vmcp-guard.dev/vmcp-guard/catalog"
 	"vmcp-guard.dev/vmcp-guard/internal/text"
 	"vmcp-guard.dev/vmcp-guard/surface"
+	"vmcp-guard.dev/vmcp-guard/toolhive"
 	"vmcp-guard.dev/vmcp-guard/toolhive/release"
 )
 
@@ -16,6 +17,9 @@ type Doubt struct {
 	// NoEvidence is set if what would decide it cannot be seen at all, as opposed
 	// to being possibly out of date. The finding is then reported as unverified.
 	NoEvidence bool
+	// OfOutcome is set if it is not known what the vMCP will serve. The finding keeps
+	// its rule, and counts as unverified.
+	OfOutcome bool
 }
 
 // doubtFrom returns the doubt that a backend's tool list casts on a finding. Nil casts none.
@@ -37,6 +41,9 @@ func doubtOfList(b *surface.Backend) *Doubt {
 // doubtOfTool returns the doubt on a finding that rests on one tool, or nil.
 // ByName asks also whether the tool really has its final name.
 func (facts *Facts) doubtOfTool(t *surface.Tool, byName bool) *Doubt {
+	if t.UnrankedRival != nil {
+		return &Doubt{Reason: fmt.Sprintf("ToolHive %s may drop %s, since it shares its name and not every rival is ranked", facts.Config.Release.Version(), t)}
+	}
 	return doubtFrom(facts.MayOverturn(t, byName))
 }
 
@@ -48,6 +55,16 @@ func (facts *Facts) doubtOfDefect(defect release.Defect) *Doubt {
 		return nil
 	}
 	return &Doubt{Reason: fmt.Sprintf("this is a defect of ToolHive's that was last seen in %s, and %s may have fixed it", defect.LastSeen(), installed.Version())}
+}
+
+// doubtOfUnknownKey returns the doubt that a key in an object of some kind is
+// ignored, or nil. Only its CRD can tell that of a release newer than our model.
+func (facts *Facts) doubtOfUnknownKey(kind toolhive.Kind) *Doubt {
+	installed := facts.Config.Release
+	if !installed.NewerThanModelled() || facts.Config.Namespace.HasCRD(kind) {
+		return nil
+	}
+	return &Doubt{Reason: fmt.Sprintf("ToolHive %s is newer than %s and may have the field, and its CRD is not at hand", installed.Version(), release.Newest)}
 }
 
 // uncertainty says why a backend's tools cannot be relied on.

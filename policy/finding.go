@@ -117,7 +117,7 @@ func (f *Finding) Unverified() bool {
 	if f.Rule == Unverified || f.Rule == AnnotationUnverifiable || f.undecided() {
 		return true
 	}
-	return f.Doubt != nil && f.Rule.Default() == Deny
+	return f.Doubt != nil && (f.Doubt.OfOutcome || f.Rule.Default() == Deny)
 }
 
 // undecided reports whether the check lacked what it needs to decide either way.

@@ -57,7 +57,7 @@ func stepUnresolved(facts *Facts) []Finding {
 				f.Cure = InPlaceOrBackend
 			}
 			// Once its steps resolve, a composite with a shown tool's name takes every other composite with it.
-			if shownAs(facts.Named(composite.Name)) == nil {
+			if facts.holderOf(composite.Name) == nil {
 				f.Fixes = e.meant.asValue(f.Place)
 			}
 			r.add(f)

@@ -17,10 +17,10 @@ import (
 
 func toolCollision(facts *Facts) []Finding {
 	var r report
-	if t := shownAs(facts.Named(surface.ScriptTool)); t != nil && facts.Config.CodeMode {
+	if t := facts.holderOf(surface.ScriptTool); t != nil && facts.Config.CodeMode {
 		r.add(Finding{
 			Place: facts.Config.In(toolhive.ConfigPath.Child("codeMode")), Key: "built-in", Doubt: facts.doubtOfTool(t, true),
-			Message: fmt.Sprintf("%s is shown as %q, the name of the built-in tool that codeMode adds. Clients would get an error in place of the tool list.", t, t.Name),
+			Message: fmt.Sprintf("%s is shown as %q, the name of the built-in tool that codeMode adds. %s", t, t.Name, facts.scriptToolClash()),
 			Remedy:  "Rename it with an override, or hide it with a filter.",
 		})
 	}

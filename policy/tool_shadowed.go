@@ -6,10 +6,12 @@ package policy
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"vmcp-guard.dev/vmcp-guard/internal/text"
 	"vmcp-guard.dev/vmcp-guard/surface"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
+	"vmcp-guard.dev/vmcp-guard/toolhive/release"
 )
 
 func toolShadowed(facts *Facts) []Finding {
@@ -17,7 +19,11 @@ func toolShadowed(facts *Facts) []Finding {
 	if facts.Config.Strategy != toolhive.Priority {
 		return nil
 	}
+	reportUnrankedRivals(facts, &r)
 	for t := range facts.Tools {
+		if t.UnrankedRival != nil {
+			continue
+		}
 		winner := t.ShadowedBy
 		if winner == nil || !isVisible(t) {
 			continue
@@ -38,4 +44,42 @@ func toolShadowed(facts *Facts) []Finding {
 		r.add(f)
 	}
 	return r.findings
+}
+
+// reportUnrankedRivals gives both outcomes of a name that an unranked backend
+// shares, on a release for which we do not know which applies.
+func reportUnrankedRivals(facts *Facts, r *report) {
+	var unranked []*surface.Tool
+	contenders := map[*surface.Tool][]*surface.Tool{}
+	for t := range facts.Tools {
+		if t.UnrankedRival == t {
+			unranked = append(unranked, t)
+		}
+		if t.UnrankedRival != nil {
+			contenders[t.UnrankedRival] = append(contenders[t.UnrankedRival], t)
+		}
+	}
+	for _, t := range unranked {
+		tools := contenders[t]
+		matters := func(t *surface.Tool) bool { return isVisible(t) || facts.Calls(t.Backend) }
+		if r.full() || !slices.ContainsFunc(tools, matters) {
+			continue
+		}
+		f := Finding{
+			Place: facts.Config.In(toolhive.StrategyPath.Child("priorityOrder")), Key: key(t.Backend.Name, t.Listed.Name),
+			Remedy: fmt.Sprintf("Add %s to priorityOrder, or rename a tool with an override.", text.Quote(t.Backend.Name)),
+			Doubt:  &Doubt{Reason: "which of the two it does is not known", OfOutcome: true},
+		}
+		names := make([]string, len(tools))
+		for i, contender := range tools {
+			names[i] = contender.String()
+		}
+		known := "gives each its backend's prefix"
+		if t.ShadowedBy != nil {
+			known = "serves only " + t.ShadowedBy.String()
+		}
+		f.Message = fmt.Sprintf("%s share the name %s, and %s is not ranked. ToolHive %s either %s, as %s does, or serves none of them.",
+			text.Join(names), text.Quote(t.Renamed), text.Quote(t.Backend.Name), facts.Config.Release.Version(), known, release.Newest)
+		r.add(f)
+	}
 }

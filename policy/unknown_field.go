@@ -9,6 +9,7 @@ import (
 	"vmcp-guard.dev/vmcp-guard/internal/text"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
 	"vmcp-guard.dev/vmcp-guard/toolhive/crd"
+	"vmcp-guard.dev/vmcp-guard/toolhive/release"
 )
 
 func unknownField(facts *Facts) []Finding {
@@ -23,6 +24,12 @@ func unknownField(facts *Facts) []Finding {
 			Place: place, Key: key(place.Object.String(), unknown.Address),
 			Message: fmt.Sprintf("ToolHive has no field %s here, and will ignore it.", text.Quote(name)),
 		}
+		removeIt := "Remove it."
+		f.Doubt = facts.doubtOfUnknownKey(kind)
+		if f.Doubt != nil {
+			removeIt = "Remove it, unless your release has it."
+			f.Message = fmt.Sprintf("ToolHive %s has no field %s here.", release.Newest, text.Quote(name))
+		}
 		modelled := crd.ModelledFields(kind)
 		switch home := homeOf(modelled, name); {
 		case modelled.Knows(place.Path):
@@ -34,7 +41,7 @@ func unknownField(facts *Facts) []Finding {
 		default:
 			near := r.suggest(name, maps.Keys(unknown.Siblings))
 			near.sole = false // A setting that starts to apply changes what the vMCP does.
-			f.Remedy = near.or("Remove it.")
+			f.Remedy = near.or(removeIt)
 			f.Fixes = near.asKey(facts, place)
 		}
 		r.add(f)

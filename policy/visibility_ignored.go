@@ -36,24 +36,33 @@ type ignoredRestriction struct {
 }
 
 func visibilityIgnored(facts *Facts) []Finding {
+	if facts.Config.VMCP == nil || facts.Config.ExcludeAll {
+		return nil
+	}
 	var r report
-	for _, unknown := range facts.unknownKeys() {
-		if unknown.Place.Object.Kind != toolhive.KindVMCP || facts.Config.ExcludeAll {
-			continue
-		}
-		restriction := restrictionUnder(facts, unknown)
-		if restriction == nil {
-			continue
-		}
+	visibility := facts.Config.In(toolhive.VisibilityPath)
+	add := func(restriction *ignoredRestriction, key string, unread toolhive.Place) {
 		f := Finding{
-			Place: restriction.place, Key: unknown.Address, Topics: []string{placeTopic(unknown.Place)},
+			Place: restriction.place, Key: key, Topics: []string{placeTopic(unread)},
 			Message: fmt.Sprintf("this restriction will not apply: %s. The vMCP would show the tools that it is meant to hide.", restriction.cause),
-			Remedy:  restriction.remedy, Fixes: restriction.fixes,
+			Remedy:  restriction.remedy, Fixes: restriction.fixes, Doubt: facts.doubtOfUnknownKey(toolhive.KindVMCP),
 		}
 		if restriction.choosesDefault {
-			f.Topics = append(f.Topics, placeTopic(facts.Config.In(toolhive.VisibilityPath)))
+			f.Topics = append(f.Topics, placeTopic(visibility))
 		}
 		r.add(f)
+	}
+	tooOld := facts.writtenVisibility() == toolhive.Deny && facts.Config.Visibility == ""
+	if tooOld {
+		add(misplacedSetting(facts, &value{place: visibility}), "release", visibility)
+	}
+	for _, unknown := range facts.unknownKeys() {
+		if unknown.Place.Object.Kind != toolhive.KindVMCP || tooOld && unknown.Place.Path.Equal(visibility.Path) {
+			continue
+		}
+		if restriction := restrictionUnder(facts, unknown); restriction != nil {
+			add(restriction, unknown.Address, unknown.Place)
+		}
 	}
 	return r.findings
 }

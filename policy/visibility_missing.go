@@ -15,7 +15,7 @@ import (
 )
 
 func visibilityMissing(facts *Facts) []Finding {
-	if facts.Config.Visibility != "" || facts.Config.ExcludeAll {
+	if facts.writtenVisibility() == toolhive.Allow || facts.Config.Visibility != "" || facts.Config.ExcludeAll {
 		return nil
 	}
 	var names []string
@@ -43,6 +43,14 @@ func visibilityMissing(facts *Facts) []Finding {
 	}
 	f.Fixes, f.WhyNoFix = denyByDefault(facts, slices.Compact(names))
 	return []Finding{f}
+}
+
+// writtenVisibility returns what the author wrote, even if the release does not read it.
+func (facts *Facts) writtenVisibility() toolhive.Visibility {
+	if facts.Config.VMCP == nil {
+		return ""
+	}
+	return facts.Config.VMCP.Spec.Config.Aggregation.DefaultToolVisibility
 }
 
 // lacksVisibility returns a clause that says why defaultToolVisibility would do nothing, or "".

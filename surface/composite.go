@@ -7,6 +7,7 @@ import (
 	"vmcp-guard.dev/vmcp-guard/catalog"
 	"vmcp-guard.dev/vmcp-guard/internal/text"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
+	"vmcp-guard.dev/vmcp-guard/toolhive/release"
 	"vmcp-guard.dev/vmcp-guard/toolhive/resolve"
 )
 
@@ -78,19 +79,27 @@ func (c *Composite) Absence() string {
 	}
 }
 
+// HoldsName reports whether a tool keeps composites from taking its final name.
+func (s *Surface) HoldsName(t *Tool) bool {
+	return t.Hidden == NotHidden || !s.Config.Release.Has(release.HiddenToolsLeaveTheList)
+}
+
 func (s *Surface) addComposites() {
 	s.Composites = make([]*Composite, len(s.Config.Composites))
 	nameTaken := false
 	for i, config := range s.Config.Composites {
 		c := s.resolveSteps(config)
-		if t := s.byName[c.Name]; c.Dropped == Kept && t != nil && t.Shown() {
+		if t := s.byName[c.Name]; c.Dropped == Kept && t != nil && s.HoldsName(t) {
 			c.Dropped = NameTaken
 			nameTaken = true
 		}
 		s.Composites[i] = c
 	}
 	for _, c := range s.Composites {
-		tooSafe := c.deriveHints()
+		tooSafe := false
+		if s.Config.Release.Has(release.CompositeAnnotations) {
+			tooSafe = c.deriveHints()
+		}
 		switch {
 		case c.Dropped != Kept:
 		case nameTaken:

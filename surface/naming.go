@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"vmcp-guard.dev/vmcp-guard/toolhive"
+	"vmcp-guard.dev/vmcp-guard/toolhive/release"
 	"vmcp-guard.dev/vmcp-guard/toolhive/resolve"
 )
 
@@ -106,6 +107,9 @@ func (s *Surface) rank(total int) {
 	_, shared := s.groupByName(total)
 	for _, contenders := range shared {
 		best := slices.MinFunc(contenders, func(a, b *Tool) int { return cmp.Compare(a.Backend.Rank, b.Backend.Rank) })
+		if s.Config.Release.MayHaveFixed(release.UnrankedToolsLoseToRanked) {
+			markUnrankedRivals(contenders)
+		}
 		for _, t := range contenders {
 			if best.Backend.Rank == Unranked {
 				t.Name = s.PrefixOf(t.Backend.Name) + t.Name
@@ -113,6 +117,16 @@ func (s *Surface) rank(total int) {
 				t.ShadowedBy = best
 			}
 		}
+	}
+}
+
+func markUnrankedRivals(contenders []*Tool) {
+	i := slices.IndexFunc(contenders, func(t *Tool) bool { return t.Backend.Rank == Unranked })
+	if i < 0 {
+		return
+	}
+	for _, t := range contenders {
+		t.UnrankedRival = contenders[i]
 	}
 }
 

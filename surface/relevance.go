@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"vmcp-guard.dev/vmcp-guard/toolhive"
+	"vmcp-guard.dev/vmcp-guard/toolhive/release"
 )
 
 // Matters reports whether what a backend lists could change what the vMCP serves.
@@ -39,7 +40,7 @@ func (s *Surface) mayTakeAName(b *Backend) bool {
 // mayContend reports whether a tool of b could take, or change, the final name of a tool of other.
 func (s *Surface) mayContend(b, other *Backend) bool {
 	if s.Config.Strategy == toolhive.Priority {
-		return b.Rank <= other.Rank
+		return b.Rank <= other.Rank || b.Rank == Unranked && s.Config.Release.MayHaveFixed(release.UnrankedToolsLoseToRanked)
 	}
 	prefix, otherPrefix := s.PrefixOf(b.Name), s.PrefixOf(other.Name)
 	if !strings.HasPrefix(prefix, otherPrefix) && !strings.HasPrefix(otherPrefix, prefix) {

@@ -1,6 +1,6 @@
 // Package surface works out what a vMCP serves from its configuration and its
 // backends' catalogs: each tool's origin, and why it is hidden or lost.
-// It is pure, and it models ToolHive at e25de16cf, 33 commits after v0.44.0.
+// It is pure. What differs between ToolHive's releases is in package release.
 package surface
 
 import (
@@ -9,6 +9,7 @@ import (
 
 	"vmcp-guard.dev/vmcp-guard/catalog"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
+	"vmcp-guard.dev/vmcp-guard/toolhive/release"
 	"vmcp-guard.dev/vmcp-guard/toolhive/resolve"
 )
 
@@ -67,7 +68,7 @@ func (s *Surface) ListFails() bool {
 	if s.Config.Strategy == toolhive.Manual && len(s.Collisions) > 0 {
 		return true
 	}
-	if !s.Config.CodeMode {
+	if !s.Config.CodeMode || !s.Config.Release.Has(release.ScriptToolNameFailsTheList) {
 		return false
 	}
 	if t := s.Named(ScriptTool); t != nil && t.Shown() {
@@ -102,6 +103,7 @@ func (s *Surface) Reachable() []Served {
 		}
 	}
 	if s.Config.CodeMode {
+		served = slices.DeleteFunc(served, func(t Served) bool { return t.Name == ScriptTool })
 		served = append(served, Served{Name: ScriptTool})
 	}
 	slices.SortFunc(served, func(a, b Served) int { return cmp.Compare(a.Name, b.Name) })

@@ -24,6 +24,9 @@ type Tool struct {
 	// Hints are after overrides.
 	catalog.Hints
 	Hidden HiddenBy
+	// UnrankedRival is an unranked tool that has the same name under priority, or nil.
+	// It is set only on a release that may give such a name to nobody.
+	UnrankedRival *Tool
 }
 
 // HiddenBy is the setting that keeps a tool from clients. Composites can still call it.

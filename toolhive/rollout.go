@@ -8,7 +8,8 @@ type Rollout struct {
 	written           `json:"-"`
 
 	spec struct {
-		Replicas *int32 `json:"replicas"`
+		Replicas *int32    `json:"replicas"`
+		Template podImages `json:"template"`
 	}
 	status struct {
 		ObservedGeneration int64  `json:"observedGeneration"`

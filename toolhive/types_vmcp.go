@@ -32,6 +32,7 @@ type VMCPSpec struct {
 	IncomingAuth       IncomingAuth `json:"incomingAuth"`
 	OutgoingAuth       OutgoingAuth `json:"outgoingAuth"`
 	EmbeddingServerRef *NameRef     `json:"embeddingServerRef"`
+	PodTemplateSpec    JSON         `json:"podTemplateSpec"`
 	PassthroughHeaders []string     `json:"passthroughHeaders"`
 }
 

@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log/zap"
 
 	"vmcp-guard.dev/vmcp-guard/policy"
+	"vmcp-guard.dev/vmcp-guard/toolhive/release"
 )
 
 type options struct {
@@ -31,6 +32,7 @@ type options struct {
 	orderedManagers                 []string
 	gitOpsManagers                  []string
 	settings                        policy.Settings
+	toolhiveVersion                 release.Flag
 	showVersion                     bool
 }
 
@@ -60,6 +62,7 @@ func parseFlags(args []string) (*options, error) {
 	flags.BoolVar(&o.settings.WarnOnly, "warn-only", false, "deny nothing")
 	flags.StringSliceVar((*[]string)(&o.settings.WarnOnlyNamespaces), "warn-only-namespaces", nil, "namespaces in which nothing is denied")
 	flags.StringSliceVar((*[]string)(&o.settings.WaiverNamespaces), "waiver-namespaces", nil, "namespaces in which waivers are honoured")
+	flags.Var(&o.toolhiveVersion, "toolhive-version", "the ToolHive release to assume (default the one that is detected)")
 	flags.BoolVar(&o.showVersion, "version", false, "print the version")
 
 	logFlags := flag.NewFlagSet("", flag.ContinueOnError)

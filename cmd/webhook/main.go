@@ -88,6 +88,7 @@ func run(ctx context.Context, o *options) error {
 	}
 	reader.MaySeeSecrets = o.secretNamespaces.Has
 	watcher := cluster.NewWatcher(reader)
+	watcher.Store.GiveRelease(o.toolhiveVersion.Release)
 	guard := &discovery.Guard{Allow: o.allowCIDRs, Network: reader}
 	catalogs := discovery.NewCache(&discovery.Client{Dial: guard.Dial, Vault: reader, Version: version},
 		discovery.Options{MaxAge: o.maxAge, Deadline: o.deadline, Listed: metrics.Listed})

@@ -326,6 +326,12 @@ spec:
                   source:
                     type: string
                 type: object
+              passthroughHeaders:
+                items:
+                  type: string
+                type: array
+              podTemplateSpec:
+                x-kubernetes-preserve-unknown-fields: true
             type: object
             x-kubernetes-preserve-unknown-fields: true
           status:

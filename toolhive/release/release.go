@@ -4,6 +4,7 @@ package release
 import (
 	"cmp"
 	"fmt"
+	"path"
 	"strings"
 
 	"golang.org/x/mod/semver"
@@ -36,6 +37,32 @@ func Parse(version, origin string) (Release, error) {
 	return Release{version: canonical, Origin: origin}, nil
 }
 
+// OfImage returns the release in an image's tag, or the zero Release if the tag is no version of ToolHive's.
+func OfImage(image, origin string) Release {
+	name, _, _ := strings.Cut(path.Base(image), "@")
+	_, tag, _ := strings.Cut(name, ":")
+	r, _ := Parse(tag, origin)
+	// A mirror may tag images by date, or by a build number.
+	if major := semver.Major(r.version); major != "v0" && major != "v1" {
+		return Release{}
+	}
+	return r
+}
+
+// Flag is the command-line flag --toolhive-version.
+type Flag struct{ Release }
+
+// Set reads a version.
+func (f *Flag) Set(version string) (err error) {
+	f.Release, err = Parse(version, "as --toolhive-version says")
+	return err
+}
+
+func (f *Flag) String() string { return f.version }
+
+// Type names the flag's value in help.
+func (*Flag) Type() string { return "vX.Y.Z" }
+
 // Known reports whether the release was given or detected, rather than assumed.
 func (r Release) Known() bool { return r.version != "" }
 
@@ -56,7 +83,7 @@ func (r Release) NewerThanModelled() bool { return r.after(Newest) }
 // MayHaveFixed reports whether the release is newer than the last one that is known to have a defect.
 func (r Release) MayHaveFixed(d Defect) bool { return r.after(d.LastSeen()) }
 
-// after ignores patch releases of the newest version that we know.
+// after takes a patch release for the release that it patches.
 func (r Release) after(version string) bool {
 	return semver.Compare(semver.MajorMinor(r.Version()), semver.MajorMinor(version)) > 0
 }

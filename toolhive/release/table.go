@@ -30,6 +30,10 @@ var (
 	// and those that are derived from its steps.
 	CompositeAnnotations = Behaviour{"v0.42.1"}
 
+	// UnrankedToolsLoseToRanked is that, under priority, a name goes to a ranked
+	// backend over an unranked one, and unranked ones alone each get a prefix. Some
+	// later release gives such a name to nobody.
+	UnrankedToolsLoseToRanked = Defect{Newest}
 	// HiddenStepsDeclareNothing is that a hidden tool's hints are not read for a composite that calls it.
 	HiddenStepsDeclareNothing = Defect{"v0.65.0"}
 	// HiddenStepsGetNoConversion is that strings stay strings in the arguments of a hidden tool.

@@ -117,6 +117,13 @@ func VMCP(n *store.Namespace, v *toolhive.VirtualMCPServer) *Config {
 		PassesHeaders: len(v.Spec.PassthroughHeaders) > 0 || len(config.PassthroughHeaders) > 0,
 		Optimizer:     config.Optimizer != nil || v.Spec.EmbeddingServerRef != nil,
 	}
+	e.Release = releaseOf(n, v)
+	if !e.Release.Has(release.DefaultVisibility) {
+		e.Visibility = ""
+	}
+	if !e.Release.Has(release.CodeMode) {
+		e.CodeMode = false
+	}
 	if format := aggregation.ConflictResolutionConfig.PrefixFormat; format != nil {
 		e.PrefixFormat = *format
 	}
@@ -157,6 +164,7 @@ func VMCP(n *store.Namespace, v *toolhive.VirtualMCPServer) *Config {
 // itself, a workload, or a tool config with the workloads whose proxies apply it.
 func Alone(n *store.Namespace, obj toolhive.Object) *Config {
 	e := &Config{Namespace: n, Root: toolhive.RefTo(obj), Objects: []toolhive.Object{obj}, Strategy: toolhive.Prefix, PrefixFormat: DefaultPrefixFormat}
+	e.Release = releaseOf(n, nil)
 	r := resolver{Config: e, seen: map[toolhive.Ref]bool{e.Root: true}}
 	r.addDefinition(obj)
 	for _, w := range n.WorkloadsOn(e.Root) {

@@ -14,7 +14,8 @@ import (
 // only proposed on top of it. Checks read the proposal. Addresses and credentials
 // come from stored objects alone, because anyone may be able to propose.
 type Namespace struct {
-	Name string
+	Name     string
+	Releases Releases
 
 	stored   *index
 	proposed map[toolhive.Ref]toolhive.Object // a nil toolhive.Object is a deletion
@@ -94,7 +95,7 @@ func (n *Namespace) Committed() *Namespace {
 		}
 	}
 	maps.DeleteFunc(objects, func(_ toolhive.Ref, obj toolhive.Object) bool { return obj == nil })
-	return &Namespace{Name: n.Name, stored: newIndex(objects), fields: n.fields}
+	return &Namespace{Name: n.Name, Releases: n.Releases, stored: newIndex(objects), fields: n.fields}
 }
 
 // Same reports whether two views from one Store saw the same stored objects.
@@ -156,3 +157,6 @@ func (n *Namespace) Fields(kind toolhive.Kind) *crd.Fields {
 	}
 	return crd.ModelledFields(kind)
 }
+
+// HasCRD reports whether Fields comes from the kind's own CRD, rather than from our model.
+func (n *Namespace) HasCRD(kind toolhive.Kind) bool { return n.fields[kind] != nil }

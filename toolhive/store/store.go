@@ -8,6 +8,7 @@ import (
 
 	"vmcp-guard.dev/vmcp-guard/toolhive"
 	"vmcp-guard.dev/vmcp-guard/toolhive/crd"
+	"vmcp-guard.dev/vmcp-guard/toolhive/release"
 )
 
 // A Store holds the objects of a cluster or of a set of files. The only way to
@@ -17,8 +18,9 @@ type Store struct {
 	mu     sync.Mutex
 	shards map[string]*shard
 	// deleted holds, by namespace, the objects that were deleted moments ago, the oldest first.
-	deleted map[string][]toolhive.Object
-	fields  map[toolhive.Kind]*crd.Fields // replaced, never modified
+	deleted  map[string][]toolhive.Object
+	releases Releases
+	fields   map[toolhive.Kind]*crd.Fields // replaced, never modified
 }
 
 type shard struct {
@@ -75,6 +77,28 @@ func (s *Store) SetFields(kind toolhive.Kind, fields *crd.Fields) {
 	s.fields = next
 }
 
+// Releases is what is known of the ToolHive that is installed. Each may be the zero Release.
+type Releases struct {
+	// Given is the administrator's word, which overrides all that is detected.
+	Given release.Release
+	// Detected is that of the operator, which a vMCP runs on unless it has an image of its own.
+	Detected release.Release
+}
+
+// GiveRelease sets Releases.Given.
+func (s *Store) GiveRelease(r release.Release) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.releases.Given = r
+}
+
+// DetectRelease sets Releases.Detected.
+func (s *Store) DetectRelease(r release.Release) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.releases.Detected = r
+}
+
 // Namespaces returns the sorted names of the namespaces that hold anything.
 func (s *Store) Namespaces() []string {
 	s.mu.Lock()
@@ -93,5 +117,5 @@ func (s *Store) Namespace(name string) *Namespace {
 	if sh.frozen == nil {
 		sh.frozen = newIndex(maps.Clone(sh.objects))
 	}
-	return &Namespace{Name: name, stored: sh.frozen, fields: s.fields}
+	return &Namespace{Name: name, Releases: s.releases, stored: sh.frozen, fields: s.fields}
 }

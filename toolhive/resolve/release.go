@@ -1,0 +1,27 @@
+package resolve
+
+import (
+	"cmp"
+
+	"vmcp-guard.dev/vmcp-guard/toolhive"
+	"vmcp-guard.dev/vmcp-guard/toolhive/release"
+	"vmcp-guard.dev/vmcp-guard/toolhive/store"
+)
+
+// releaseOf returns the ToolHive that a vMCP runs on, by the best evidence. V may be nil.
+func releaseOf(n *store.Namespace, v *toolhive.VirtualMCPServer) release.Release {
+	if v == nil {
+		return cmp.Or(n.Releases.Given, n.Releases.Detected)
+	}
+	own := release.OfImage(v.Image(), "by the image in its podTemplateSpec")
+	// The operator rolls its own image out to the vMCP, so the running one comes last.
+	return cmp.Or(n.Releases.Given, own, n.Releases.Detected, runningRelease(n, v))
+}
+
+func runningRelease(n *store.Namespace, v *toolhive.VirtualMCPServer) release.Release {
+	deployment, ok := n.Stored(toolhive.Ref{Kind: toolhive.KindDeployment, Name: v.Name}).(*toolhive.Rollout)
+	if !ok {
+		return release.Release{}
+	}
+	return release.OfImage(deployment.VMCPImage(), "by the image of its Deployment")
+}
