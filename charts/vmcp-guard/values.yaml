@@ -21,7 +21,7 @@ deadline: 3s
 maxAge: 10s
 auditInterval: 5m # 0 turns the audit off
 allowCIDRs: []
-secretNamespaces: [] # needs clientAuth.caBundle or networkPolicy.apiServerCIDRs
+secretNamespaces: [] # needs clientAuth.caBundle, or networkPolicy.apiServerCIDRs or apiServerFrom
 
 webhook:
   enabled: true # false leaves only the audit
@@ -46,12 +46,14 @@ clientAuth:
 
 networkPolicy:
   enabled: true
-  apiServerCIDRs: [] # anyone
+  # If both are empty, anyone may reach the webhook's port.
+  apiServerCIDRs: []
+  apiServerFrom: [] # pods, such as a tunnel's agents
   metricsFrom: [] # anyone
   egress: [] # anywhere
 
 ports:
-  webhook: 10250 # open by default from a private GKE control plane
+  webhook: 10250 # open by default from a private GKE control plane; taken on EKS Fargate
   service: 443
   metrics: 8080
   health: 8081

@@ -18,12 +18,20 @@ spec:
       app.kubernetes.io/instance: "vmcp-guard"
       app.kubernetes.io/component: webhook
   policyTypes: [Ingress, Egress]
-  # The health port needs no rule: a pod's own node can always reach it.
   ingress:
     - ports:
         - {port: 10250, protocol: TCP}
     - ports:
         - {port: 8080, protocol: TCP}
+        # Istio's ambient mode tunnels scrapes through this port. It leads to
+        # every other port too, so it is closed once callers are restricted.
+        - {port: 15008, protocol: TCP}
+    # A pod's own node can always probe it, but Istio's ambient mode gives probes these addresses.
+    - ports:
+        - {port: 8081, protocol: TCP}
+      from:
+        - ipBlock: {cidr: 169.254.7.127/32}
+        - ipBlock: {cidr: "fd16:9254:7127:1337:ffff:ffff:ffff:ffff/128"}
   egress:
     - {}
 ---
@@ -87,11 +95,15 @@ metadata:
 rules:
   - apiGroups: [toolhive.stacklok.dev]
     resources:
+      - embeddingservers
+      - mcpauthzconfigs
       - mcpexternalauthconfigs
       - mcpgroups
+      - mcpoidcconfigs
       - mcpremoteproxies
       - mcpserverentries
       - mcpservers
+      - mcptelemetryconfigs
       - mcptoolconfigs
       - virtualmcpcompositetooldefinitions
       - virtualmcpservers
@@ -100,11 +112,15 @@ rules:
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
     resourceNames:
+      - embeddingservers.toolhive.stacklok.dev
+      - mcpauthzconfigs.toolhive.stacklok.dev
       - mcpexternalauthconfigs.toolhive.stacklok.dev
       - mcpgroups.toolhive.stacklok.dev
+      - mcpoidcconfigs.toolhive.stacklok.dev
       - mcpremoteproxies.toolhive.stacklok.dev
       - mcpserverentries.toolhive.stacklok.dev
       - mcpservers.toolhive.stacklok.dev
+      - mcptelemetryconfigs.toolhive.stacklok.dev
       - mcptoolconfigs.toolhive.stacklok.dev
       - virtualmcpcompositetooldefinitions.toolhive.stacklok.dev
       - virtualmcpservers.toolhive.stacklok.dev
@@ -113,6 +129,10 @@ rules:
   - apiGroups: [apps]
     resources: [deployments, statefulsets]
     verbs: [get, list, watch]
+  # Whether a caller's address is a pod's.
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [list, watch]
   # Whether a URL is a Service of its own namespace, and a backend's CA bundle.
   - apiGroups: [""]
     resources: [services, configmaps]
@@ -298,6 +318,9 @@ spec:
         app.kubernetes.io/instance: vmcp-guard
         app.kubernetes.io/name: vmcp-guard
         app.kubernetes.io/version: 0.1.0
+      annotations:
+        config.linkerd.io/skip-inbound-ports: "10250"
+        traffic.sidecar.istio.io/excludeInboundPorts: "10250"
     spec:
       serviceAccountName: vmcp-guard
       enableServiceLinks: false
@@ -386,6 +409,8 @@ metadata:
     app.kubernetes.io/instance: "vmcp-guard"
     app.kubernetes.io/component: webhook
     app.kubernetes.io/version: "0.1.0"
+  annotations:
+    admissions.enforcer/disabled: "true"
 webhooks:
   # Changes that can be denied. Only this webhook can fail closed.
   - name: validate.vmcp-guard.dev

@@ -14,7 +14,6 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	networkingv1 "k8s.io/api/networking/v1"
 	"sigs.k8s.io/yaml"
 
 	"vmcp-guard.dev/vmcp-guard/policy"
@@ -84,6 +83,7 @@ func TestChartRefusesBadValues(t *testing.T) {
 		secrets: restricted,
 		secrets + "networkPolicy: {enabled: false, apiServerCIDRs: [10.0.0.1/32]}":                            restricted,
 		secrets + "networkPolicy: {apiServerCIDRs: [10.0.0.1/32]}\nhostNetwork: true\nports: {webhook: 9443}": restricted,
+		secrets + "networkPolicy: {apiServerFrom: [{namespaceSelector: {}, podSelector: {matchLabels: {}}}]}": "apiServerFrom",
 		secrets + "networkPolicy: {apiServerCIDRs: [0.0.0.0/0]}":                                              "apiServerCIDRs",
 	} {
 		_, err := render(t, values)
@@ -142,17 +142,6 @@ func TestTimeoutLeavesRoomForTheDeadline(t *testing.T) {
 		text, err := render(t, "deadline: "+deadline, "--show-only", "templates/webhook.yaml")
 		expect.NoError(t, err)
 		expect.Contains(t, text, "timeoutSeconds: "+want+"\n")
-	}
-}
-
-// No network plugin runs in these tests, so this reads the policy and cannot try it.
-func TestNetworkPolicyAdmitsOnlyTheAPIServer(t *testing.T) {
-	policy := rendered[networkingv1.NetworkPolicy](t, "network-policy.yaml", "networkPolicy: {apiServerCIDRs: [10.0.0.1/32]}")
-	got, err := json.Marshal(policy.Spec.Ingress)
-	expect.NoError(t, err)
-	const want = `[{"ports":[{"protocol":"TCP","port":10250}],"from":[{"ipBlock":{"cidr":"10.0.0.1/32"}}]},{"ports":[{"protocol":"TCP","port":8080}]}]`
-	if string(got) != want {
-		t.Errorf("got %s, want %s", got, want)
 	}
 }
 

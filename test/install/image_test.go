@@ -28,8 +28,12 @@ import (
 
 // makeTarget runs make for this machine's architecture, and returns what it printed.
 func makeTarget(t *testing.T, args ...string) (string, error) {
+	return makeIn(t, cluster.Root(), args...)
+}
+
+func makeIn(t *testing.T, dir string, args ...string) (string, error) {
 	cmd := exec.CommandContext(t.Context(), "make", append(args, "--silent", "--no-print-directory", "ARCH="+runtime.GOARCH)...)
-	cmd.Dir = cluster.Root()
+	cmd.Dir = dir
 	var stderr strings.Builder
 	cmd.Stderr = &stderr
 	stdout, err := cmd.Output()

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"testing"
 
+	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -203,7 +204,7 @@ podLabels: {team: "1", app.kubernetes.io/name: would-break-the-selector}
 podAnnotations: {note: "a: b"}
 extraArgs: ["--zap-log-level=debug"]
 extraEnv: [{name: EXTRA, value: "1"}]
-networkPolicy: {metricsFrom: [{namespaceSelector: {}}], egress: [{ports: [{port: 443}]}]}
+networkPolicy: {apiServerFrom: [{podSelector: {matchLabels: {app: agent}}}], metricsFrom: [{namespaceSelector: {}}], egress: [{ports: [{port: 443}]}]}
 monitoring: {dashboard: true, labels: {release: metrics}}
 `)
 	expect.Contains(t, r.kubectl("get", "deployment", "guard", "--namespace", name, "--output", "jsonpath={.spec}"),
@@ -238,9 +239,23 @@ func TestPermissions(t *testing.T) {
 		"patch validatingwebhookconfigurations/other":      "no",
 		"patch virtualmcpservers --subresource=status":     "yes",
 		"patch virtualmcpservers":                          "no",
+		"watch pods --all-namespaces":                      "yes",
+		"delete pods -n team":                              "no",
+		"watch crds/embeddingservers." + cluster.Group:     "yes",
 		"list configmaps":                                  "no",
 		"list customresourcedefinitions":                   "no",
 	})
+	// These kinds' CRDs may be absent, and kubectl can ask only about those that are there.
+	for _, resource := range []string{"mcpoidcconfigs", "mcptelemetryconfigs", "mcpauthzconfigs", "embeddingservers"} {
+		review := authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
+			User:               "system:serviceaccount:" + name + ":" + name,
+			ResourceAttributes: &authorizationv1.ResourceAttributes{Verb: "watch", Group: cluster.Group, Resource: resource},
+		}}
+		expect.NoError(t, r.Client.Create(t.Context(), &review))
+		if !review.Status.Allowed {
+			t.Errorf("it cannot watch %s", resource)
+		}
+	}
 
 	notes := r.apply("upgrade", `
 secretNamespaces: [team]

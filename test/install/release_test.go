@@ -49,6 +49,13 @@ func (r *release) helm(stdin string, args ...string) (string, error) {
 // apply runs "install" or "upgrade" with values, which are YAML, and returns the notes.
 func (r *release) apply(verb, values string) string {
 	r.t.Helper()
+	notes, err := r.applyChart(verb, chart, values)
+	expect.NoError(r.t, err)
+	return notes
+}
+
+// applyChart is apply for any chart, with more flags.
+func (r *release) applyChart(verb, chart, values string, flags ...string) (string, error) {
 	args := []string{
 		verb, name, chart, "--values", "-",
 		"--set", "image.repository=" + cmp.Or(r.repository, name),
@@ -57,9 +64,7 @@ func (r *release) apply(verb, values string) string {
 	if os.Geteuid() != 0 {
 		args = append(args, "--set", "ports.service=8443") // Only root can stand in for port 443.
 	}
-	notes, err := r.helm(values, args...)
-	expect.NoError(r.t, err)
-	return notes
+	return r.helm(values, append(args, flags...)...)
 }
 
 // get reads an object of the release's namespace.

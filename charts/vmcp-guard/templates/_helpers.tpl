@@ -1,6 +1,8 @@
 {{/* The name of most objects, short enough to take a suffix. */}}
 {{- define "vmcp-guard.fullname" -}}
-{{- $name := ternary .Release.Name (printf "%s-%s" .Release.Name .Chart.Name) (contains .Chart.Name .Release.Name) -}}
+{{- /* A parent chart's alias replaces the chart's name, and need not suit an object. */ -}}
+{{- $chart := .Chart.Name | lower | replace "_" "-" -}}
+{{- $name := ternary .Release.Name (printf "%s-%s" .Release.Name $chart) (contains $chart .Release.Name) -}}
 {{- default $name .Values.fullnameOverride | trunc 50 | trimSuffix "-" -}}
 {{- end }}
 
@@ -38,9 +40,18 @@ labels:
 {{- default "off" . -}}
 {{- end }}
 
+{{/* The NetworkPolicy peers that may call the webhook, as YAML. Empty if anyone may. */}}
+{{- define "vmcp-guard.apiServerPeers" -}}
+{{- $peers := list }}
+{{- range .Values.networkPolicy.apiServerCIDRs }}
+{{- $peers = append $peers (dict "ipBlock" (dict "cidr" .)) }}
+{{- end }}
+{{- with concat $peers (default list .Values.networkPolicy.apiServerFrom) }}{{ toYaml . }}{{ end }}
+{{- end }}
+
 {{/* Not empty if the NetworkPolicy lets only the API server call the webhook. */}}
 {{- define "vmcp-guard.restrictsAddresses" -}}
-{{- if and .Values.networkPolicy.enabled .Values.networkPolicy.apiServerCIDRs (not .Values.hostNetwork) -}}true{{- end -}}
+{{- if and .Values.networkPolicy.enabled (include "vmcp-guard.apiServerPeers" .) (not .Values.hostNetwork) -}}true{{- end -}}
 {{- end }}
 
 {{/* The API server waits two seconds longer than the deadline, rounded up. */}}

@@ -1,7 +1,7 @@
 {{- /* Refuses values that pass the schema one by one, but not together. Renders nothing. */ -}}
 {{- $certificates := .Values.certificates }}
 {{- if and .Values.secretNamespaces (not .Values.clientAuth.caBundle) (not (include "vmcp-guard.restrictsAddresses" .)) }}
-{{- fail "secretNamespaces lets the webhook read Secrets, so first restrict who can call it: set clientAuth.caBundle, or networkPolicy.apiServerCIDRs (which needs networkPolicy.enabled, and does nothing under hostNetwork)" }}
+{{- fail "secretNamespaces lets the webhook read Secrets, so first restrict who can call it: set clientAuth.caBundle, or networkPolicy.apiServerCIDRs or apiServerFrom (which need networkPolicy.enabled, and do nothing under hostNetwork)" }}
 {{- end }}
 {{- if and .Values.clientAuth.names (not .Values.clientAuth.caBundle) }}
 {{- fail "clientAuth.names needs clientAuth.caBundle" }}

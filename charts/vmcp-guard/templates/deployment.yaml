@@ -22,15 +22,16 @@ spec:
     metadata:
       labels:
         {{- merge (include "vmcp-guard.labels" . | fromYaml) .Values.podLabels | toYaml | nindent 8 }}
-      {{- $annotations := deepCopy .Values.podAnnotations }}
+      {{- /* The API server is in no mesh, and a sidecar would hide each caller's address. */}}
+      {{- $port := toString .Values.ports.webhook }}
+      {{- $annotations := dict "traffic.sidecar.istio.io/excludeInboundPorts" $port "config.linkerd.io/skip-inbound-ports" $port }}
+      {{- $annotations = mergeOverwrite $annotations .Values.podAnnotations }}
       {{- with $clientCA }}
       {{- /* The callers' CA is read once, so a new one must restart the pods. */}}
       {{- $_ := set $annotations "vmcp-guard.dev/client-ca-checksum" (sha256sum .) }}
       {{- end }}
-      {{- with $annotations }}
       annotations:
-        {{- toYaml . | nindent 8 }}
-      {{- end }}
+        {{- toYaml $annotations | nindent 8 }}
     spec:
       serviceAccountName: {{ $name }}
       {{- include "vmcp-guard.pod" . | nindent 6 }}

@@ -26,7 +26,10 @@ subjects:
 {{- end }}
 
 {{- define "vmcp-guard.rules.cluster" }}
-{{- $resources := list "mcpexternalauthconfigs" "mcpgroups" "mcpremoteproxies" "mcpserverentries" "mcpservers" "mcptoolconfigs" "virtualmcpcompositetooldefinitions" "virtualmcpservers" }}
+{{- $resources := list
+  "embeddingservers" "mcpauthzconfigs" "mcpexternalauthconfigs" "mcpgroups" "mcpoidcconfigs"
+  "mcpremoteproxies" "mcpserverentries" "mcpservers" "mcptelemetryconfigs" "mcptoolconfigs"
+  "virtualmcpcompositetooldefinitions" "virtualmcpservers" }}
 - apiGroups: [toolhive.stacklok.dev]
   resources:
     {{- toYaml $resources | nindent 4 }}
@@ -43,6 +46,10 @@ subjects:
 - apiGroups: [apps]
   resources: [deployments, statefulsets]
   verbs: [get, list, watch]
+# Whether a caller's address is a pod's.
+- apiGroups: [""]
+  resources: [pods]
+  verbs: [list, watch]
 # Whether a URL is a Service of its own namespace, and a backend's CA bundle.
 - apiGroups: [""]
   resources: [services, configmaps]

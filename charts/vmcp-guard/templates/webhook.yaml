@@ -53,7 +53,8 @@ matchConditions:
 {{- end }}
 
 {{- if .Values.webhook.enabled }}
-{{- $annotations := deepCopy .Values.webhook.annotations }}
+{{- /* Without this, AKS rewrites each namespaceSelector, and Helm 4 then fails on the conflict. */}}
+{{- $annotations := mergeOverwrite (dict "admissions.enforcer/disabled" "true") .Values.webhook.annotations }}
 {{- if eq .Values.certificates.mode "cert-manager" }}
 {{- $_ := set $annotations "cert-manager.io/inject-ca-from" (printf "%s/%s" .Release.Namespace (include "vmcp-guard.fullname" .)) }}
 {{- end }}
@@ -63,10 +64,8 @@ metadata:
   name: {{ include "vmcp-guard.fullname" . }}
   labels:
     {{- include "vmcp-guard.labels" . | nindent 4 }}
-  {{- with $annotations }}
   annotations:
-    {{- toYaml . | nindent 4 }}
-  {{- end }}
+    {{- toYaml $annotations | nindent 4 }}
 webhooks:
   # Changes that can be denied. Only this webhook can fail closed.
   - name: validate.vmcp-guard.dev

@@ -9,10 +9,15 @@ name: {{ include "vmcp-guard.fullname" $ }}-test
 namespace: {{ $.Release.Namespace | quote }}
 labels:
   {{- merge (dict "app.kubernetes.io/component" "test") (include "vmcp-guard.labels" $ | fromYaml) | toYaml | nindent 2 }}
+  {{- if eq (last .) "pod" }}
+  # A mesh's sidecar would keep the pod from finishing.
+  sidecar.istio.io/inject: "false"
+  {{- end }}
 annotations:
   helm.sh/hook: test
   {{- if eq (last .) "pod" }}
   helm.sh/hook-delete-policy: before-hook-creation
+  linkerd.io/inject: disabled
   {{- else }}
   helm.sh/hook-weight: "-1"
   helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded,hook-failed
