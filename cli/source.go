@@ -86,9 +86,9 @@ func newSource(in *input, k *kube) (s *source, err error) {
 	s.local.Allow = []netip.Prefix{netip.MustParsePrefix("127.0.0.0/8"), netip.MustParsePrefix("::1/128")}
 	lister := &discovery.Client{Dial: s.dial, KeepRaw: true, Version: in.version}
 	if k != nil {
-		lister.Vault, lister.Via, s.stored.Network = k, s.via, fromOutside{k}
+		lister.Keys, lister.Via, s.stored.Network = k, s.via, fromOutside{k}
 	}
-	s.cache = discovery.NewCache(lister, discovery.Options{MaxAge: wholeRun, Deadline: in.timeout, Listed: s.progress.listed})
+	s.cache = discovery.NewCache(lister, discovery.Options{Deadline: in.timeout, Listed: s.progress.listed})
 	return s, nil
 }
 

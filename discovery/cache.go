@@ -3,68 +3,73 @@ package discovery
 import (
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
+
+	"github.com/go-logr/logr"
 
 	"vmcp-guard.dev/vmcp-guard/catalog"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
 	"vmcp-guard.dev/vmcp-guard/toolhive/resolve"
 )
 
-// ListingTimeout ends a listing that nobody may be waiting for any more.
-const ListingTimeout = 30 * time.Second
+// patientBatch is how many backends a patient caller lists at a time, so that it
+// does not fill the queue by itself.
+const patientBatch = 1024
 
 // Options configure a Cache.
 type Options struct {
-	// MaxAge is how long a listing counts as live.
-	MaxAge time.Duration
 	// Deadline is how long a listing is waited for before its backend is taken to hang.
 	Deadline time.Duration
-	// MaxBytes bounds the catalogs kept. Zero means DefaultMaxBytes.
+	// MaxBytes bounds the tool lists kept. Zero means DefaultMaxBytes.
 	MaxBytes int
 	// Listed, if set, is told of each listing that ends.
 	Listed func(b *resolve.Backend, took time.Duration, failure *Failure)
+	// Log is told why listings fail, though not at every repeat.
+	Log logr.Logger
 }
 
 // A Cache lists backends in parallel, shares listings between callers, and
 // remembers the last that worked. Nothing is shared across namespaces or credentials.
 type Cache struct {
-	lister  *Client
+	client  *Client
 	options Options
-	slots   pool
+	limits  *listingLimits
 
-	closing context.Context // listings outlive the requests that start them
-	close   context.CancelFunc
-	running sync.WaitGroup
+	// lifetime is the context of all listings, and stop ends it.
+	lifetime context.Context
+	stop     context.CancelFunc
+	running  sync.WaitGroup
 
-	mu      sync.Mutex
-	tenants map[string]*tenant
-	bytes   int
-	sweptAt time.Time
+	mu         sync.Mutex
+	namespaces map[string]*namespaceState
+	bytes      int
+	sweptAt    time.Time
 }
 
-// A tenant is one namespace's part of the cache.
-type tenant struct {
-	entries map[entryKey]*entry
-	slots   pool
-	bytes   int
+// A namespaceState is one namespace's part of the cache.
+type namespaceState struct {
+	backends map[backendKey]*backendState
+	bytes    int
 }
 
-type entryKey struct {
+type backendKey struct {
 	backendID
 	revision resolve.Revision
 }
 
+// A backendID is the same for every revision of a backend.
 type backendID struct {
 	object         toolhive.Ref
 	url, transport string
-	// credentials says where they come from. An entry also checks their values.
+	// credentials says where they come from. A backendState also checks their values.
 	credentials string
 	// chosenByCaller keeps apart the listings that were dialled under different rights.
 	chosenByCaller bool
 }
 
-func keyOf(b *resolve.Backend) entryKey {
+func keyOf(b *resolve.Backend) backendKey {
 	e := &b.Endpoint
 	id := backendID{url: e.URL, transport: e.Transport, chosenByCaller: e.ChosenByCaller}
 	if b.Workload != nil {
@@ -73,31 +78,34 @@ func keyOf(b *resolve.Backend) entryKey {
 	if len(e.Headers) > 0 || e.CABundle.Name != "" {
 		id.credentials = fmt.Sprintf("%q %q", e.Headers, e.CABundle)
 	}
-	return entryKey{id, e.Revision}
+	return backendKey{id, e.Revision}
 }
 
 // NewCache returns an empty cache. Close it to end its listings.
-func NewCache(lister *Client, options Options) *Cache {
+func NewCache(client *Client, options Options) *Cache {
 	if options.MaxBytes == 0 {
 		options.MaxBytes = DefaultMaxBytes
 	}
-	c := &Cache{lister: lister, options: options, slots: newPool(true), tenants: map[string]*tenant{}}
-	c.closing, c.close = context.WithCancel(context.Background())
-	return c
+	lifetime, stop := context.WithCancel(context.Background())
+	return &Cache{
+		client: client, options: options, limits: newListingLimits(),
+		lifetime: lifetime, stop: stop, namespaces: map[string]*namespaceState{},
+	}
 }
 
 // Close ends all listings, and waits until their sessions are closed.
 func (c *Cache) Close() {
 	c.mu.Lock()
-	c.close()
+	c.stop()
 	c.mu.Unlock()
 	c.running.Wait()
 }
 
 // Catalogs implements engine.Lister for callers that must answer soon. It waits
-// only briefly for a backend that is known to hang.
+// only briefly for a backend that is known to hang, and not at all for a
+// bystander that has a tool list of its present revision and epoch.
 func (c *Cache) Catalogs(ctx context.Context, backends []*resolve.Backend, maxAge time.Duration) []catalog.Catalog {
-	return c.catalogs(ctx, backends, query{maxAge: maxAge})
+	return c.catalogs(ctx, backends, query{askedAt: time.Now(), maxAge: maxAge})
 }
 
 // Patient is the same cache for callers that can wait: it waits for each
@@ -106,60 +114,104 @@ type Patient struct{ *Cache }
 
 // Catalogs implements engine.Lister.
 func (p Patient) Catalogs(ctx context.Context, backends []*resolve.Backend, maxAge time.Duration) []catalog.Catalog {
-	return p.catalogs(ctx, backends, query{maxAge: maxAge, patient: true})
-}
-
-type query struct {
-	maxAge  time.Duration
-	patient bool
-	now     time.Time
+	q := query{askedAt: time.Now(), maxAge: maxAge, patient: true}
+	catalogs := make([]catalog.Catalog, 0, len(backends))
+	for batch := range slices.Chunk(backends, patientBatch) {
+		catalogs = append(catalogs, p.catalogs(ctx, batch, q)...)
+	}
+	return catalogs
 }
 
 func (c *Cache) catalogs(ctx context.Context, backends []*resolve.Backend, q query) []catalog.Catalog {
-	q.now = time.Now()
-	entries := make([]*entry, len(backends))
-	var waits []wait
-	c.mu.Lock()
-	for i, b := range backends {
-		if b.Waiting == "" {
-			entries[i] = c.entry(b, q.now)
-			if w, ok := c.refresh(entries[i], b, q); ok {
-				waits = append(waits, w)
-			}
-		}
+	states, waits := c.refreshAll(backends, q)
+	for _, w := range waits {
+		w.await(ctx)
 	}
-	if len(waits) > 0 {
-		c.mu.Unlock()
-		for _, w := range waits {
-			w.do(ctx)
-		}
-		c.mu.Lock()
-	}
-	defer c.mu.Unlock()
 
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	catalogs := make([]catalog.Catalog, len(backends))
 	for i, b := range backends {
-		if entries[i] == nil {
+		if b.Waiting != "" {
 			catalogs[i] = catalog.Catalog{Evidence: catalog.Pending, Reason: b.Waiting}
 		} else {
-			catalogs[i] = c.evidence(entries[i], b, q)
+			catalogs[i] = states[i].answer(b, q)
 		}
 	}
 	return catalogs
 }
 
-func (c *Cache) entry(b *resolve.Backend, now time.Time) *entry {
-	t := c.tenants[b.Namespace]
-	if t == nil {
-		t = &tenant{entries: map[entryKey]*entry{}, slots: newPool(false)}
-		c.tenants[b.Namespace] = t
+// refreshAll starts the listings that a query needs. It returns each backend's
+// state, or nil for one that cannot be listed, and what the caller should wait for.
+func (c *Cache) refreshAll(backends []*resolve.Backend, q query) ([]*backendState, []wait) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	states := make([]*backendState, len(backends))
+	var waits []wait
+	for i, b := range backends {
+		if b.Waiting != "" {
+			continue
+		}
+		state := c.stateOf(b)
+		state.usedAt = q.askedAt
+		states[i] = state
+		if state.isFresh(b, q) || c.lifetime.Err() != nil {
+			continue
+		}
+		state.retireListings(b, q, c.options.Deadline)
+		if state.current == nil {
+			c.startListing(state, b, time.Now())
+		}
+		switch {
+		case state.current == nil && state.overdue == nil && state.latest.ended.IsZero():
+			c.evict(state) // Only the end of a listing would have it counted against MaxBytes.
+		case state.current != nil && !state.answersBystander(b, q):
+			waits = append(waits, c.waitFor(state, q))
+		}
+	}
+	return states, waits
+}
+
+func (c *Cache) stateOf(b *resolve.Backend) *backendState {
+	ns := c.namespaces[b.Namespace]
+	if ns == nil {
+		ns = &namespaceState{backends: map[backendKey]*backendState{}}
+		c.namespaces[b.Namespace] = ns
 	}
 	key := keyOf(b)
-	e := t.entries[key]
-	if e == nil {
-		e = &entry{tenant: t, key: key}
-		t.entries[key] = e
+	state := ns.backends[key]
+	if state == nil {
+		state = &backendState{key: key, namespace: ns, changed: make(chan struct{})}
+		ns.backends[key] = state
 	}
-	e.usedAt = now
-	return e
+	return state
+}
+
+// A wait lasts until a listing of a backend ends, or until a time if that is set.
+type wait struct {
+	changed <-chan struct{}
+	until   time.Time
+}
+
+func (c *Cache) waitFor(state *backendState, q query) wait {
+	switch {
+	case q.patient:
+		return wait{changed: state.changed}
+	case state.hangs():
+		return wait{changed: state.changed, until: state.current.started.Add(hangingWait)}
+	default:
+		return wait{changed: state.changed, until: state.current.started.Add(c.options.Deadline)}
+	}
+}
+
+func (w wait) await(ctx context.Context) {
+	var timeout <-chan time.Time
+	if !w.until.IsZero() {
+		timeout = time.After(time.Until(w.until))
+	}
+	select {
+	case <-w.changed:
+	case <-timeout:
+	case <-ctx.Done():
+	}
 }

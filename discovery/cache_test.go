@@ -2,174 +2,248 @@ package discovery_test
 
 import (
 	"fmt"
+	"net/http"
 	"strings"
 	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"vmcp-guard.dev/vmcp-guard/catalog"
 	"vmcp-guard.dev/vmcp-guard/discovery"
-	"vmcp-guard.dev/vmcp-guard/test/mcpserver"
+	"vmcp-guard.dev/vmcp-guard/toolhive"
 	"vmcp-guard.dev/vmcp-guard/toolhive/resolve"
 )
 
-const refused = "the connection was refused"
+const (
+	twoTools    = `{"tools":[{"name":"get"},{"name":"put"}]}`
+	unavailable = "it answered HTTP 503"
+	queued      = "its listing is queued behind other backends that are slow or large"
+)
+
+func answers503(c call) { c.WriteHeader(http.StatusServiceUnavailable) }
+
+func listsAfter(delay time.Duration, result string) func(call) {
+	return func(c call) {
+		time.Sleep(delay)
+		c.result(result)
+	}
+}
+
+// copies returns backends of one namespace that the cache tells apart.
+func copies(b *resolve.Backend, namespace string, count int) []*resolve.Backend {
+	backends := make([]*resolve.Backend, count)
+	for i := range backends {
+		backends[i] = at(fmt.Sprintf("%s?n=%d", b.Endpoint.URL, i), b.Endpoint.Transport)
+		backends[i].Namespace = namespace
+	}
+	return backends
+}
 
 func TestConcurrentCallersShareOneListing(t *testing.T) {
-	server, b := serve(t, mcpserver.Options{Delay: 100 * time.Millisecond})
-	r := newRig(t, patience)
-	var callers sync.WaitGroup
-	for range 200 {
-		callers.Go(func() { want(t, r.cached(b), catalog.Live, "", "get") })
-	}
-	callers.Wait()
-	if server.Listings() != 1 {
-		t.Errorf("%d listings", server.Listings())
-	}
+	inFakeTime(t, func(t *testing.T, r rig) {
+		server, b := r.script(listsAfter(time.Second, oneTool))
+		var callers sync.WaitGroup
+		for range 200 {
+			callers.Go(func() { want(t, r.cached(b), catalog.Live, "", "get") })
+		}
+		callers.Wait()
+		if server.listings.Load() != 1 {
+			t.Errorf("%d listings", server.listings.Load())
+		}
+	})
 }
 
 func TestEvidenceFollowsTheBackend(t *testing.T) {
-	server, b := serve(t, mcpserver.Options{})
-	r := newRig(t, patience)
-	want(t, r.cached(b), catalog.Live, "", "get")
+	inFakeTime(t, func(t *testing.T, r rig) {
+		server, b := r.script(listsOneTool)
+		want(t, r.cached(b), catalog.Live, "", "get")
 
-	server.SetTools(tools("get", "put")...)
-	want(t, r.cached(b), catalog.Live, "", "get")
-	b.Endpoint.Epoch[1] = "restarted"
-	want(t, r.cached(b), catalog.Live, "", "get", "put")
+		server.set(listsAfter(0, twoTools))
+		want(t, r.cached(b), catalog.Live, "", "get")
+		b.Endpoint.Epoch[1] = "restarted"
+		want(t, r.cached(b), catalog.Live, "", "get", "put")
 
-	server.Stop()
-	want(t, r.fresh(b), catalog.LastKnown, refused, "get", "put")
-	b.Endpoint.Revision.Spec[0]++
-	want(t, r.cached(b), catalog.Unreachable, refused)
-	b.Waiting = "it is not ready yet"
-	want(t, r.cached(b), catalog.Pending, b.Waiting)
+		server.set(answers503)
+		want(t, r.fresh(b), catalog.LastKnown, unavailable, "get", "put")
+		want(t, r.cached(b), catalog.LastKnown, unavailable, "get", "put")
+		server.set(call.hang)
+		want(t, r.fresh(b), catalog.LastKnown, unavailable, "get", "put")
+		server.set(answers503)
+		b.Endpoint.Revision.Spec[0]++
+		want(t, r.cached(b), catalog.Unreachable, unavailable)
+		b.Waiting = "it is not ready yet"
+		want(t, r.cached(b), catalog.Pending, b.Waiting)
+	})
 }
 
-func TestASlowListingServesTheRetry(t *testing.T) {
-	_, b := serve(t, mcpserver.Options{Delay: 1500 * time.Millisecond})
-	r := newRig(t, 200*time.Millisecond)
-	want(t, r.cached(b), catalog.Unreachable, tooSlow)
-	// Each retry starts a probe that is itself too slow; the first listing must survive them.
-	eventually(t, "a retry is served", func() bool { return r.cached(b).Evidence == catalog.Live })
+func TestAListingFromBeforeARestartIsNotLive(t *testing.T) {
+	inFakeTime(t, func(t *testing.T, r rig) {
+		server, b := r.script(listsAfter(time.Second, oneTool))
+		restarted := *b
+		restarted.Endpoint.Epoch[0] = "restarted"
+		var earlier sync.WaitGroup
+		earlier.Go(func() { want(t, r.cached(b), catalog.Live, "", "get", "put") })
+		time.Sleep(time.Millisecond)
+		server.set(listsAfter(2*time.Second, twoTools))
+		want(t, r.cached(&restarted), catalog.Live, "", "get", "put")
+		earlier.Wait()
+		server.wantNothingLeft(t, r)
+	})
+}
+
+func TestASlowListingServesTheRetryButIsNeverTakenForFresher(t *testing.T) {
+	inFakeTime(t, func(t *testing.T, r rig) {
+		server, b := r.script(listsAfter(10*time.Second, oneTool))
+		server.handshakeDelay = 2 * time.Second
+		// Each retry starts a listing that is itself too slow, and the first must survive them.
+		for range 6 {
+			want(t, r.cached(b), catalog.Unreachable, tooSlow)
+			time.Sleep(time.Second)
+		}
+		time.Sleep(5 * time.Second)
+		want(t, r.cached(b), catalog.Live, "", "get")
+		want(t, r.all(time.Second, b)[0], catalog.LastKnown, tooSlow, "get") // A denial asks for this age.
+		time.Sleep(discovery.ListingTimeout)
+		server.wantNothingLeft(t, r)
+	})
 }
 
 func TestABackendKnownToHangIsNotWaitedFor(t *testing.T) {
-	hangs := make(chan struct{}, 1)
-	hangs <- struct{}{}
-	server := faulty(t, func(c listCall) {
-		if len(hangs) > 0 {
-			<-c.request.Context().Done() // for good, even once the server is fixed
-		}
-		c.result(`{"tools":[{"name":"get"}]}`)
+	inFakeTime(t, func(t *testing.T, r rig) {
+		server, b := r.script(call.hang)
+		ask := func() { want(t, r.cached(b), catalog.Unreachable, tooSlow) }
+		takes(t, deadline, ask)
+		takes(t, 400*time.Millisecond, ask)
+		takes(t, 0, ask)
+
+		server.set(listsOneTool) // The requests that it has already taken hang for good.
+		time.Sleep(time.Second)
+		want(t, r.cached(b), catalog.Live, "", "get")
+		server.wantNothingLeft(t, r)
 	})
-	const deadline = 2 * time.Second
-	r, b := newRig(t, deadline), server.backend()
-	want(t, r.cached(b), catalog.Unreachable, tooSlow)
-
-	started := time.Now()
-	for range 5 {
-		want(t, r.cached(b), catalog.Unreachable, tooSlow)
-	}
-	if took := time.Since(started); took >= deadline {
-		t.Errorf("five more calls took %s", took)
-	}
-
-	<-hangs
-	eventually(t, "the fix is seen", func() bool { return r.cached(b).Evidence == catalog.Live })
-	eventually(t, "the hung listings end", func() bool { return server.connections.Load() == 0 })
 }
 
-func TestOneNamespaceCannotHoldUpAnother(t *testing.T) {
-	listener := mcpserver.Listen()
-	t.Cleanup(listener.Close)
-	hung := listener.Add("hung", mcpserver.Options{})
-	hung.Hang()
-	var hostile []*resolve.Backend
-	for i := range 300 {
-		b := at(fmt.Sprintf("%s?n=%d", hung.URL, i), hung.Transport)
-		b.Namespace = "hostile"
-		hostile = append(hostile, b)
-	}
-	r := newRig(t, patience)
-	impatient := r
-	impatient.deadline = 100 * time.Millisecond
-	impatient.all(0, hostile...)
-	eventually(t, "the namespace uses up its share", func() bool { return hung.Requests() == 128 })
+func TestABystanderIsAnsweredAtOnceAndListedBehindTheAnswer(t *testing.T) {
+	inFakeTime(t, func(t *testing.T, r rig) {
+		server, b := r.script(listsAfter(time.Second, oneTool))
+		b.Bystander = true
+		takes(t, time.Second, func() { want(t, r.cached(b), catalog.Live, "", "get") })
 
-	_, b := serve(t, mcpserver.Options{})
-	want(t, r.fresh(b), catalog.Live, "", "get")
-	if hung.Requests() != 128 {
-		t.Errorf("%d listings at once in one namespace", hung.Requests())
-	}
+		time.Sleep(time.Hour)
+		server.set(listsAfter(time.Second, twoTools))
+		takes(t, 0, func() { want(t, r.cached(b), catalog.Live, "", "get") })
+		time.Sleep(2 * time.Second)
+		server.set(answers503)
+		takes(t, 0, func() { want(t, r.fresh(b), catalog.Live, "", "get", "put") })
+		synctest.Wait()
+		want(t, r.cached(b), catalog.Live, "", "get", "put")
+
+		concerned, restarted := *b, *b
+		concerned.Bystander = false
+		restarted.Endpoint.Epoch[0] = "restarted"
+		want(t, r.cached(&concerned), catalog.LastKnown, unavailable, "get", "put")
+		want(t, discovery.Patient{Cache: r.Cache}.Catalogs(t.Context(), []*resolve.Backend{b}, 0)[0], catalog.LastKnown, unavailable, "get", "put")
+		want(t, r.cached(&restarted), catalog.LastKnown, unavailable, "get", "put")
+	})
 }
 
-func TestAPatientCallerBacksOff(t *testing.T) {
-	server, b := serve(t, mcpserver.Options{Headers: map[string]string{"X-Key": "k"}})
-	patient := discovery.Patient{Cache: newRig(t, patience).Cache}
-	var tries []time.Time
-	for requests := 0; len(tries) < 3; time.Sleep(20 * time.Millisecond) {
-		want(t, patient.Catalogs(t.Context(), []*resolve.Backend{b}, 0)[0], catalog.Pending, wantsCredentials)
-		if server.Requests() > requests {
-			tries, requests = append(tries, time.Now()), server.Requests()
+func TestAFailureBeforeCredentialsAreReadKeepsTheList(t *testing.T) {
+	inFakeTime(t, func(t *testing.T, r rig) {
+		server, b := r.script(listsOneTool)
+		b.Endpoint.Headers = []resolve.Header{{Name: "X-Key", Secret: toolhive.KeyRef{Name: "key"}}}
+		r.keys.set("team/key", "first")
+		want(t, r.fresh(b), catalog.Live, "", "get")
+
+		clear(r.keys.keys)
+		want(t, r.fresh(b), catalog.LastKnown, `its Secret "key" does not exist`, "get")
+
+		r.keys.set("team/key", "first")
+		server.set(call.hang)
+		for range 3 { // Each lot keeps the namespace's slots for one ListingTimeout.
+			b.Endpoint.URL += "/"
+			r.all(0, copies(b, "team", 128)...)
 		}
-	}
-	if pause := tries[2].Sub(tries[1]); pause < 1500*time.Millisecond {
-		t.Errorf("the second pause was only %s", pause)
-	}
+		b.Endpoint.URL = strings.TrimRight(b.Endpoint.URL, "/")
+		want(t, r.fresh(b), catalog.LastKnown, queued, "get")
+		time.Sleep(discovery.ListingTimeout - deadline + time.Millisecond)
+		want(t, r.cached(b), catalog.LastKnown, queued, "get")
+	})
 }
 
-func TestTheLargestNamespaceGivesWayWhenTheCacheIsFull(t *testing.T) {
-	r := newRig(t, patience, func(o *discovery.Options) { o.MaxBytes = 64 << 10 })
-	modest, small := serve(t, mcpserver.Options{})
-	r.cached(small)
+func TestHostileNamespacesNeitherHoldUpAnotherNorGrowWithoutBound(t *testing.T) {
+	inFakeTime(t, func(t *testing.T, r rig) {
+		hung, b := r.script(call.hang)
+		impatient := r
+		impatient.deadline = time.Millisecond
+		impatient.all(0, copies(b, "hostile", 3000)...)
+		if hung.listings.Load() != 128 {
+			t.Errorf("%d listings at once in one namespace", hung.listings.Load())
+		}
+		for i := range 50 {
+			impatient.all(0, copies(b, fmt.Sprint("hostile-", i), 130)...)
+		}
+		if hung.listings.Load() > 512 {
+			t.Errorf("%d listings at once", hung.listings.Load())
+		}
 
-	var names []string
-	for i := range 200 {
-		names = append(names, fmt.Sprintf("tool%03d", i))
-	}
-	greedy, _ := serve(t, mcpserver.Options{Tools: tools(names...)})
-	nth := func(i int) *resolve.Backend {
-		b := at(fmt.Sprintf("%s?n=%d", greedy.URL, i), greedy.Transport)
-		b.Namespace = "greedy"
-		return b
-	}
-	for i := range 10 {
-		want(t, r.cached(nth(i)), catalog.Live, "", names...)
-	}
-	r.cached(small)
-	r.cached(nth(9))
-	r.cached(nth(0))
-	if modest.Listings() != 1 || greedy.Listings() != 11 {
-		t.Errorf("got %d and %d listings; want only the greedy namespace's oldest to be listed again", modest.Listings(), greedy.Listings())
-	}
-}
-
-func TestABackendThatStartsToHangIsNoLongerLive(t *testing.T) {
-	server, b := serve(t, mcpserver.Options{})
-	r := newRig(t, patience)
-	want(t, r.cached(b), catalog.Live, "", "get")
-	server.Hang()
-	r.deadline = 100 * time.Millisecond
-	want(t, r.fresh(b), catalog.LastKnown, tooSlow, "get")
+		_, healthy := r.script(listsOneTool)
+		takes(t, 0, func() {
+			for _, got := range r.all(0, copies(healthy, "team", 20)...) {
+				want(t, got, catalog.Live, "", "get")
+			}
+		})
+	})
 }
 
 func TestWaitingForOurOwnTurnIsNoFaultOfTheBackends(t *testing.T) {
-	padding, stalled := strings.Repeat(" ", 600<<10), make(chan struct{})
-	stalls := faulty(t, func(c listCall) {
-		fmt.Fprint(c, padding)
-		c.flush()
-		close(stalled)
-		<-c.request.Context().Done()
+	inFakeTime(t, func(t *testing.T, r rig) {
+		padding := strings.Repeat(" ", 600<<10)
+		_, stalls := r.script(func(c call) {
+			fmt.Fprint(c, padding)
+			c.flush()
+			c.hang()
+		})
+		_, healthy := r.script(listsAfter(0, padding+oneTool))
+		r.cached(stalls)
+		want(t, r.cached(healthy), catalog.Pending, queued)
+		time.Sleep(discovery.ListingTimeout)
+		want(t, r.cached(healthy), catalog.Live, "", "get")
 	})
-	healthy := faulty(t, func(c listCall) { c.result(padding + `{"tools":[]}`) })
-	r := newRig(t, patience)
-	r.deadline = time.Second
-	r.cached(stalls.backend())
-	<-stalled
-	eventually(t, "the healthy backend is pending", func() bool {
-		got := r.fresh(healthy.backend())
-		return got.Evidence == catalog.Pending && got.Reason == "its listing is queued behind other backends that are slow or large"
+}
+
+func TestAPatientCallerBacksOff(t *testing.T) {
+	inFakeTime(t, func(t *testing.T, r rig) {
+		server, b := r.script(answers503)
+		for range 60 {
+			want(t, discovery.Patient{Cache: r.Cache}.Catalogs(t.Context(), []*resolve.Backend{b}, 0)[0], catalog.Unreachable, unavailable)
+			time.Sleep(time.Second)
+		}
+		if server.listings.Load() != 6 {
+			t.Errorf("%d tries in a minute, with pauses that should double", server.listings.Load())
+		}
 	})
-	r.Close()
+}
+
+func TestTheLargestNamespaceGivesWayWhenTheCacheIsFull(t *testing.T) {
+	inFakeTime(t, func(t *testing.T, r rig) {
+		modest, small := r.script(listsOneTool)
+		r.cached(small)
+
+		var tools []string
+		for i := range 200 {
+			tools = append(tools, fmt.Sprintf(`{"name":"tool%d"}`, i))
+		}
+		greedy, b := r.script(listsAfter(time.Millisecond, `{"tools":[`+strings.Join(tools, ",")+`]}`))
+		large := copies(b, "greedy", 10)
+		for _, b := range large {
+			r.cached(b)
+		}
+		r.cached(small)
+		r.cached(large[9])
+		r.cached(large[0])
+		if modest.listings.Load() != 1 || greedy.listings.Load() != 11 {
+			t.Errorf("got %d and %d listings; want only the greedy namespace's oldest to be listed again", modest.listings.Load(), greedy.listings.Load())
+		}
+	}, func(o *discovery.Options) { o.MaxBytes = 64 << 10 })
 }

@@ -1,7 +1,6 @@
 package discovery
 
 import (
-	"maps"
 	"time"
 	"unsafe"
 
@@ -9,64 +8,93 @@ import (
 )
 
 const (
-	// DefaultMaxBytes bounds the cached catalogs.
+	// DefaultMaxBytes bounds the cached tool lists.
 	DefaultMaxBytes = 64 << 20
-	// maxIdle is how long an entry that nobody asks for is kept.
-	maxIdle = 24 * time.Hour
+	// maxIdle is how long a backend that nobody asks for is remembered.
+	maxIdle       = 24 * time.Hour
+	sweepInterval = time.Hour
 )
 
-func (e *entry) weigh() int {
-	bytes := int(unsafe.Sizeof(*e)) + len(e.key.url) + len(e.key.credentials)
-	for i := range e.good.Tools {
-		t := &e.good.Tools[i]
+func (s *backendState) size() int {
+	bytes := int(unsafe.Sizeof(*s)) + len(s.key.url) + len(s.key.credentials)
+	for i := range s.good.Tools {
+		t := &s.good.Tools[i]
 		bytes += int(unsafe.Sizeof(catalog.Tool{})) + len(t.Name) + len(t.Input) + len(t.Output) + len(t.Raw)
 	}
 	return bytes
 }
 
-// account notes an entry's new size, and drops what the cache no longer needs or has room for.
-func (c *Cache) account(e *entry, first bool) {
-	t := e.tenant
-	if t.entries[e.key] != e {
-		return // evicted while it was being listed; its callers still get it
+// account counts a state's size after a listing, and drops what the cache no
+// longer needs or has room for. IsFirst is set for the state's first listing.
+func (c *Cache) account(state *backendState, isFirst bool) {
+	if state.namespace.backends[state.key] != state {
+		return // It was evicted while it was being listed. Its callers still get the outcome.
 	}
-	grown := e.weigh() - e.bytes
-	e.bytes, t.bytes, c.bytes = e.bytes+grown, t.bytes+grown, c.bytes+grown
-	if first {
-		c.evictIf(t, func(old *entry) bool {
-			return old.key.backendID == e.key.backendID && old.usedAt.Before(e.latest.started)
-		})
+	c.resize(state, state.size())
+	if isFirst {
+		c.evictOlderRevisions(state)
 	}
-	if now := e.latest.ended; now.Sub(c.sweptAt) > maxIdle/24 {
-		c.sweptAt = now
-		maps.DeleteFunc(c.tenants, func(_ string, t *tenant) bool {
-			c.evictIf(t, func(old *entry) bool { return now.Sub(old.usedAt) > maxIdle })
-			return len(t.entries) == 0
-		})
+	if time.Since(c.sweptAt) > sweepInterval {
+		c.sweptAt = time.Now()
+		c.evictIdle()
 	}
-	// The namespace that holds the most gives way, so none can push out a smaller one's catalogs.
 	for c.bytes > c.options.MaxBytes {
-		largest := t
-		for _, other := range c.tenants {
-			if other.bytes > largest.bytes {
-				largest = other
-			}
-		}
-		var oldest *entry
-		for _, candidate := range largest.entries {
-			if candidate.bytes > 0 && (oldest == nil || candidate.usedAt.Before(oldest.usedAt)) {
-				oldest = candidate
-			}
-		}
-		c.evictIf(largest, func(old *entry) bool { return old == oldest })
+		c.evict(c.largestNamespace().leastRecentlyUsed())
 	}
 }
 
-func (c *Cache) evictIf(t *tenant, unwanted func(*entry) bool) {
-	for key, e := range t.entries {
-		if unwanted(e) {
-			t.bytes, c.bytes = t.bytes-e.bytes, c.bytes-e.bytes
-			delete(t.entries, key)
+func (c *Cache) resize(state *backendState, bytes int) {
+	growth := bytes - state.bytes
+	state.bytes += growth
+	state.namespace.bytes += growth
+	c.bytes += growth
+}
+
+func (c *Cache) evict(state *backendState) {
+	c.resize(state, 0)
+	delete(state.namespace.backends, state.key)
+}
+
+// evictOlderRevisions spares a revision that was asked for since the newer one was.
+func (c *Cache) evictOlderRevisions(newer *backendState) {
+	for _, state := range newer.namespace.backends {
+		if state != newer && state.key.backendID == newer.key.backendID && state.usedAt.Before(newer.usedAt) {
+			c.evict(state)
 		}
 	}
+}
+
+func (c *Cache) evictIdle() {
+	for name, ns := range c.namespaces {
+		for _, state := range ns.backends {
+			if time.Since(state.usedAt) > maxIdle {
+				c.evict(state)
+			}
+		}
+		if len(ns.backends) == 0 {
+			delete(c.namespaces, name)
+		}
+	}
+}
+
+// largestNamespace is the one that gives way, so that none can push out a smaller one's tool lists.
+func (c *Cache) largestNamespace() *namespaceState {
+	var largest *namespaceState
+	for _, ns := range c.namespaces {
+		if largest == nil || ns.bytes > largest.bytes {
+			largest = ns
+		}
+	}
+	return largest
+}
+
+// leastRecentlyUsed passes over the states that have not been counted yet.
+func (ns *namespaceState) leastRecentlyUsed() *backendState {
+	var oldest *backendState
+	for _, state := range ns.backends {
+		if state.bytes > 0 && (oldest == nil || state.usedAt.Before(oldest.usedAt)) {
+			oldest = state
+		}
+	}
+	return oldest
 }

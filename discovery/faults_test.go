@@ -2,93 +2,18 @@ package discovery_test
 
 import (
 	"compress/gzip"
-	"encoding/json"
 	"fmt"
-	"io"
-	"net"
 	"net/http"
-	"net/http/httptest"
 	"strings"
-	"sync/atomic"
 	"testing"
 	"time"
 
+	"github.com/go-logr/logr/funcr"
+
 	"vmcp-guard.dev/vmcp-guard/catalog"
-	"vmcp-guard.dev/vmcp-guard/test/mcpserver"
+	"vmcp-guard.dev/vmcp-guard/discovery"
 	"vmcp-guard.dev/vmcp-guard/toolhive/resolve"
 )
-
-// A listCall is a tools/list request that a faulty server has to answer.
-type listCall struct {
-	http.ResponseWriter
-	request *http.Request
-	id      json.RawMessage
-	cursor  string
-}
-
-func (c listCall) result(result string) {
-	fmt.Fprintf(c, `{"jsonrpc":"2.0","id":%s,"result":%s}`, c.id, result)
-}
-
-func (c listCall) flush() { _ = http.NewResponseController(c.ResponseWriter).Flush() }
-
-// repeat writes chunk until the client goes away.
-func (c listCall) repeat(w io.Writer, chunk string, pause time.Duration) {
-	for c.request.Context().Err() == nil {
-		if _, err := io.WriteString(w, chunk); err != nil {
-			return
-		}
-		c.flush()
-		time.Sleep(pause)
-	}
-}
-
-type faultyServer struct {
-	*httptest.Server
-	sessions, connections atomic.Int64
-}
-
-// faulty starts a server that shakes hands properly, and leaves tools/list to list.
-func faulty(t *testing.T, list func(listCall)) *faultyServer {
-	s := &faultyServer{}
-	s.Server = httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		var message struct {
-			ID     json.RawMessage `json:"id"`
-			Method string          `json:"method"`
-			Params struct {
-				Cursor string `json:"cursor"`
-			} `json:"params"`
-		}
-		body, _ := io.ReadAll(r.Body)
-		_ = json.Unmarshal(body, &message)
-		call := listCall{w, r, message.ID, message.Params.Cursor}
-		w.Header().Set("Content-Type", "application/json")
-		switch {
-		case r.Method == http.MethodDelete:
-			s.sessions.Add(-1)
-		case message.Method == "initialize":
-			s.sessions.Add(1)
-			w.Header().Set("Mcp-Session-Id", "one")
-			call.result(`{"protocolVersion":"2025-06-18","capabilities":{},"serverInfo":{"name":"faulty","version":"1"}}`)
-		case message.Method == "server/discover" || r.Header.Get("Mcp-Protocol-Version") != "2025-06-18":
-			w.WriteHeader(http.StatusBadRequest)
-		case message.Method == "tools/list":
-			list(call)
-		default:
-			w.WriteHeader(http.StatusAccepted)
-		}
-	}))
-	s.Config.ConnState = func(_ net.Conn, state http.ConnState) {
-		s.connections.Add(map[http.ConnState]int64{http.StateNew: 1, http.StateClosed: -1}[state])
-	}
-	s.Start()
-	t.Cleanup(s.Close)
-	return s
-}
-
-func (s *faultyServer) backend() *resolve.Backend {
-	return at(s.URL+"/mcp?token=hunter2", resolve.StreamableHTTP)
-}
 
 const (
 	tooSlow  = "it did not answer in time"
@@ -98,110 +23,98 @@ const (
 )
 
 func TestFaultyBackends(t *testing.T) {
-	bystander, _ := serve(t, mcpserver.Options{})
 	spaces := strings.Repeat(" ", 64<<10)
-	page := func(result string) func(listCall) { return func(c listCall) { c.result(result) } }
+	page := func(result string) func(call) { return func(c call) { c.result(result) } }
 	for name, fault := range map[string]struct {
-		list   func(listCall)
+		list   func(call)
 		reason string
 	}{
-		"hangs before headers": {func(c listCall) { <-c.request.Context().Done() }, tooSlow},
-		"hangs after headers":  {func(c listCall) { c.flush(); <-c.request.Context().Done() }, tooSlow},
-		"drips":                {func(c listCall) { c.repeat(c, " ", 20*time.Millisecond) }, tooSlow},
-		"never ends its body":  {func(c listCall) { c.repeat(c, spaces, 0) }, tooLarge},
-		"streams notifications for ever": {func(c listCall) {
+		"hangs before headers": {func(c call) { <-c.request.Context().Done() }, tooSlow},
+		"hangs after headers":  {func(c call) { c.flush(); <-c.request.Context().Done() }, tooSlow},
+		"drips":                {func(c call) { c.repeat(c, " ", time.Second) }, tooSlow},
+		"never ends its body":  {func(c call) { c.repeat(c, spaces, 0) }, tooLarge},
+		"streams notifications for ever": {func(c call) {
 			c.Header().Set("Content-Type", "text/event-stream")
 			c.repeat(c, `data: {"jsonrpc":"2.0","method":"notifications/message","params":{"data":"`+spaces+"\"}}\n\n", 0)
 		}, tooLarge},
-		"streams requests for ever": {func(c listCall) {
+		"streams requests for ever": {func(c call) {
 			c.Header().Set("Content-Type", "text/event-stream")
 			for id := 0; c.request.Context().Err() == nil; id++ {
 				fmt.Fprintf(c, "data: {\"jsonrpc\":\"2.0\",\"id\":%d,\"method\":\"ping\"}\n\n", id)
 			}
 		}, "it keeps sending requests of its own"},
-		"sends a gzip bomb": {func(c listCall) {
+		"sends a gzip bomb": {func(c call) {
 			c.Header().Set("Content-Encoding", "gzip")
 			c.repeat(gzip.NewWriter(c), spaces, 0)
 		}, tooLarge},
-		"pages without end": {func(c listCall) {
-			c.result(fmt.Sprintf(`{"tools":[{"name":"t%d"}],"nextCursor":"%s+"}`, len(c.cursor), c.cursor))
+		"pages without end": {func(c call) {
+			c.result(fmt.Sprintf(`{"tools":[{"name":"t%d"}],"nextCursor":"%[1]d"}`, c.server.listings.Load()))
 		}, "its tool list is over the limit of 1000 pages"},
 		"repeats its cursor": {page(`{"tools":[{"name":"get"}],"nextCursor":"again"}`), "it repeats a page cursor, so its tool list never ends"},
 		"lists too many tools": {page(`{"tools":[` + strings.Repeat(`{"name":"t"},`, catalog.MaxTools) + `{"name":"t"}]}`),
 			"its tool list is over the limit of 10000 tools"},
 		"has megabytes in a name": {page(`{"tools":[{"name":"` + strings.Repeat("x", 2<<20) + `"}]}`), "its tool list has a tool name over the limit of 1024 bytes"},
-		"redirects elsewhere": {func(c listCall) { http.Redirect(c, c.request, bystander.URL, http.StatusTemporaryRedirect) },
+		"redirects elsewhere": {func(c call) { http.Redirect(c, c.request, "http://elsewhere/mcp", http.StatusTemporaryRedirect) },
 			"it redirects to another host"},
-		"restarts between pages": {func(c listCall) {
-			if c.cursor == "" {
+		"restarts between pages": {func(c call) {
+			if c.cursor == nil {
 				c.result(`{"tools":[{"name":"get"}],"nextCursor":"2"}`)
 				return
 			}
 			panic(http.ErrAbortHandler)
 		}, "it closed the connection"},
-		"fails with a secret in its reply": {func(c listCall) {
+		"fails with a secret in its reply": {func(c call) {
 			fmt.Fprintf(c, `{"jsonrpc":"2.0","id":%s,"error":{"code":-32603,"message":"hunter2"}}`, c.id)
 		}, "it answered with JSON-RPC error -32603"},
-		"answers 500":            {func(c listCall) { http.Error(c, "hunter2", http.StatusInternalServerError) }, "it answered HTTP 500"},
-		"sends a web page":       {func(c listCall) { fmt.Fprint(c, "<html>hunter2</html>") }, notMCP},
-		"sends no list":          {page(`{"hunter2":1}`), notTools},
-		"sends a hint as a word": {page(`{"tools":[{"name":"get","annotations":{"readOnlyHint":"hunter2"}}]}`), notTools},
+		"answers 500":             {func(c call) { http.Error(c, "hunter2", http.StatusInternalServerError) }, "it answered HTTP 500"},
+		"sends a web page":        {func(c call) { fmt.Fprint(c, "<html>hunter2</html>") }, notMCP},
+		"sends half its JSON":     {func(c call) { fmt.Fprint(c, `{"jsonrpc":`) }, notMCP},
+		"answers another request": {func(c call) { fmt.Fprint(c, `{"jsonrpc":"2.0","id":1,"result":{"tools":[]}}`) }, notMCP},
+		"redirects in a circle":   {func(c call) { http.Redirect(c, c.request, "/mcp", http.StatusTemporaryRedirect) }, "it redirects more than 5 times"},
+		"primes streams for ever": {func(c call) { c.events("id: 1\ndata:\n\n") }, tooSlow},
+		"sends no list":           {page(`{"hunter2":1}`), notTools},
+		"sends a hint as a word":  {page(`{"tools":[{"name":"get","annotations":{"readOnlyHint":"hunter2"}}]}`), notTools},
 	} {
 		t.Run(name, func(t *testing.T) {
-			server, deadline := faulty(t, fault.list), patience
-			if fault.reason == tooSlow {
-				deadline = time.Second
-			}
-			r := newRig(t, deadline)
-			want(t, r.fresh(server.backend()), catalog.Unreachable, fault.reason)
-			r.Close()
-			eventually(t, "sessions and connections end", func() bool { return server.sessions.Load() == 0 && server.connections.Load() == 0 })
+			inFakeTime(t, func(t *testing.T, r rig) {
+				server, b := r.script(fault.list)
+				want(t, r.fresh(b), catalog.Unreachable, fault.reason)
+				time.Sleep(discovery.ListingTimeout)
+				server.wantNothingLeft(t, r)
+			})
 		})
-	}
-	if bystander.Requests() > 0 {
-		t.Error("a redirect left its host")
 	}
 }
 
 func TestAnSSEEndpointStaysOnItsHost(t *testing.T) {
-	bystander, _ := serve(t, mcpserver.Options{})
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		fmt.Fprintf(w, "event: endpoint\ndata: %s\n\n", bystander.URL)
-		listCall{ResponseWriter: w}.flush()
-		<-r.Context().Done()
-	}))
-	t.Cleanup(server.Close)
-	want(t, newRig(t, patience).fresh(at(server.URL, resolve.SSE)), catalog.Unreachable, "it redirects to another host")
-	if bystander.Requests() > 0 {
-		t.Error("the endpoint was followed")
-	}
+	inFakeTime(t, func(t *testing.T, r rig) {
+		url := r.network.serve(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			call{ResponseWriter: w}.events("event: endpoint\ndata: http://elsewhere/messages\n\n")
+			<-r.Context().Done()
+		}))
+		want(t, r.fresh(at(url, resolve.SSE)), catalog.Unreachable, "it redirects to another host")
+	})
 }
 
-func TestWhatIsOddButSound(t *testing.T) {
-	t.Run("a redirect on the same host", func(t *testing.T) {
-		server := faulty(t, func(c listCall) {
-			if c.request.URL.Path == "/mcp" {
-				http.Redirect(c, c.request, "/mcp/", http.StatusTemporaryRedirect)
-				return
-			}
-			c.result(`{"tools":[{"name":"get"}]}`)
+func TestTheCauseIsLoggedOnceAndWithoutSecrets(t *testing.T) {
+	var lines []string
+	log := funcr.New(func(_, line string) { lines = append(lines, line) }, funcr.Options{})
+	inFakeTime(t, func(t *testing.T, r rig) {
+		_, b := r.script(func(c call) {
+			echo := fmt.Sprintf("database is locked\n%s %s %s %s", c.request.URL, c.request.Header["Authorization"], c.request.Header["X-Pin"], strings.Repeat("x", 1e4))
+			fmt.Fprintf(c, `{"jsonrpc":"2.0","id":%s,"error":{"code":-32603,"message":%q}}`, c.id, echo)
 		})
-		want(t, newRig(t, patience).fresh(server.backend()), catalog.Live, "", "get")
-	})
-	t.Run("a server with only resources", func(t *testing.T) {
-		server := faulty(t, func(c listCall) {
-			fmt.Fprintf(c, `{"jsonrpc":"2.0","id":%s,"error":{"code":-32601,"message":"no such method"}}`, c.id)
-		})
-		want(t, newRig(t, patience).fresh(server.backend()), catalog.Live, "")
-	})
-	t.Run("a stream that stays open after its answer", func(t *testing.T) {
-		server := faulty(t, func(c listCall) {
-			c.Header().Set("Content-Type", "text/event-stream")
-			fmt.Fprintf(c, "data: {\"jsonrpc\":\"2.0\",\"id\":%s,\"result\":{\"tools\":[{\"name\":\"get\"}]}}\n\n", c.id)
-			c.flush()
-			<-c.request.Context().Done()
-		})
-		want(t, newRig(t, patience).fresh(server.backend()), catalog.Live, "", "get")
-		eventually(t, "the stream is closed", func() bool { return server.connections.Load() == 0 })
-	})
+		b.Endpoint.URL += "/hunter2-in-a-path?token=hunter%2B2"
+		b.Endpoint.Headers = []resolve.Header{{Name: "Authorization", Value: "Bearer hunter2"}, {Name: "X-Pin", Value: "77"}}
+		for range 30 {
+			want(t, r.fresh(b), catalog.Unreachable, "it answered with JSON-RPC error -32603")
+			time.Sleep(time.Minute)
+		}
+		r.Close()
+	}, func(o *discovery.Options) { o.Log = log })
+
+	const cause = `"cause"="tools/list: HTTP 200 of type \"application/json\": JSON-RPC error -32603: database is locked\\n/mcp/[redacted]?[redacted] [[redacted] [redacted]] [[redacted]] xxx`
+	if len(lines) != 1 || !strings.Contains(lines[0], cause) || len(lines[0]) > 600 {
+		t.Errorf("got %s", lines)
+	}
 }

@@ -2,6 +2,7 @@ package discovery
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net"
 	"net/netip"
@@ -28,6 +29,19 @@ func prefixes(cidrs ...string) []netip.Prefix {
 	return parsed
 }
 
+// ParseAllowedRanges reads the values of --allow-cidr, for Guard.Allow.
+func ParseAllowedRanges(values []string) ([]netip.Prefix, error) {
+	var ranges []netip.Prefix
+	for _, value := range values {
+		prefix, err := netip.ParsePrefix(value)
+		if err != nil {
+			return nil, fmt.Errorf("--allow-cidr takes a range such as 10.0.0.0/8, not %q", value)
+		}
+		ranges = append(ranges, prefix)
+	}
+	return ranges, nil
+}
+
 func within(ranges []netip.Prefix, ip netip.Addr) bool {
 	return slices.ContainsFunc(ranges, func(p netip.Prefix) bool { return p.Contains(ip) })
 }
@@ -48,6 +62,8 @@ type Guard struct {
 	Allow []netip.Prefix
 	// Network is nil outside a cluster.
 	Network Network
+	// Proxy, if set, carries the connections to URLs that users wrote, except those to Services.
+	Proxy *Proxy
 }
 
 // A Claim is what a URL is entitled to.
@@ -65,10 +81,10 @@ const (
 
 // Permit returns an error if the address may not be dialled. It makes no connection.
 func (g *Guard) Permit(address netip.AddrPort, claim Claim, apiServer []netip.AddrPort) error {
-	ip := plain(address.Addr())
+	ip := effectiveAddress(address.Addr())
 	isAPIServer := func(api netip.AddrPort) bool {
 		local := ip.IsUnspecified() && api.Addr().IsLoopback()
-		return api.Port() == address.Port() && (plain(api.Addr()) == ip || local)
+		return api.Port() == address.Port() && (effectiveAddress(api.Addr()) == ip || local)
 	}
 	switch {
 	case slices.ContainsFunc(apiServer, isAPIServer):
@@ -84,9 +100,10 @@ func (g *Guard) Permit(address netip.AddrPort, claim Claim, apiServer []netip.Ad
 	}
 }
 
-// plain returns the address that a packet to ip really reaches.
-func plain(ip netip.Addr) netip.Addr {
-	if ip = ip.WithZone("").Unmap(); nat64.Contains(ip) {
+// effectiveAddress returns the address that a packet to ip really reaches.
+func effectiveAddress(ip netip.Addr) netip.Addr {
+	ip = ip.WithZone("").Unmap()
+	if nat64.Contains(ip) {
 		return netip.AddrFrom4([4]byte(ip.AsSlice()[12:]))
 	}
 	return ip
@@ -100,7 +117,8 @@ func (g *Guard) Dial(ctx context.Context, b *resolve.Backend, address string) (n
 	}
 	claim := InCluster
 	if b.Endpoint.UserURL {
-		if host, claim, err = g.locate(ctx, b.Namespace, host); err != nil {
+		host, claim, err = g.locate(ctx, b.Namespace, host)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -108,12 +126,16 @@ func (g *Guard) Dial(ctx context.Context, b *resolve.Backend, address string) (n
 	if g.Network != nil {
 		apiServer = g.Network.APIServer(ctx)
 	}
+	permit := func(address netip.AddrPort) error { return g.Permit(address, claim, apiServer) }
+	if g.Proxy != nil && claim == PublicOnly {
+		return g.Proxy.dial(ctx, host, port, permit)
+	}
 	dialer := net.Dialer{Control: func(_, resolved string, _ syscall.RawConn) error {
 		address, err := netip.ParseAddrPort(resolved)
 		if err != nil {
 			return err
 		}
-		return g.Permit(address, claim, apiServer)
+		return permit(address)
 	}}
 	return dialer.DialContext(ctx, "tcp", net.JoinHostPort(host, port))
 }
@@ -130,7 +152,7 @@ func (g *Guard) locate(ctx context.Context, namespace, host string) (string, Cla
 	if len(labels) == 1 || labels[1] == namespace && (len(labels) == 2 || qualified) {
 		service, err := g.Network.ServiceHost(ctx, namespace, labels[0])
 		if err != nil {
-			return "", PublicOnly, pending(fmt.Sprintf("its Service cannot be read (%v)", err))
+			return "", PublicOnly, withCause(pending(fmt.Sprintf("its Service cannot be read (%v)", err)), errors.Unwrap(err))
 		}
 		if service != "" {
 			return service, InCluster, nil

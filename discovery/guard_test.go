@@ -2,6 +2,7 @@ package discovery_test
 
 import (
 	"context"
+	"fmt"
 	"net/netip"
 	"net/url"
 	"strings"
@@ -54,9 +55,7 @@ func TestTheGuardActsAtConnectTime(t *testing.T) {
 	server, _ := serve(t, mcpserver.Options{})
 	address, _ := url.Parse(server.URL)
 	list := func(guard discovery.Guard, host string) catalog.Catalog {
-		r := newRig(t, patience)
-		r.Cache = discovery.NewCache(&discovery.Client{Dial: guard.Dial}, discovery.Options{Deadline: patience})
-		defer r.Close()
+		r := rigWith(t, guard.Dial, discovery.Options{Deadline: patience})
 		b := at(strings.Replace(server.URL, address.Hostname(), host, 1), server.Transport)
 		b.Endpoint.UserURL = true
 		return r.fresh(b)
@@ -70,5 +69,15 @@ func TestTheGuardActsAtConnectTime(t *testing.T) {
 	want(t, list(discovery.Guard{Allow: loopback, Network: asAPIServer}, "127.0.0.1"), catalog.Pending, "its URL leads to the API server, which is never dialled")
 	if server.Requests() > 0 {
 		t.Error("a refused address got a request")
+	}
+}
+
+func TestParseAllowedRanges(t *testing.T) {
+	if got, err := discovery.ParseAllowedRanges([]string{"10.0.0.0/8", "fd00::/8"}); err != nil || fmt.Sprint(got) != "[10.0.0.0/8 fd00::/8]" {
+		t.Errorf("got %v, %v", got, err)
+	}
+	const want = `--allow-cidr takes a range such as 10.0.0.0/8, not "10.0.0.1"`
+	if _, err := discovery.ParseAllowedRanges([]string{"10.0.0.1"}); fmt.Sprint(err) != want {
+		t.Errorf("got %v", err)
 	}
 }

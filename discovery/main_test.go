@@ -4,10 +4,12 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"net"
 	"net/netip"
 	"slices"
 	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"go.uber.org/goleak"
@@ -27,47 +29,67 @@ var loopback = []netip.Prefix{netip.MustParsePrefix("127.0.0.0/8")}
 // patience is for listings that should work. It is generous, for busy machines.
 const patience = 20 * time.Second
 
-type vault struct {
+type keyStore struct {
 	mu   sync.Mutex
 	keys map[string]string
 }
 
-func (v *vault) set(name, value string) {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	v.keys[name] = value
+func (k *keyStore) set(name, value string) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.keys[name] = value
 }
 
-func (v *vault) Secret(_ context.Context, namespace string, ref toolhive.KeyRef) ([]byte, error) {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	if value, ok := v.keys[namespace+"/"+ref.Name]; ok {
+func (k *keyStore) Secret(_ context.Context, namespace string, ref toolhive.KeyRef) ([]byte, error) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if value, ok := k.keys[namespace+"/"+ref.Name]; ok {
 		return []byte(value), nil
 	}
 	return nil, errors.New("does not exist")
 }
 
-func (v *vault) ConfigMap(ctx context.Context, namespace string, ref toolhive.KeyRef) ([]byte, error) {
-	return v.Secret(ctx, namespace, ref)
+func (k *keyStore) ConfigMap(ctx context.Context, namespace string, ref toolhive.KeyRef) ([]byte, error) {
+	return k.Secret(ctx, namespace, ref)
 }
 
+// A rig is a cache with all that it needs.
 type rig struct {
 	*discovery.Cache
-	t     *testing.T
-	vault *vault
+	t       *testing.T
+	keys    *keyStore
+	network *memoryNetwork
 	// deadline is what each call allows.
 	deadline time.Duration
 }
 
-func newRig(t *testing.T, deadline time.Duration, adjust ...func(*discovery.Options)) rig {
-	options := discovery.Options{MaxAge: time.Minute, Deadline: deadline}
-	for _, f := range adjust {
-		f(&options)
-	}
-	r := rig{t: t, vault: &vault{keys: map[string]string{}}, deadline: deadline}
-	r.Cache = discovery.NewCache(&discovery.Client{Dial: (&discovery.Guard{Allow: loopback}).Dial, Vault: r.vault}, options)
+// newRig returns a rig that dials real servers on loopback.
+func newRig(t *testing.T) rig {
+	return rigWith(t, (&discovery.Guard{Allow: loopback}).Dial, discovery.Options{Deadline: patience})
+}
+
+func rigWith(t *testing.T, dial func(context.Context, *resolve.Backend, string) (net.Conn, error), options discovery.Options) rig {
+	r := rig{t: t, keys: &keyStore{keys: map[string]string{}}, deadline: options.Deadline}
+	r.Cache = discovery.NewCache(&discovery.Client{Dial: dial, Keys: r.keys}, options)
 	t.Cleanup(r.Close)
 	return r
+}
+
+// deadline is the webhook's default.
+const deadline = 3 * time.Second
+
+// inFakeTime runs a test on a fake clock, with a rig whose network is in memory.
+func inFakeTime(t *testing.T, test func(*testing.T, rig), adjust ...func(*discovery.Options)) {
+	synctest.Test(t, func(t *testing.T) {
+		options := discovery.Options{Deadline: deadline}
+		for _, f := range adjust {
+			f(&options)
+		}
+		network := newMemoryNetwork(t)
+		r := rigWith(t, network.dial, options)
+		r.network = network
+		test(t, r)
+	})
 }
 
 func (r rig) all(maxAge time.Duration, backends ...*resolve.Backend) []catalog.Catalog {
@@ -76,9 +98,24 @@ func (r rig) all(maxAge time.Duration, backends ...*resolve.Backend) []catalog.C
 	return r.Catalogs(ctx, backends, maxAge)
 }
 
-// cached accepts any listing; fresh wants a new one.
+// cached accepts a listing of the last minute.
 func (r rig) cached(b *resolve.Backend) catalog.Catalog { return r.all(time.Minute, b)[0] }
-func (r rig) fresh(b *resolve.Backend) catalog.Catalog  { return r.all(0, b)[0] }
+
+// fresh wants a new listing.
+func (r rig) fresh(b *resolve.Backend) catalog.Catalog {
+	time.Sleep(time.Nanosecond) // A fake clock stands still otherwise.
+	return r.all(0, b)[0]
+}
+
+// takes fails the test unless f takes exactly so long on the fake clock.
+func takes(t *testing.T, want time.Duration, f func()) {
+	t.Helper()
+	started := time.Now()
+	f()
+	if got := time.Since(started).Truncate(time.Millisecond); got != want {
+		t.Errorf("took %s, want %s", got, want)
+	}
+}
 
 func at(url, transport string) *resolve.Backend {
 	return &resolve.Backend{Namespace: "team", Name: "backend", Endpoint: resolve.Endpoint{URL: url, Transport: transport}}
@@ -105,14 +142,5 @@ func want(t *testing.T, got catalog.Catalog, evidence catalog.Evidence, reason s
 	t.Helper()
 	if listed := slices.Collect(got.Names); got.Evidence != evidence || got.Reason != reason || !slices.Equal(listed, names) {
 		t.Errorf("got %s %q %q, want %s %q %q", got.Evidence, got.Reason, listed, evidence, reason, names)
-	}
-}
-
-func eventually(t *testing.T, what string, holds func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(patience); !holds(); time.Sleep(10 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatal("never happened: " + what)
-		}
 	}
 }

@@ -90,8 +90,8 @@ func run(ctx context.Context, o *options) error {
 	watcher := cluster.NewWatcher(reader)
 	watcher.Store.GiveRelease(o.toolhiveVersion.Release)
 	guard := &discovery.Guard{Allow: o.allowCIDRs, Network: reader}
-	catalogs := discovery.NewCache(&discovery.Client{Dial: guard.Dial, Vault: reader, Version: version},
-		discovery.Options{MaxAge: o.maxAge, Deadline: o.deadline, Listed: metrics.Listed})
+	catalogs := discovery.NewCache(&discovery.Client{Dial: guard.Dial, Keys: reader, Version: version},
+		discovery.Options{Deadline: o.deadline, Listed: metrics.Listed, Log: log.Log.WithName("discovery")})
 	defer catalogs.Close()
 
 	admission := engine.Engine{Lister: catalogs, Settings: o.settings, MaxAge: o.maxAge, Reread: watcher.Reread, Observe: metrics.Evidence}

@@ -21,12 +21,18 @@ func TestEveryTransportListsEveryPageAndLeavesNoSession(t *testing.T) {
 				[]byte(`null`), []byte(`{"name":"odd","annotations":{"readOnlyHint":null},"inputSchema":"any"}`),
 				[]byte(`{"name":"bare","annotations":null}`),
 			}})
-			got := newRig(t, patience).fresh(b)
+			r := newRig(t)
+			got := r.fresh(b)
 			want(t, got, catalog.Live, "", "bare", "odd", "silent", "writer")
 			if !t.Failed() && (got.Find("silent").ReadOnly != catalog.Unset || got.Find("writer").ReadOnly != catalog.False) {
 				t.Errorf("an absent hint must differ from a false one: %+v", got.Tools)
 			}
-			eventually(t, "the session ends", func() bool { return server.OpenSessions() == 0 })
+			want(t, r.fresh(b), catalog.Live, "", "bare", "odd", "silent", "writer") // This one uses the remembered era.
+			r.Close()
+			// An SSE session ends when the server notices, which TestSharedSSEStream waits for.
+			if mode != mcpserver.SSE && server.OpenSessions() != 0 {
+				t.Error("a session is left")
+			}
 			if server.Calls() != 0 {
 				t.Error("a tool was called")
 			}
@@ -37,7 +43,7 @@ func TestEveryTransportListsEveryPageAndLeavesNoSession(t *testing.T) {
 func TestTheFragmentOfAnSSEURLIsNotSent(t *testing.T) {
 	_, b := serve(t, mcpserver.Options{Mode: mcpserver.SSE})
 	b.Endpoint.URL += "#backend"
-	want(t, newRig(t, patience).fresh(b), catalog.Live, "", "get")
+	want(t, newRig(t).fresh(b), catalog.Live, "", "get")
 }
 
 const wantsCredentials = "it answered HTTP 401, so it wants credentials that vmcp-guard does not have"
@@ -45,13 +51,13 @@ const wantsCredentials = "it answered HTTP 401, so it wants credentials that vmc
 func TestCredentials(t *testing.T) {
 	for _, mode := range mcpserver.Modes() {
 		t.Run(string(mode), func(t *testing.T) {
-			r := newRig(t, patience)
+			r := newRig(t)
 			server, anonymous := serve(t, mcpserver.Options{Mode: mode, Headers: map[string]string{"X-Key": "first", "X-Tenant": "a"}})
 			b := *anonymous
 			b.Endpoint.Headers = []resolve.Header{{Name: "X-Tenant", Value: "a"}, {Name: "X-Key", Secret: toolhive.KeyRef{Name: "key"}}}
 			want(t, r.fresh(&b), catalog.Pending, `its Secret "key" does not exist`)
 
-			r.vault.set("team/key", "first")
+			r.keys.set("team/key", "first")
 			want(t, r.fresh(&b), catalog.Live, "", "get")
 			want(t, r.cached(anonymous), catalog.Pending, wantsCredentials)
 			elsewhere := b
@@ -60,12 +66,12 @@ func TestCredentials(t *testing.T) {
 
 			server.SetHeaders(map[string]string{"X-Key": "second"})
 			want(t, r.fresh(&b), catalog.LastKnown, wantsCredentials, "get")
-			r.vault.set("team/key", "wrong") // what the old key saw is not this key's to see
+			r.keys.set("team/key", "wrong") // what the old key saw is not this key's to see
 			want(t, r.fresh(&b), catalog.Pending, wantsCredentials)
-			r.vault.set("team/key", "second")
+			r.keys.set("team/key", "second")
 			want(t, r.fresh(&b), catalog.Live, "", "get")
 
-			r.vault.set("team/key", "second\n")
+			r.keys.set("team/key", "second\n")
 			if got := r.fresh(&b); got.Evidence != catalog.Pending || !strings.Contains(got.Reason, "line break") || strings.Contains(got.Reason, "second") {
 				t.Errorf("got %s %q", got.Evidence, got.Reason)
 			}
@@ -76,26 +82,27 @@ func TestCredentials(t *testing.T) {
 func TestCABundle(t *testing.T) {
 	server := mcpserver.StartTLS(mcpserver.Options{Tools: tools("get")})
 	t.Cleanup(server.Stop)
-	r, b := newRig(t, patience), at(server.URL, server.Transport)
+	r, b := newRig(t), at(server.URL, server.Transport)
 	want(t, r.fresh(b), catalog.Unreachable, "its TLS certificate has expired, is for another name, or is from an authority that spec.caBundleRef must name")
 
 	b.Endpoint.CABundle = toolhive.KeyRef{Name: "ca"}
-	r.vault.set("team/ca", "not PEM")
+	r.keys.set("team/ca", "not PEM")
 	want(t, r.fresh(b), catalog.Pending, `its ConfigMap "ca" holds no PEM certificate`)
-	r.vault.set("team/ca", string(server.Server.CABundle()))
+	r.keys.set("team/ca", string(server.Server.CABundle()))
 	want(t, r.fresh(b), catalog.Live, "", "get")
 }
 
 func TestOnlyTheBackendsOwnHeadersAreSent(t *testing.T) {
-	var sent []string
-	server := faulty(t, func(c listCall) {
-		sent = slices.Sorted(maps.Keys(c.request.Header))
-		c.result(`{"tools":[]}`)
+	inFakeTime(t, func(t *testing.T, r rig) {
+		var sent []string
+		_, b := r.script(func(c call) {
+			sent = slices.Sorted(maps.Keys(c.request.Header))
+			c.result(`{"tools":[]}`)
+		})
+		b.Endpoint.Headers = []resolve.Header{{Name: "X-Tenant", Value: "a"}}
+		want(t, r.fresh(b), catalog.Live, "")
+		if got := strings.Join(sent, " "); got != "Accept Accept-Encoding Content-Length Content-Type Mcp-Protocol-Version Mcp-Session-Id User-Agent X-Tenant" {
+			t.Errorf("sent %s", got)
+		}
 	})
-	b := server.backend()
-	b.Endpoint.Headers = []resolve.Header{{Name: "X-Tenant", Value: "a"}}
-	want(t, newRig(t, patience).fresh(b), catalog.Live, "")
-	if got := strings.Join(sent, " "); got != "Accept Accept-Encoding Content-Length Content-Type Mcp-Protocol-Version Mcp-Session-Id User-Agent X-Tenant" {
-		t.Errorf("sent %s", got)
-	}
 }

@@ -1,0 +1,125 @@
+// Package discovery finds out what backends list: the MCP client, the dial guard
+// and the cache. It only ever lists, and never calls a tool.
+//
+// The MCP client is our own, because the official SDK's cannot list without a
+// probe first, send an empty cursor, choose its request ids, or tell a hint that
+// is false from one that is absent. The tests run it against the SDK's servers.
+package discovery
+
+import (
+	"context"
+	"crypto/tls"
+	"net"
+	"net/http"
+	"net/url"
+	"time"
+
+	"vmcp-guard.dev/vmcp-guard/catalog"
+	"vmcp-guard.dev/vmcp-guard/toolhive/resolve"
+)
+
+// A Client lists one backend at a time. Use it through a Cache.
+type Client struct {
+	// Dial connects to host:port for a backend. Guard.Dial is one.
+	Dial func(ctx context.Context, b *resolve.Backend, address string) (net.Conn, error)
+	// Via may return a transport that carries a backend's requests in place of Dial. It may be nil.
+	Via func(b *resolve.Backend) http.RoundTripper
+	// Keys reads Secrets and ConfigMaps. It is nil outside a cluster.
+	Keys KeyReader
+	// KeepRaw keeps each tool as it was listed.
+	KeepRaw bool
+	// Version is what we tell servers that we are.
+	Version string
+}
+
+// A result is the outcome of one listing: a tool list, or a failure.
+type result struct {
+	tools   catalog.Catalog
+	failure *Failure
+	// cause is the error behind failure, for the log. It is bounded and redacted.
+	cause string
+	// credentials identifies those of the listing. It is zero if they could not be read.
+	credentials credentialsSum
+}
+
+// list calls deliver once, as soon as the outcome is known. Only then does it
+// end its sessions, so that no caller waits for that.
+func (c *Client) list(ctx context.Context, b *resolve.Backend, era *rememberedEra, memory *reservation, deliver func(result)) {
+	endpoint, err := url.Parse(b.Endpoint.URL)
+	if err != nil || endpoint.Hostname() == "" || endpoint.Scheme != "http" && endpoint.Scheme != "https" {
+		deliver(result{failure: pending("its URL is not a valid http or https URL")})
+		return
+	}
+	endpoint.Fragment = ""
+
+	creds, err := c.readCredentials(ctx, b)
+	failed := func(err error) result {
+		return result{failure: classify(err), cause: describeCause(err, endpoint, creds), credentials: creds.sum}
+	}
+	if err == nil {
+		err = memory.grow(ctx, creds.bytes)
+	}
+	if err != nil {
+		deliver(failed(err))
+		return
+	}
+
+	roundTripper, closeConnections := c.roundTripper(ctx, b, creds)
+	defer closeConnections()
+	mcp := &mcpClient{http: newHTTPClient(roundTripper, endpoint, creds.header, memory), version: c.Version}
+	defer mcp.close(ctx)
+
+	tools, err := c.readTools(ctx, b, mcp, era)
+	memory.shrink()
+	if err != nil {
+		deliver(failed(err))
+		return
+	}
+	deliver(result{tools: tools, credentials: creds.sum})
+	mcp.learnEra(ctx, era)
+}
+
+func (c *Client) readTools(ctx context.Context, b *resolve.Backend, mcp *mcpClient, era *rememberedEra) (catalog.Catalog, error) {
+	var listed toolPages
+	var err error
+	if b.Endpoint.Transport == resolve.SSE {
+		listed, err = mcp.listOverSSE(ctx)
+	} else {
+		listed, err = mcp.listOverStreamableHTTP(ctx, era)
+	}
+	if err != nil {
+		return catalog.Catalog{}, err
+	}
+	tools, notes, err := listed.decode(c.KeepRaw)
+	if err != nil {
+		return catalog.Catalog{}, err
+	}
+	return catalog.Catalog{
+		Evidence: catalog.Live, Tools: tools, Notes: notes, Through: b.Endpoint.Through.AtProxy(), ListedAt: time.Now(),
+	}, nil
+}
+
+// roundTripper returns a transport of the listing's own, so that no connection is
+// shared between namespaces or outlives the listing. It ignores HTTP_PROXY, which
+// would hide the address from the guard.
+func (c *Client) roundTripper(ctx context.Context, b *resolve.Backend, creds credentials) (_ http.RoundTripper, closeConnections func()) {
+	if c.Via != nil {
+		if via := c.Via(b); via != nil {
+			return via, func() {}
+		}
+	}
+	// Connections outlast ctx, because a listing that timed out still ends its session.
+	open, closeConnections := context.WithCancel(context.WithoutCancel(ctx))
+	return &http.Transport{
+		DialContext: func(_ context.Context, _, address string) (net.Conn, error) {
+			conn, err := c.Dial(open, b, address)
+			if err == nil {
+				context.AfterFunc(open, func() { _ = conn.Close() })
+			}
+			return conn, err
+		},
+		TLSClientConfig:        &tls.Config{RootCAs: creds.roots, MinVersion: tls.VersionTLS12},
+		MaxConnsPerHost:        4,
+		MaxResponseHeaderBytes: maxHeaderBytes,
+	}, closeConnections
+}

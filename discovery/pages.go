@@ -1,0 +1,81 @@
+package discovery
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"vmcp-guard.dev/vmcp-guard/catalog"
+	"vmcp-guard.dev/vmcp-guard/internal/jsonutil"
+)
+
+// MaxPages bounds one listing.
+const MaxPages = 1000
+
+// toolPages are a whole tool list as it was sent. They are decoded only at the
+// end, so a listing that waits for its server holds no more than it has read.
+type toolPages struct {
+	arrays []jsontext.Value
+	// unannounced is set if the server has tools that it does not announce.
+	unannounced bool
+}
+
+type listToolsResult struct {
+	Tools      jsontext.Value `json:"tools"`
+	NextCursor *string        `json:"nextCursor"`
+}
+
+// readPages follows the cursor to the end. Meta is nil except in the stateless
+// era, where the empty string is a cursor like any other.
+func readPages(ctx context.Context, t transport, meta *requestMeta) (toolPages, error) {
+	var pages toolPages
+	var cursor *string
+	seen := map[string]bool{}
+	for {
+		page, err := callFor[listToolsResult](ctx, t, newRequest("tools/list", params{Cursor: cursor, Meta: meta}))
+		if err != nil {
+			return toolPages{}, err
+		}
+		if page.Tools == nil {
+			return toolPages{}, fmt.Errorf("tools/list: the result has no key \"tools\": %w", catalog.ErrMalformed)
+		}
+		if cursor != nil && *cursor == "" && bytes.Equal(page.Tools, pages.arrays[0]) {
+			return pages, nil // This server meant "no more" by the empty cursor, and has started again.
+		}
+		pages.arrays = append(pages.arrays, page.Tools)
+
+		cursor = page.NextCursor
+		switch {
+		case cursor == nil, *cursor == "" && meta == nil:
+			return pages, nil
+		case seen[*cursor]:
+			return toolPages{}, unreachable("it repeats a page cursor, so its tool list never ends")
+		case len(pages.arrays) == MaxPages:
+			return toolPages{}, unreachable("its tool list is over the limit of %d pages", MaxPages)
+		}
+		seen[*cursor] = true
+	}
+}
+
+// isEmpty reports whether no page holds a tool.
+func (p toolPages) isEmpty() bool {
+	return !slices.ContainsFunc(p.arrays, func(array jsontext.Value) bool { return bytes.ContainsRune(array, '{') })
+}
+
+func (p toolPages) decode(keepRaw bool) (tools []catalog.Tool, notes []string, err error) {
+	list := catalog.List{KeepRaw: keepRaw}
+	for _, array := range p.arrays {
+		if err := json.Unmarshal(array, &list, jsonutil.Lenient); err != nil {
+			return nil, nil, fmt.Errorf("%w: %w", catalog.AsListError(err), err)
+		}
+	}
+	tools, notes = list.Finish()
+	if p.unannounced {
+		notes = append(notes, "lists tools but does not announce the tools capability, so the vMCP never asks for them")
+	}
+	return tools, notes, nil
+}
