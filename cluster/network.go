@@ -61,7 +61,8 @@ func (r *Reader) APIServer(ctx context.Context) []netip.AddrPort {
 		number, _ := strconv.ParseUint(port, 10, 16)
 		ips, _ := net.DefaultResolver.LookupNetIP(ctx, "ip", host)
 		for _, ip := range ips {
-			if address := netip.AddrPortFrom(ip.Unmap(), uint16(number)); !slices.Contains(known, address) {
+			address := netip.AddrPortFrom(ip.Unmap(), uint16(number))
+			if !slices.Contains(known, address) {
 				known = append(known, address)
 			}
 		}
@@ -78,7 +79,8 @@ func (r *Reader) APIServer(ctx context.Context) []netip.AddrPort {
 			}
 		}
 	}
-	if a.known = known; len(known) > 0 {
+	a.known = known
+	if len(known) > 0 {
 		a.readAt = time.Now()
 	}
 	return known

@@ -4,17 +4,22 @@ package cluster
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"net/http"
 
 	"github.com/go-json-experiment/json"
 	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/dynamic"
+	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/util/flowcontrol"
 
 	"vmcp-guard.dev/vmcp-guard/internal/jsonutil"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
@@ -24,34 +29,67 @@ import (
 
 var crds = schema.GroupVersionResource{Group: "apiextensions.k8s.io", Version: "v1", Resource: "customresourcedefinitions"}
 
+// Our requests to the API server have two budgets of this size: one for rereads,
+// which any tenant can cause, and one for all else. A reread takes ten requests.
+const (
+	requestsPerSecond = 100
+	requestBurst      = 400
+)
+
 // A Reader makes direct requests, with the rights of its configuration.
 type Reader struct {
 	// MaySeeSecrets reports whether Secrets may be read in a namespace. Nil allows all.
 	MaySeeSecrets func(namespace string) bool
 
-	dynamic   dynamic.Interface
-	metadata  metadata.Interface
+	clients
+	rereading clients
 	apiServer apiServerAddresses
+}
+
+// clients share one budget of requests.
+type clients struct {
+	dynamic  dynamic.Interface
+	metadata metadata.Interface
+	core     coreclient.CoreV1Interface
 }
 
 // NewReader makes no request.
 func NewReader(config *rest.Config) (*Reader, error) {
 	config = rest.CopyConfig(config)
-	config.QPS = -1 // the API server's own fairness is the better judge
 	config.WarningHandlerWithContext = rest.NoWarnings{}
-	client, err := rest.HTTPClientFor(config)
+	httpClient, err := rest.HTTPClientFor(config)
 	if err != nil {
 		return nil, fmt.Errorf("connecting to the API server: %w", err)
 	}
 	r := &Reader{}
-	if r.apiServer.url, _, err = rest.DefaultServerUrlFor(config); err != nil {
+	r.apiServer.url, _, err = rest.DefaultServerUrlFor(config)
+	if err != nil {
 		return nil, fmt.Errorf("reading the API server's address: %w", err)
 	}
-	if r.dynamic, err = dynamic.NewForConfigAndClient(config, client); err != nil {
+	r.clients, err = newClients(*config, httpClient)
+	if err != nil {
 		return nil, err
 	}
-	r.metadata, err = metadata.NewForConfigAndClient(config, client)
+	r.rereading, err = newClients(*config, httpClient)
 	return r, err
+}
+
+func newClients(config rest.Config, httpClient *http.Client) (clients, error) {
+	config.RateLimiter = flowcontrol.NewTokenBucketRateLimiter(requestsPerSecond, requestBurst)
+	dynamicClient, dynamicErr := dynamic.NewForConfigAndClient(&config, httpClient)
+	metadataClient, metadataErr := metadata.NewForConfigAndClient(&config, httpClient)
+	coreClient, coreErr := coreclient.NewForConfigAndClient(&config, httpClient)
+	return clients{dynamic: dynamicClient, metadata: metadataClient, core: coreClient}, errors.Join(dynamicErr, metadataErr, coreErr)
+}
+
+// selectorOf picks, of the built-in kinds, only ToolHive's own objects. The operator
+// gives this label to the Deployments of MCPServers, MCPRemoteProxies and vMCPs,
+// and the proxy runner gives it to an MCPServer's StatefulSet.
+func selectorOf(r toolhive.Resource) selector {
+	if r.Group == toolhive.Group {
+		return selector{}
+	}
+	return selector{labels: "toolhive=true"}
 }
 
 func gvr(r toolhive.Resource, version string) schema.GroupVersionResource {
@@ -68,37 +106,41 @@ func versionsOf(r toolhive.Resource) []string {
 }
 
 // toJSON writes keys in order, as the API server does, so that equal specs have equal sums.
-func toJSON(u *unstructured.Unstructured) ([]byte, error) {
+func toJSON(obj runtime.Object) ([]byte, error) {
+	u, ok := obj.(*unstructured.Unstructured)
+	if !ok {
+		return nil, fmt.Errorf("unexpected %T from a dynamic client", obj)
+	}
 	u.SetManagedFields(nil)
 	return json.Marshal(u.Object, json.Deterministic(true), jsonutil.Lenient)
 }
 
-func decode(u *unstructured.Unstructured) (toolhive.Object, error) {
-	data, err := toJSON(u)
+func decode(obj runtime.Object) (toolhive.Object, error) {
+	data, err := toJSON(obj)
 	if err != nil {
 		return nil, err
 	}
 	return toolhive.Decode(data)
 }
 
-func decodeCRD(u *unstructured.Unstructured) (crd.CRD, error) {
-	data, err := toJSON(u)
+func decodeCRD(obj runtime.Object) (crd.CRD, error) {
+	data, err := toJSON(obj)
 	if err != nil {
 		return crd.CRD{}, err
 	}
 	return crd.Decode(data)
 }
 
-func (r *Reader) list(ctx context.Context, resource schema.GroupVersionResource, namespace string) ([]toolhive.Object, error) {
-	list, err := r.dynamic.Resource(resource).Namespace(namespace).List(ctx, metav1.ListOptions{})
+func (c clients) list(ctx context.Context, r toolhive.Resource, version, namespace string) ([]toolhive.Object, error) {
+	var objects []toolhive.Object
+	from := sourceOf(c.dynamic.Resource(gvr(r, version)).Namespace(namespace), selectorOf(r))
+	_, err := from.each(ctx, func(item runtime.Object) error {
+		obj, err := decode(item)
+		objects = append(objects, obj)
+		return err
+	})
 	if err != nil {
 		return nil, err
-	}
-	objects := make([]toolhive.Object, len(list.Items))
-	for i := range list.Items {
-		if objects[i], err = decode(&list.Items[i]); err != nil {
-			return nil, err
-		}
 	}
 	return objects, nil
 }
@@ -125,7 +167,7 @@ func (r *Reader) Load(ctx context.Context, namespace string) (*store.Store, erro
 
 func (r *Reader) load(ctx context.Context, loaded *store.Store, resource toolhive.Resource, namespace string) error {
 	for _, version := range versionsOf(resource) {
-		objects, err := r.list(ctx, gvr(resource, version), namespace)
+		objects, err := r.list(ctx, resource, version, namespace)
 		if apierrors.IsNotFound(err) || apierrors.IsForbidden(err) && resource.Group != toolhive.Group {
 			continue
 		}

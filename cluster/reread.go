@@ -2,11 +2,14 @@ package cluster
 
 import (
 	"context"
-	"sync"
+	"errors"
+	"fmt"
 	"time"
 
 	"github.com/go-logr/logr"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"golang.org/x/sync/errgroup"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime"
 
 	"vmcp-guard.dev/vmcp-guard/toolhive"
 	"vmcp-guard.dev/vmcp-guard/toolhive/store"
@@ -14,81 +17,123 @@ import (
 
 const rereadTimeout = time.Second
 
-type reread struct {
+// Reread returns a namespace as the API server has it now, since a watch lags
+// by milliseconds and kubectl does not wait. It returns ns itself if nothing
+// differs, or if there is no time to tell.
+func (w *Watcher) Reread(ctx context.Context, ns *store.Namespace) *store.Namespace {
+	current, err := w.reread(ctx, ns)
+	if err != nil {
+		logr.FromContextOrDiscard(ctx).V(1).Info("Relying on the watches", "reason", err.Error())
+	}
+	return current
+}
+
+// Confirm returns ns, which came from the Store, while the watches are current.
+// Otherwise it rereads the namespace. If that fails too, it returns ns and the error.
+func (w *Watcher) Confirm(ctx context.Context, ns *store.Namespace) (*store.Namespace, error) {
+	if w.Current() {
+		return ns, nil
+	}
+	return w.reread(ctx, ns)
+}
+
+type rereadResult struct {
 	started time.Time
 	ns      *store.Namespace
 }
 
-// Reread returns a namespace as the API server has it now, since a watch lags
-// by milliseconds and kubectl does not wait. It returns ns itself if nothing
-// differs, or if there is no time to tell. Concurrent callers share requests.
-func (w *Watcher) Reread(ctx context.Context, ns *store.Namespace) *store.Namespace {
-	for asked := time.Now(); ; {
+// reread shares requests between concurrent callers, so a namespace has one reread at a time.
+func (w *Watcher) reread(ctx context.Context, ns *store.Namespace) (*store.Namespace, error) {
+	asked := time.Now()
+	for ctx.Err() == nil {
 		shared := w.rereads.DoChan(ns.Name, func() (any, error) {
 			ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), rereadTimeout)
 			defer cancel()
 			started := time.Now()
-			return reread{started, w.catchUp(ctx, w.Store.Namespace(ns.Name))}, nil
+			current, err := w.catchUp(ctx, w.Store.Namespace(ns.Name))
+			return rereadResult{started, current}, err
 		})
 		select {
 		case <-ctx.Done():
-			return ns
-		case result := <-shared:
-			if r, _ := result.Val.(reread); r.started.Before(asked) {
-				continue // it may have missed a write that came before our caller's
-			} else if !r.ns.Same(ns) {
-				return r.ns
+		case outcome := <-shared:
+			result, _ := outcome.Val.(rereadResult)
+			switch {
+			case result.started.Before(asked):
+				// It may have missed a write that came before our caller's, so we go again.
+			case outcome.Err != nil:
+				return ns, outcome.Err
+			case result.ns.Same(ns):
+				return ns, nil
+			default:
+				return result.ns, nil
 			}
-			return ns
 		}
 	}
+	return ns, ctx.Err()
 }
 
 // catchUp compares versions first, and reads whole objects only for a kind that differs.
-func (w *Watcher) catchUp(ctx context.Context, cached *store.Namespace) *store.Namespace {
-	var (
-		mu      sync.Mutex
-		kinds   sync.WaitGroup
-		current = cached
-	)
-	for _, r := range toolhive.Resources {
+func (w *Watcher) catchUp(ctx context.Context, cached *store.Namespace) (*store.Namespace, error) {
+	type difference struct {
+		exists  bool
+		objects []toolhive.Object
+	}
+	differences := make([]difference, len(toolhive.Resources))
+	group, ctx := errgroup.WithContext(ctx)
+	for i, r := range toolhive.Resources {
 		resource, served := w.Served(r.Kind)
 		if !served {
 			continue
 		}
-		kinds.Go(func() {
-			stale := cached.All(r.Kind)
-			versions, err := w.metadata.Resource(resource).Namespace(cached.Name).List(ctx, metav1.ListOptions{})
-			if err == nil && sameVersions(cached, r.Kind, versions.Items) {
-				return
-			}
-			var objects []toolhive.Object
-			if err == nil {
-				objects, err = w.list(ctx, resource, cached.Name)
+		group.Go(func() error {
+			err := checkVersions(ctx, cached, r.Kind, sourceOf(w.rereading.metadata.Resource(resource).Namespace(cached.Name), selectorOf(r)))
+			if errors.Is(err, errDiffers) {
+				differences[i].exists = true
+				differences[i].objects, err = w.rereading.list(ctx, r, resource.Version, cached.Name)
 			}
 			if err != nil {
-				logr.FromContextOrDiscard(ctx).Info("Relying on the cache", "kind", r.Kind, "reason", err.Error())
-				return
+				return fmt.Errorf("listing %s: %w", r.Plural, err)
 			}
-			gone := make([]toolhive.Ref, len(stale))
-			for i, obj := range stale {
-				gone[i] = toolhive.RefTo(obj)
-			}
-			mu.Lock()
-			defer mu.Unlock()
-			current = current.Without(gone...).With(objects...)
+			return nil
 		})
 	}
-	kinds.Wait()
-	return current.Committed()
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+
+	current := cached
+	for i, d := range differences {
+		if !d.exists {
+			continue
+		}
+		var stale []toolhive.Ref
+		for _, obj := range cached.All(toolhive.Resources[i].Kind) {
+			stale = append(stale, toolhive.RefTo(obj))
+		}
+		current = current.Without(stale...).With(d.objects...)
+	}
+	return current.Committed(), nil
 }
 
-func sameVersions(cached *store.Namespace, kind toolhive.Kind, items []metav1.PartialObjectMetadata) bool {
-	for i := range items {
-		obj := cached.Stored(toolhive.Ref{Kind: kind, Name: items[i].Name})
-		if obj == nil || obj.GetResourceVersion() != items[i].ResourceVersion {
-			return false
+var errDiffers = errors.New("the cached objects differ from the stored ones")
+
+// checkVersions returns errDiffers unless the cache has just the objects that are stored, at their versions.
+func checkVersions(ctx context.Context, cached *store.Namespace, kind toolhive.Kind, stored source) error {
+	count := 0
+	_, err := stored.each(ctx, func(item runtime.Object) error {
+		count++
+		metadata, err := meta.Accessor(item)
+		if err != nil {
+			return err
 		}
+		obj := cached.Stored(toolhive.Ref{Kind: kind, Name: metadata.GetName()})
+		if obj == nil || obj.GetResourceVersion() != metadata.GetResourceVersion() {
+			return errDiffers
+		}
+		return nil
+	})
+	if err == nil && count != len(cached.All(kind)) {
+		return errDiffers
 	}
-	return len(items) == len(cached.All(kind))
+	return err
 }

@@ -6,8 +6,7 @@ import (
 
 	"github.com/go-logr/logr"
 	"golang.org/x/sync/singleflight"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"vmcp-guard.dev/vmcp-guard/toolhive"
@@ -21,37 +20,65 @@ type Watcher struct {
 	*Reader
 	Store *store.Store
 
+	kinds   map[toolhive.Kind]*kindWatch
 	synced  chan struct{}
 	rereads singleflight.Group
 	running sync.WaitGroup
 
 	mu       sync.Mutex
-	watches  map[toolhive.Kind]*kindWatch
 	onChange func(old, updated toolhive.Object)
 }
 
-// kindWatch is the watch of one kind, across changes of version.
+// A kindWatch is the watch of one kind, across changes of version.
 type kindWatch struct {
-	resource schema.GroupVersionResource // its version is "" while none is served
-	sink     *sink[toolhive.Object]
-	stop     func()
+	resource toolhive.Resource
+	objects  *mirror[toolhive.Object]
+	// definition follows the kind's CRD. It is nil for a built-in kind.
+	definition *mirror[*crd.CRD]
+	// version is the one that is watched, or "" while none is served. Watcher.mu guards it.
+	version string
+	// stop ends the run of objects, and waits for that.
+	stop func()
 }
 
 // NewWatcher makes no request until Start.
 func NewWatcher(reader *Reader) *Watcher {
-	w := &Watcher{Reader: reader, Store: &store.Store{}, synced: make(chan struct{}), watches: map[toolhive.Kind]*kindWatch{}}
+	w := &Watcher{Reader: reader, Store: &store.Store{}, synced: make(chan struct{}), kinds: map[toolhive.Kind]*kindWatch{}}
 	for _, r := range toolhive.Resources {
-		put := func(obj toolhive.Object) { w.changed(w.Store.Put(obj), obj) }
-		remove := func(namespace, name string) {
-			w.changed(w.Store.Delete(namespace, toolhive.Ref{Kind: r.Kind, Name: name}), nil)
-		}
-		w.watches[r.Kind] = &kindWatch{resource: gvr(r, ""), sink: newSink(decode, put, remove), stop: func() {}}
+		w.kinds[r.Kind] = &kindWatch{resource: r, objects: newMirror(decode, w.apply), stop: func() {}}
 	}
 	return w
 }
 
 // Synced is closed once the Store has all that existed at the start.
 func (w *Watcher) Synced() <-chan struct{} { return w.synced }
+
+// Current reports whether the Store lacks nothing but the changes that are on
+// their way. It is false from when a watch breaks until that has caught up.
+func (w *Watcher) Current() bool {
+	select {
+	case <-w.synced:
+	default:
+		return false
+	}
+	for kind, watch := range w.kinds {
+		if watch.definition != nil && !watch.definition.isCurrent() {
+			return false
+		}
+		if _, served := w.Served(kind); served && !watch.objects.isCurrent() {
+			return false
+		}
+	}
+	return true
+}
+
+// Served returns where a kind is served now. It is false while the kind is not installed.
+func (w *Watcher) Served(kind toolhive.Kind) (schema.GroupVersionResource, bool) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	watch := w.kinds[kind]
+	return gvr(watch.resource, watch.version), watch.version != ""
+}
 
 // OnChange sets the one function that is told of each later change, after the
 // Store has it. Old is nil for a new object, and updated for a deleted one.
@@ -61,11 +88,16 @@ func (w *Watcher) OnChange(notify func(old, updated toolhive.Object)) {
 	w.onChange = notify
 }
 
-func (w *Watcher) changed(old, updated toolhive.Object) {
+func (w *Watcher) apply(old, updated toolhive.Object) {
+	if updated != nil {
+		w.Store.Put(updated)
+	} else {
+		w.Store.Delete(old.GetNamespace(), toolhive.RefTo(old))
+	}
 	w.mu.Lock()
 	notify := w.onChange
 	w.mu.Unlock()
-	if notify != nil && (old != nil || updated != nil) {
+	if notify != nil {
 		notify(old, updated)
 	}
 }
@@ -76,20 +108,20 @@ func (w *Watcher) NeedLeaderElection() bool { return false }
 // Start watches until ctx ends.
 func (w *Watcher) Start(ctx context.Context) error {
 	defer w.running.Wait()
-	var definitions []<-chan struct{}
-	for _, r := range toolhive.Resources {
-		if r.Group != toolhive.Group {
-			w.serve(ctx, r.Kind, versionsOf(r)[0])
-			continue
+	for _, watch := range w.kinds {
+		if watch.resource.Group == toolhive.Group {
+			w.followCRD(ctx, watch)
+		} else {
+			w.watchVersion(ctx, watch, versionsOf(watch.resource)[0])
 		}
-		s := w.followCRD(ctx, r)
-		definitions = append(definitions, s.synced)
 	}
-	if !await(ctx, definitions...) {
-		return nil
-	}
-	for _, watch := range w.watches {
-		if !await(ctx, watch.sink.synced) {
+	for kind, watch := range w.kinds {
+		if watch.definition != nil && !await(ctx, watch.definition.synced) {
+			return nil
+		}
+		if _, served := w.Served(kind); !served {
+			logr.FromContextOrDiscard(ctx).Info("Waiting for a CRD", "kind", kind)
+		} else if !await(ctx, watch.objects.synced) {
 			return nil
 		}
 	}
@@ -98,71 +130,62 @@ func (w *Watcher) Start(ctx context.Context) error {
 	return nil
 }
 
-func await(ctx context.Context, signals ...<-chan struct{}) bool {
-	for _, signal := range signals {
-		select {
-		case <-signal:
-		case <-ctx.Done():
-			return false
+// await returns false if ctx ends first.
+func await(ctx context.Context, signal <-chan struct{}) bool {
+	select {
+	case <-signal:
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
+
+func (w *Watcher) followCRD(ctx context.Context, watch *kindWatch) {
+	shrink := func(obj runtime.Object) (*crd.CRD, error) {
+		definition, err := decodeCRD(obj)
+		return &definition, err
+	}
+	watch.definition = newMirror(shrink, func(_, definition *crd.CRD) {
+		if definition == nil {
+			definition = &crd.CRD{}
 		}
-	}
-	return true
-}
-
-// namedCRD gives a CRD the metadata that a sink asks for.
-type namedCRD struct {
-	metav1.ObjectMeta
-	crd.CRD
-}
-
-func (w *Watcher) followCRD(ctx context.Context, r toolhive.Resource) *sink[*namedCRD] {
-	read := func(u *unstructured.Unstructured) (*namedCRD, error) {
-		crd, err := decodeCRD(u)
-		if !crd.Established {
-			crd.Version = ""
+		w.Store.SetFields(watch.resource.Kind, definition.Fields)
+		if definition.Established {
+			w.watchVersion(ctx, watch, definition.Version)
+		} else {
+			w.watchVersion(ctx, watch, "")
 		}
-		return &namedCRD{metav1.ObjectMeta{Name: u.GetName()}, crd}, err
-	}
-	put := func(crd *namedCRD) {
-		w.Store.SetFields(r.Kind, crd.Fields)
-		w.serve(ctx, r.Kind, crd.Version)
-	}
-	s := newSink(read, put, func(_, _ string) { put(&namedCRD{}) })
-	s.whenEmpty = func() { put(&namedCRD{}) }
-	w.running.Go(func() { s.follow(ctx, w.dynamic.Resource(crds), crdName(r), "metadata.name="+crdName(r)) })
-	return s
+	})
+	name := crdName(watch.resource)
+	from := sourceOf(w.dynamic.Resource(crds), selector{fields: "metadata.name=" + name})
+	w.running.Go(func() { watch.definition.run(ctx, name, from) })
 }
 
-// serve watches a kind at a version, or empties it for "". Calls for one kind never overlap.
-func (w *Watcher) serve(ctx context.Context, kind toolhive.Kind, version string) {
-	watch := w.watches[kind]
+// watchVersion watches a kind at a version, or empties it for "". Calls for one kind never overlap.
+func (w *Watcher) watchVersion(ctx context.Context, watch *kindWatch, version string) {
 	w.mu.Lock()
-	was := watch.resource.Version
-	watch.resource.Version = version
-	resource := watch.resource
+	unchanged := watch.version == version
+	watch.version = version
 	w.mu.Unlock()
-	if was == version && version != "" {
+	if unchanged {
 		return
 	}
 	watch.stop()
 	if version == "" {
-		logr.FromContextOrDiscard(ctx).Info("Waiting for a CRD", "kind", kind)
-		_ = watch.sink.Replace(nil, "")
+		logr.FromContextOrDiscard(ctx).Info("A CRD is no longer served", "kind", watch.resource.Kind)
+		_ = watch.objects.Replace(nil, "") // Only an item can make it fail.
 		return
 	}
+
 	ctx, cancel := context.WithCancel(ctx)
 	stopped := make(chan struct{})
-	watch.stop = func() { cancel(); <-stopped }
+	watch.stop = func() {
+		cancel()
+		<-stopped
+	}
+	from := sourceOf(w.dynamic.Resource(gvr(watch.resource, version)), selectorOf(watch.resource))
 	w.running.Go(func() {
 		defer close(stopped)
-		watch.sink.follow(ctx, w.dynamic.Resource(resource), string(kind), "")
+		watch.objects.run(ctx, string(watch.resource.Kind), from)
 	})
-}
-
-// Served returns where a kind is served now. It is false while the kind is not installed.
-func (w *Watcher) Served(kind toolhive.Kind) (schema.GroupVersionResource, bool) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	resource := w.watches[kind].resource
-	return resource, resource.Version != ""
 }

@@ -147,7 +147,7 @@ func TestBackendMidRolloutIsPending(t *testing.T) {
 			s.do(fmt.Sprintf(`
 apiVersion: apps/v1
 kind: %s
-metadata: {name: files}
+metadata: {name: files, labels: {toolhive: "true"}}
 spec:
   selector: {matchLabels: {app: files}}
   template:

@@ -17,22 +17,30 @@ import (
 
 // These errors reach users, after the object's name.
 var (
-	errNotFound   = errors.New("does not exist")
-	errForbidden  = errors.New("may not be read")
-	errUnreadable = errors.New("could not be read")
-	errNoSecrets  = errors.New("is not read, as the administrator has not listed this namespace in --secret-namespaces")
+	errNotFound  = errors.New("does not exist")
+	errForbidden = errors.New("may not be read")
+	errNoSecrets = errors.New("is not read, as the administrator has not listed this namespace in --secret-namespaces")
 )
+
+// An unreadableError keeps the API server's own words from users, and for the log.
+type unreadableError struct{ cause error }
+
+func (unreadableError) Error() string   { return "could not be read" }
+func (e unreadableError) Unwrap() error { return e.cause }
 
 func get[T any](ctx context.Context, r *Reader, resource schema.GroupVersionResource, namespace, name string) (*T, error) {
 	u, err := r.dynamic.Resource(resource).Namespace(namespace).Get(ctx, name, metav1.GetOptions{})
-	obj := new(T)
 	switch {
 	case apierrors.IsNotFound(err):
 		return nil, errNotFound
 	case apierrors.IsForbidden(err):
 		return nil, errForbidden
-	case err != nil || runtime.DefaultUnstructuredConverter.FromUnstructured(u.Object, obj) != nil:
-		return nil, errUnreadable
+	case err != nil:
+		return nil, unreadableError{err}
+	}
+	obj := new(T)
+	if runtime.DefaultUnstructuredConverter.FromUnstructured(u.Object, obj) != nil {
+		return nil, unreadableError{} // The converter's error may quote a value.
 	}
 	return obj, nil
 }
@@ -45,7 +53,7 @@ func lookUp[V ~string | ~[]byte](data map[string]V, key string) ([]byte, error) 
 	return []byte(value), nil
 }
 
-// Secret implements discovery.Vault.
+// Secret implements discovery.KeyReader.
 func (r *Reader) Secret(ctx context.Context, namespace string, ref toolhive.KeyRef) ([]byte, error) {
 	if r.MaySeeSecrets != nil && !r.MaySeeSecrets(namespace) {
 		return nil, errNoSecrets
@@ -57,7 +65,7 @@ func (r *Reader) Secret(ctx context.Context, namespace string, ref toolhive.KeyR
 	return lookUp(secret.Data, ref.Key)
 }
 
-// ConfigMap implements discovery.Vault.
+// ConfigMap implements discovery.KeyReader.
 func (r *Reader) ConfigMap(ctx context.Context, namespace string, ref toolhive.KeyRef) ([]byte, error) {
 	config, err := get[corev1.ConfigMap](ctx, r, corev1.SchemeGroupVersion.WithResource("configmaps"), namespace, ref.Name)
 	if err != nil {
