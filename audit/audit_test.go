@@ -131,6 +131,37 @@ func TestAFailingBackendNeverMakesAConditionFalse(t *testing.T) {
 	}
 }
 
+func TestAConditionClaimsOnlyWhatWasChecked(t *testing.T) {
+	inLab(t, func(l *lab) {
+		l.world.Settings.Levels = policy.Levels{policy.Unverified: policy.Off, policy.AnnotationUnverifiable: policy.Off}
+		l.backend("files", reader)
+		l.setEvidence("files", catalog.Unreachable)
+		l.put(shared)
+		l.server("main", "", usesShared)
+		l.server("plain", "", "")
+		l.pass(2 * interval)
+		l.expectCondition(vmcp, "plain", metav1.ConditionUnknown, `backend "files" is unreachable`)
+		l.expectCondition(vmcp, "main", metav1.ConditionUnknown, `"files"`)
+		l.expectCondition(definition, "shared", metav1.ConditionUnknown, `"files"`)
+
+		l.setEvidence("files", catalog.Live)
+		l.pass(2 * interval)
+		l.expectCondition(vmcp, "main", metav1.ConditionTrue, "The rules that are on found nothing.\nThese rules are off: annotation-unverifiable, unverified.")
+		l.expectEvents()
+	})
+}
+
+func TestABackendThatCannotChangeTheOutcomeLeavesAConditionTrue(t *testing.T) {
+	inLab(t, func(l *lab) {
+		l.backend("files", reader)
+		l.setEvidence("hidden", catalog.Pending)
+		l.server("main", "tools: [{workload: hidden, excludeAll: true}]", withReport)
+		l.pass(interval)
+		l.expectCondition(vmcp, "main", metav1.ConditionTrue, "Every check passed.")
+		l.expectEvents()
+	})
+}
+
 func TestADefinitionSumsUpItsServers(t *testing.T) {
 	inLab(t, func(l *lab) {
 		expectValidation := func(want string, errors int) {

@@ -20,6 +20,7 @@ import (
 const ConditionType = "ToolsVerified"
 
 const (
+	reasonUnverified = "Unverified"
 	// messageRunes bounds the findings in one status.
 	messageRunes = 6000
 	// rewritePause is the least time between two writes that tell of the same faults.
@@ -39,13 +40,28 @@ func broken(f policy.Finding) bool { return f.Level == policy.Deny && proven(f) 
 
 func unverified(f policy.Finding) bool { return f.Unverified() }
 
-// conditionFindings returns all that a condition has to tell.
+// conditionFindings returns the reported findings, and the unfinished checks that
+// are not reported because their rule is off. A condition claims only what was checked.
 func conditionFindings(report engine.Report) []policy.Finding {
-	return report.Findings
+	if len(report.RulesOff) == 0 {
+		return report.Findings
+	}
+	reported := idsOf(report.Findings)
+	findings := slices.Clone(report.Findings)
+	for _, f := range report.Unchecked {
+		isOff := slices.Contains(report.RulesOff, f.Rule) || slices.Contains(report.RulesOff, policy.Unverified)
+		if isOff && !reported[idOf(f)] && !reported[findingID{policy.Unverified, f.Key}] {
+			f.Rule = policy.Unverified
+			f.Level = policy.Warn
+			findings = append(findings, f)
+		}
+	}
+	policy.Sort(findings)
+	return findings
 }
 
 // conditionFor sums up findings, for a reader of obj.
-func conditionFor(obj toolhive.Object, findings []policy.Finding) metav1.Condition {
+func conditionFor(obj toolhive.Object, findings []policy.Finding, rulesOff []policy.ID) metav1.Condition {
 	c := metav1.Condition{
 		Type:               ConditionType,
 		ObservedGeneration: obj.GetGeneration(),
@@ -54,9 +70,12 @@ func conditionFor(obj toolhive.Object, findings []policy.Finding) metav1.Conditi
 		Message:            strings.Join(policy.Lines(findings, toolhive.RefTo(obj), messageRunes), "\n"),
 	}
 	switch {
-	case len(findings) == 0:
+	case len(findings) == 0 && len(rulesOff) == 0:
 		c.Reason = "Verified"
 		c.Message = "Every check passed."
+	case len(findings) == 0:
+		c.Reason = "Verified"
+		c.Message = "The rules that are on found nothing."
 	case slices.ContainsFunc(findings, broken):
 		c.Status = metav1.ConditionFalse
 		c.Reason = "Broken"
@@ -64,10 +83,15 @@ func conditionFor(obj toolhive.Object, findings []policy.Finding) metav1.Conditi
 		c.Status = metav1.ConditionUnknown
 		c.Reason = reasonUnverified
 	}
+	if len(rulesOff) > 0 {
+		names := make([]string, len(rulesOff))
+		for i, rule := range rulesOff {
+			names[i] = string(rule)
+		}
+		c.Message += "\nThese rules are off: " + strings.Join(names, ", ") + "."
+	}
 	return c
 }
-
-const reasonUnverified = "Unverified"
 
 // withCondition returns the list of conditions to apply, and whether it differs from
 // the stored one, which may be nil. It keeps lastTransitionTime while the status stays.

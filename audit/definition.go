@@ -44,7 +44,7 @@ func (t *term) auditDefinition(ctx context.Context, it item) error {
 	if !complete {
 		return nil // A vMCP has yet to be audited, and will then queue the definition again.
 	}
-	condition := conditionFor(d, findings)
+	condition := conditionFor(d, findings, t.Engine.Settings.RulesOff())
 	if len(users) == 0 && condition.Status == metav1.ConditionTrue {
 		condition = unusedCondition(condition, findings)
 	}

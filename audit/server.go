@@ -61,7 +61,7 @@ func (t *term) auditServer(ctx context.Context, it item) (retry bool, err error)
 	if state.writtenOver != "" && state.writtenOver == v.ResourceVersion {
 		stored = &state.written
 	}
-	next := conditionFor(v, conditionFindings(report))
+	next := conditionFor(v, conditionFindings(report), report.RulesOff)
 	if state.lastWrite.at.IsZero() && stored != nil {
 		state.findings.inherit(*stored, next, report.Findings)
 	}
