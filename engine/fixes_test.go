@@ -143,6 +143,7 @@ func TestCorrectingATypeOrAnIDIsAdmitted(t *testing.T) {
 func TestFixingOneOfVeryManyFaultsIsAdmitted(t *testing.T) {
 	for _, faults := range []int{1100, policy.MaxFindingsPerRule + 100} {
 		w, _ := fixture.Scenario("spec: {}").Stage(t)
+		w.Settings.Levels[policy.ClientLimit] = policy.Off
 		composites := repeat(faults, `{"name":"c#","steps":[{"id":"a","tool":"files_list_dir"}]}`)
 		v, _ := w.Put(`{"spec":{"config":{"compositeTools":[` + composites + `]}}}`).(*toolhive.VirtualMCPServer)
 		fixed := edited(v, setTo(v, toolhive.ConfigPath.Child("compositeTools").At(0).Child("description"), `"d"`))

@@ -35,6 +35,11 @@ const (
 	UnknownField            ID = "unknown-field"
 	OptimizerWithAuthz      ID = "optimizer-with-authz"
 	Exposure                ID = "exposure"
+	RestrictionIgnored      ID = "restriction-ignored"
+	SettingIgnored          ID = "setting-ignored"
+	ToolDropped             ID = "tool-dropped"
+	TemplateType            ID = "template-type"
+	ClientLimit             ID = "client-limit"
 )
 
 // A Rule is one check.
@@ -78,6 +83,11 @@ var rules = []Rule{
 		Supersedes: []ID{UnknownField, VisibilityMissing},
 	},
 	{
+		ID: RestrictionIgnored, Default: Deny, needs: wholeVMCP, check: restrictionIgnored,
+		Summary:    "Authorization or a rate limit was written, and will not apply.",
+		Supersedes: []ID{SettingIgnored, UnknownField},
+	},
+	{
 		ID: ToolCollision, Default: Deny, needs: wholeVMCP, check: toolCollision,
 		Summary: "Two backend tools end with one name.",
 	},
@@ -108,6 +118,11 @@ var rules = []Rule{
 		Summary: "A tool's input schema refuses a step's arguments.",
 	},
 	{
+		ID: TemplateType, Default: Deny, needs: withoutVMCP, check: templateType,
+		Summary:    "A template's value does not suit its place, so calls of the composite fail.",
+		Supersedes: []ID{TemplateReference, ArgumentType},
+	},
+	{
 		ID: OptimizerWithAuthz, Default: Warn, needs: wholeVMCP, check: optimizerWithAuthz,
 		Summary: "The optimizer is combined with Cedar authorization.",
 	},
@@ -118,6 +133,10 @@ var rules = []Rule{
 	{
 		ID: VisibilityMissing, Default: Warn, needs: wholeVMCP, check: visibilityMissing,
 		Summary: "No default visibility is set.",
+	},
+	{
+		ID: ToolDropped, Default: Warn, needs: wholeVMCP, check: toolDropped,
+		Summary: "The vMCP loses a tool or a whole backend.",
 	},
 	{
 		ID: OverrideContradiction, Default: Warn, needs: wholeVMCP, check: overrideContradiction,
@@ -131,6 +150,11 @@ var rules = []Rule{
 		ID: WorkloadCollision, Default: Warn, needs: wholeVMCP, check: workloadCollision,
 		Summary:    "Two workloads share a name.",
 		Supersedes: []ID{ToolCollision},
+	},
+	{
+		ID: SettingIgnored, Default: Warn, needs: withoutVMCP, check: settingIgnored,
+		Summary:    "ToolHive overwrites a setting, or never reads it.",
+		Supersedes: []ID{UnknownField},
 	},
 	{
 		ID: UnknownField, Default: Warn, needs: ownText, check: unknownField,
@@ -155,6 +179,10 @@ var rules = []Rule{
 	{
 		ID: ArgumentType, Default: Warn, needs: wholeVMCP, check: argumentType,
 		Summary: "An argument will reach the tool with the wrong type, or is not in its schema.",
+	},
+	{
+		ID: ClientLimit, Default: Warn, needs: wholeVMCP, check: clientLimit,
+		Summary: "Common clients or model APIs would refuse the served list.",
 	},
 	{
 		ID: ToolName, Default: Warn, needs: wholeVMCP, check: toolName,

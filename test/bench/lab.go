@@ -150,7 +150,8 @@ func (l *lab) dryRun(ctx context.Context, namespace string, w write) (time.Durat
 	if err != nil {
 		return 0, err
 	}
-	if warnings := r.header.Values("Warning"); namespace != baseline && w.warns != (len(warnings) > 0) {
+	warnings := unexpected(r.header.Values("Warning"))
+	if namespace != baseline && w.warns != (len(warnings) > 0) {
 		return 0, fmt.Errorf("%s %s: unexpected warnings: %q", w.method, url, warnings)
 	}
 	return r.took, nil
@@ -202,4 +203,9 @@ func interleave(samples int, next func() (measured, base func() (time.Duration, 
 		}
 	}
 	return times[0][warmUp:], times[1][warmUp:], nil
+}
+
+// unexpected leaves out the one warning that the generated vMCPs earn: most serve over 128 tools.
+func unexpected(warnings []string) []string {
+	return slices.DeleteFunc(slices.Clone(warnings), func(w string) bool { return strings.Contains(w, "[client-limit]") })
 }

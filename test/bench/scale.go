@@ -137,7 +137,7 @@ func isRight(body []byte, sound bool) bool {
 	}
 	r := answer.Response
 	if sound {
-		return r.Allowed && len(r.Warnings) == 0
+		return r.Allowed && len(unexpected(r.Warnings)) == 0
 	}
 	return r.Result != nil && slices.Equal(cluster.Rules(r.Result.Message), []string{"step-unresolved"})
 }
