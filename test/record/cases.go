@@ -1,12 +1,15 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"regexp"
 	"slices"
 
+	"vmcp-guard.dev/vmcp-guard/test/record/generate"
 	"vmcp-guard.dev/vmcp-guard/test/record/guard"
 	"vmcp-guard.dev/vmcp-guard/test/record/lab"
 	"vmcp-guard.dev/vmcp-guard/test/record/recording"
@@ -35,28 +38,30 @@ func runCases(ctx context.Context, l *lab.Lab, o options) error {
 	var results []result
 	var failures []error
 	for i, c := range cases {
-		r := result{Case: c}
-		if offline != nil {
-			r.verdicts = append(r.verdicts, offline[i])
-		}
-		if err := r.record(ctx, l, o); err != nil {
-			failures = append(failures, fmt.Errorf("%s was not recorded: %w", c.Name, err))
+		admission, err := record(ctx, l, c, o)
+		if err != nil {
+			fmt.Println(c.Name)
+			printLine("error", err)
+			failures = append(failures, fmt.Errorf("%s was not recorded", c.Name))
+			// If even the first case cannot run, the lab is at fault.
 			if len(results) == 0 || ctx.Err() != nil {
 				break
 			}
 			continue
 		}
+		r := result{Case: c}
+		if offline != nil {
+			r.add(offline[i])
+		}
+		if admission != nil {
+			r.add(*admission)
+		}
 		r.print(o.verbose)
 		results = append(results, r)
-		if o.save != "" {
-			failures = append(failures, recording.Append(o.save, []*recording.Case{c}))
-		}
+		failures = append(failures, r.save(o))
 	}
-	disagreeing := printSummary(results)
-	if err := errors.Join(failures...); err != nil || disagreeing == 0 {
-		return err
-	}
-	return errDisagrees
+	disagreement := summarize(results)
+	return cmp.Or(errors.Join(failures...), disagreement)
 }
 
 func loadCases(o options) ([]*recording.Case, error) {
@@ -65,6 +70,11 @@ func loadCases(o options) ([]*recording.Case, error) {
 		return nil, err
 	}
 	var cases []*recording.Case
+	if len(o.files) == 0 {
+		if cases, err = generate.Cases(o.generated); err != nil {
+			return nil, err
+		}
+	}
 	for _, path := range o.files {
 		read, err := recording.Read(path)
 		if err != nil {
@@ -79,26 +89,35 @@ func loadCases(o options) ([]*recording.Case, error) {
 	return cases, nil
 }
 
-// record runs the case, and compares each verdict with what happened.
-func (r *result) record(ctx context.Context, l *lab.Lab, o options) error {
-	var admission *guard.Verdict
-	var err error
-	if o.standalone || r.Standalone {
-		r.Runtime, err = l.RunStandalone(ctx, r.Case)
+// record runs a case and fills in its recording. It returns the webhook's verdict, if there is one.
+func record(ctx context.Context, l *lab.Lab, c *recording.Case, o options) (admission *guard.Verdict, err error) {
+	c.Release = o.Release
+	if o.standalone || (c.Standalone && !o.operator) {
+		c.Runtime, err = l.RunStandalone(ctx, c)
 	} else {
-		r.Runtime, admission, err = l.Run(ctx, r.Case)
+		c.Runtime, admission, err = l.Run(ctx, c)
 	}
-	if err != nil {
-		return err
+	return admission, err
+}
+
+// add compares a verdict with the recording.
+func (r *result) add(verdict guard.Verdict) {
+	r.verdicts = append(r.verdicts, verdict)
+	for _, d := range guard.Compare(r.Case, verdict) {
+		r.disagreements = append(r.disagreements, fmt.Sprintf("%s (%s): %s", d.Kind, verdict.Source, d.Detail))
 	}
-	r.Release = o.Release
-	if admission != nil {
-		r.verdicts = append(r.verdicts, *admission)
-	}
-	for _, verdict := range r.verdicts {
-		for _, d := range guard.Compare(r.Case, verdict) {
-			r.disagreements = append(r.disagreements, fmt.Sprintf("%s (%s): %s", d.Kind, verdict.Source, d.Detail))
+}
+
+// save writes the files that the options ask for.
+func (r *result) save(o options) error {
+	disagrees := len(r.disagreements) > 0
+	if o.manifests != "" && disagrees {
+		if err := r.WriteManifests(filepath.Join(o.manifests, r.Name+".yaml")); err != nil {
+			return err
 		}
 	}
-	return nil
+	if o.save == "" || (o.agreeing && disagrees) {
+		return nil
+	}
+	return recording.Append(o.save, r.Case)
 }

@@ -80,8 +80,8 @@ func printVerdict(v guard.Verdict, verbose bool) {
 	}
 }
 
-// printSummary lists every disagreement again, and returns how many cases have one.
-func printSummary(results []result) int {
+// summarize lists every disagreement again, and returns errDisagrees if there is one.
+func summarize(results []result) error {
 	fmt.Println()
 	outcomes := map[recording.Outcome]int{}
 	disagreeing := 0
@@ -96,6 +96,9 @@ func printSummary(results []result) int {
 	for _, outcome := range slices.Sorted(maps.Keys(outcomes)) {
 		counts = append(counts, fmt.Sprintf("%d %s", outcomes[outcome], outcome))
 	}
-	fmt.Printf("Recorded %d cases (%s). vmcp-guard disagrees on %d.\n", len(results), strings.Join(counts, ", "), disagreeing)
-	return disagreeing
+	fmt.Printf("%d cases (%s). vmcp-guard disagrees on %d.\n", len(results), strings.Join(counts, ", "), disagreeing)
+	if disagreeing > 0 {
+		return errDisagrees
+	}
+	return nil
 }

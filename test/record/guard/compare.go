@@ -113,7 +113,7 @@ func falseWarning(c *recording.Case, v Verdict) string {
 	if c.Expect != recording.ExpectSilence || len(c.Faults()) > 0 {
 		return ""
 	}
-	return strings.Join(v.rules(func(f Finding) bool { return !f.denies() && !f.Unverified }), ", ")
+	return strings.Join(v.rules(func(f Finding) bool { return f.reportsFault() && !f.denies() && !f.Unverified }), ", ")
 }
 
 func wrongTools(c *recording.Case, v Verdict) string {

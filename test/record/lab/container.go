@@ -97,8 +97,9 @@ func (c *container) awaitReady(ctx context.Context, vmcp *process, backends int)
 			return true, nil
 		}
 		_, err := cluster.Get(ctx, vmcpOrigin+"/readyz")
-		if err != nil || config.OutgoingAuth.Source != "discovered" {
-			return err == nil, nil
+		ready := err == nil
+		if !ready || config.OutgoingAuth.Source != "discovered" {
+			return ready, nil
 		}
 		watcher, err := readActivity(ctx, vmcpMetrics)
 		return err == nil && watcher.busy == 0 && watcher.total() >= backends, nil

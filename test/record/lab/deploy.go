@@ -5,8 +5,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
-	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -49,7 +49,7 @@ func (l *Lab) Run(ctx context.Context, c *recording.Case) (*recording.Runtime, *
 		err = nil
 	case errors.Is(err, errStuck):
 		t.result.Outcome = recording.OperatorStuck
-		t.note(l.operator.complaints("failed to list")...)
+		t.note(failedWatch.FindString(l.operator.log()))
 		err = nil
 	case t.result.Outcome == recording.NoDeployment || t.result.Outcome == recording.NoService || len(t.result.Unready) > 0:
 		t.note(l.operator.complaints(t.c.Server().GetNamespace())...)
@@ -58,6 +58,23 @@ func (l *Lab) Run(ctx context.Context, c *recording.Case) (*recording.Runtime, *
 		err = t.awaitAudit(ctx, verdict)
 	}
 	return t.result, verdict, errors.Join(err, t.cleanUp(ctx))
+}
+
+// Install applies a case in a new namespace, for a scenario to go on from. Its
+// objects may hold several vMCPs, and none is run. It returns the stored
+// objects, and a function that stops their backends.
+func (l *Lab) Install(ctx context.Context, c *recording.Case) (*recording.Case, func(), error) {
+	if err := l.StartControllers(ctx); err != nil {
+		return nil, nil, err
+	}
+	t, err := l.newNamespace(ctx, c)
+	if err != nil {
+		return nil, nil, err
+	}
+	if err := t.createSurroundings(ctx); err != nil {
+		return nil, nil, err
+	}
+	return t.c, t.network.close, t.create(ctx, t.c.Server())
 }
 
 func (l *Lab) newNamespace(ctx context.Context, c *recording.Case) (*trial, error) {
@@ -201,6 +218,9 @@ func (t *trial) serve(ctx context.Context, object *unstructured.Unstructured, ad
 	return err
 }
 
+// notAFailure matches the conditions that are good news when false, and vmcp-guard's own.
+var notAFailure = regexp.MustCompile(`Warning$|^IdentitySynthesized$|^ToolsVerified$`)
+
 // deploy follows the stored vMCP as far as it gets.
 func (t *trial) deploy(ctx context.Context) error {
 	server := t.c.Server()
@@ -229,8 +249,7 @@ func (t *trial) deploy(ctx context.Context) error {
 	t.result.Phase = recording.Text(server, "status", "phase")
 	t.result.Conditions = map[string]string{}
 	for _, condition := range recording.Field[[]metav1.Condition](server, "status", "conditions") {
-		// A warning that is false is good news, and ToolsVerified is vmcp-guard's.
-		if condition.Status == metav1.ConditionFalse && condition.Type != "ToolsVerified" && !strings.HasSuffix(condition.Type, "Warning") {
+		if condition.Status == metav1.ConditionFalse && !notAFailure.MatchString(condition.Type) {
 			t.result.Conditions[condition.Type] = condition.Reason
 			t.note(condition.Type + ": " + condition.Message)
 		}

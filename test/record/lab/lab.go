@@ -97,14 +97,14 @@ func (l *Lab) StartControllers(ctx context.Context) error {
 
 // StartWebhook runs vmcp-guard's webhook and audit, unless they are running.
 // The webhook sees dry runs only, so ToolHive also gets what it denies.
-func (l *Lab) StartWebhook(ctx context.Context, flags ...string) error {
+func (l *Lab) StartWebhook(ctx context.Context) error {
 	if l.webhook != nil {
 		return nil
 	}
 	var err error
 	l.webhook, err = l.Cluster.StartWebhook(ctx, cluster.WebhookOptions{
 		Program: l.opts.Webhook,
-		Flags:   append(flags, guard.ReleaseFlags(l.opts.Release)...),
+		Flags:   guard.ReleaseFlags(l.opts.Release),
 		Env:     []string{"SSL_CERT_FILE=" + filepath.Join(l.image, trustedCertificates)},
 	})
 	if err != nil {

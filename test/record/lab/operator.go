@@ -23,8 +23,9 @@ const operatorMetrics = "127.0.0.1:9080"
 // further change to any of its kind.
 var errStuck = errors.New("the operator's watch fails")
 
-// failedList matches client-go's report that it could not list a ToolHive kind.
-var failedList = regexp.MustCompile(`failed to list \*v1beta1\.`)
+// failedWatch matches the reports of client-go that it cannot decode an object:
+// first in the watch, and then in each new list.
+var failedWatch = regexp.MustCompile(`(unable to decode an event from the watch stream|failed to list \*v1beta1\.).*`)
 
 // startOperator returns once the vMCP controller has started.
 func (l *Lab) startOperator(ctx context.Context) error {
@@ -53,6 +54,8 @@ func (l *Lab) Settle(ctx context.Context, object *unstructured.Unstructured, rea
 	// A reconcile may read a stale cache, so one that ends without the result
 	// proves nothing. An edit of an annotation causes another.
 	const chances = 3
+	// Some failures make the operator rewrite a status for ever, so it never rests.
+	const spinning = 10
 	var (
 		succeeded  bool
 		nudges     int
@@ -60,7 +63,7 @@ func (l *Lab) Settle(ctx context.Context, object *unstructured.Unstructured, rea
 		controller = strings.ToLower(object.GetKind())
 	)
 	err := poll(ctx, "the operator to settle "+object.GetName(), func() (bool, error) {
-		if failedList.MatchString(l.operator.log()) {
+		if failedWatch.MatchString(l.operator.log()) {
 			return false, errStuck
 		}
 		podsPending, err := l.startBackendPods(ctx, object.GetNamespace())
@@ -74,8 +77,11 @@ func (l *Lab) Settle(ctx context.Context, object *unstructured.Unstructured, rea
 			return succeeded, err
 		}
 		now, err := readActivity(ctx, operatorMetrics)
-		if err != nil || now.busy > 0 || now.reconciles[controller] == reconciles {
+		if err != nil {
 			return false, err
+		}
+		if since := now.reconciles[controller] - reconciles; since == 0 || (now.busy > 0 && since < spinning) {
+			return false, nil
 		}
 		if nudges > chances {
 			succeeded, err = reached()

@@ -69,7 +69,7 @@ func (p *process) stop() {
 var (
 	complaint = regexp.MustCompile(`\b(ERROR|WARN)\b|^panic: `)
 	// routine matches what is logged in sound runs too.
-	routine = regexp.MustCompile(`the object has been modified|anonymous incoming auth`)
+	routine = regexp.MustCompile(`the object has been modified|anonymous incoming auth|generating ephemeral`)
 	// volatile matches the parts of a line that differ between its repeats.
 	volatile = regexp.MustCompile(`^[\d/]+ [\d:]+ |"time":"[^"]*",| (reconcileID|controllerGroup|controllerKind|controller)=\S+`)
 )

@@ -14,6 +14,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/yaml"
+	sigsyaml "sigs.k8s.io/yaml"
 )
 
 // Read returns the cases of a file: one a line if it is named *.jsonl, and
@@ -92,15 +93,26 @@ func split(objects []*unstructured.Unstructured) []*Case {
 	return cases
 }
 
-// Append adds cases to a JSONL file, and creates it if need be.
-func Append(path string, cases []*Case) error {
+// WriteManifests writes a case's objects as a YAML file that Read takes.
+func (c *Case) WriteManifests(path string) error {
+	var text bytes.Buffer
+	for _, object := range c.Objects {
+		document, err := sigsyaml.Marshal(object)
+		if err != nil {
+			return err
+		}
+		fmt.Fprintf(&text, "---\n%s", document)
+	}
+	return errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, text.Bytes(), 0o644))
+}
+
+// Append adds a case to a JSONL file, and creates it if need be.
+func Append(path string, c *Case) error {
 	var text bytes.Buffer
 	encoder := json.NewEncoder(&text)
 	encoder.SetEscapeHTML(false)
-	for _, c := range cases {
-		if err := encoder.Encode(c); err != nil {
-			return err
-		}
+	if err := encoder.Encode(c); err != nil {
+		return err
 	}
 	file, err := os.OpenFile(path, os.O_APPEND|os.O_CREATE|os.O_WRONLY, 0o644)
 	if err != nil {
