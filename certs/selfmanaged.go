@@ -108,7 +108,7 @@ type selfManaged struct {
 
 	serving atomic.Pointer[issued]
 
-	// The rest belongs to the goroutine that runs keep.
+	// The rest belongs to the goroutine that runs reconcileLoop.
 	newest *issued
 	bundle []byte
 	// steadySince is when caBundle last changed.
@@ -140,18 +140,21 @@ func (s *selfManaged) Start(ctx context.Context) error {
 		Handler:    cache.ResourceEventHandlerFuncs{AddFunc: wake, UpdateFunc: func(_, config any) { wake(config) }},
 	})
 	group.Go(func() error { return s.issuer.Start(ctx) })
-	group.Go(func() error { informer.RunWithContext(ctx); return nil })
+	group.Go(func() error {
+		informer.RunWithContext(ctx)
+		return nil
+	})
 	group.Go(func() error {
 		if cache.WaitForCacheSync(ctx.Done(), informer.HasSynced) {
-			s.keep(ctx, store, changed)
+			s.reconcileLoop(ctx, store, changed)
 		}
 		return nil
 	})
 	return group.Wait()
 }
 
-// keep steps each second, and at once when someone changes the webhook configuration.
-func (s *selfManaged) keep(ctx context.Context, store cache.Store, changed <-chan struct{}) {
+// reconcileLoop reconciles each second, and at once when someone changes the webhook configuration.
+func (s *selfManaged) reconcileLoop(ctx context.Context, store cache.Store, changed <-chan struct{}) {
 	tick := time.Tick(time.Second)
 	for {
 		var config *admissionv1.ValidatingWebhookConfiguration
@@ -159,7 +162,7 @@ func (s *selfManaged) keep(ctx context.Context, store cache.Store, changed <-cha
 			config, _ = stored[0].(*admissionv1.ValidatingWebhookConfiguration)
 		}
 		// A conflict is another replica writing the same bundle first.
-		if err := s.step(ctx, config); err != nil && !apierrors.IsConflict(err) && ctx.Err() == nil {
+		if err := s.reconcile(ctx, config); err != nil && !apierrors.IsConflict(err) && ctx.Err() == nil {
 			log.FromContext(ctx).Error(err, "Could not bring the serving certificate up to date; trying again")
 		}
 		select {
@@ -171,17 +174,17 @@ func (s *selfManaged) keep(ctx context.Context, store cache.Store, changed <-cha
 	}
 }
 
-// step moves the newest certificate towards being served. config is nil if none is stored.
-func (s *selfManaged) step(ctx context.Context, config *admissionv1.ValidatingWebhookConfiguration) error {
+// reconcile moves the newest certificate towards being served. config is nil if none is stored.
+func (s *selfManaged) reconcile(ctx context.Context, config *admissionv1.ValidatingWebhookConfiguration) error {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 
 	// Failing to take up a new certificate must not stop the last one from being trusted.
-	return errors.Join(s.collect(ctx), s.promote(ctx, config))
+	return errors.Join(s.fetchIssued(ctx), s.promote(ctx, config))
 }
 
-// collect takes up the issuer's certificate, if it is a new one.
-func (s *selfManaged) collect(ctx context.Context) error {
+// fetchIssued takes up the issuer's certificate, if it is a new one.
+func (s *selfManaged) fetchIssued(ctx context.Context) error {
 	// An issuer's only error is that it has not issued yet, and it logs why.
 	cert, _ := s.issuer.GetCertificate(nil)
 	if cert == nil || (s.newest != nil && cert == s.newest.cert) {
@@ -204,7 +207,8 @@ func (s *selfManaged) promote(ctx context.Context, config *admissionv1.Validatin
 			return err
 		}
 	}
-	serving, wait := s.serving.Load(), s.settle
+	serving := s.serving.Load()
+	wait := s.settle
 	if serving == nil {
 		wait = firstSettle
 	}
@@ -251,7 +255,8 @@ func (s *selfManaged) publish(ctx context.Context, config *admissionv1.Validatin
 		return err
 	}
 	if !bytes.Equal(bundle, s.bundle) {
-		s.bundle, s.steadySince = bundle, time.Now()
+		s.bundle = bundle
+		s.steadySince = time.Now()
 	}
 	if hasBundle(config, bundle) {
 		return nil

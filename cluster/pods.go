@@ -56,8 +56,8 @@ type pod struct {
 }
 
 type caller struct {
-	// pod is zero if no pod holds the address, or one of the control plane does.
-	pod cache.ObjectName
+	// pod is "" if no pod holds the address, or one of the control plane does.
+	pod string
 	// knownAt is when a pod that is calling would have had its address reported.
 	knownAt time.Time
 }
@@ -115,9 +115,9 @@ func (p *Pods) podChanged(old, updated pod) {
 // NeedLeaderElection is false: every replica has callers.
 func (p *Pods) NeedLeaderElection() bool { return false }
 
-// Ready is closed once the pods are known, or it is clear that they will not be soon.
-// Until they are, no address is a pod's.
-func (p *Pods) Ready() <-chan struct{} { return p.ready }
+// Known reports whether the pods have been listed, or it is clear that they will
+// not be soon. In that case no address is a pod's until they are.
+func (p *Pods) Known() bool { return isClosed(p.ready) }
 
 // Start watches until ctx ends.
 func (p *Pods) Start(ctx context.Context) error {
@@ -146,22 +146,22 @@ func (p *Pods) list(ctx context.Context, options metav1.ListOptions) (runtime.Ob
 	return page, err
 }
 
-// At returns the pod outside the control plane that holds an address, as
+// HolderOf returns the pod outside the control plane that holds an address, as
 // "namespace/name", or "" if there is none.
-//
-// A pod can call before its address is reported. So the first calls from an
-// address that no pod holds wait a little, if any pod still lacks its address.
-// They wait no longer than ctx.
-func (p *Pods) At(ctx context.Context, address netip.Addr) string {
-	address = address.WithZone("").Unmap()
+func (p *Pods) HolderOf(address netip.Addr) string {
+	c, _ := p.lookUp(address)
+	return c.pod
+}
+
+// AwaitHolderOf is HolderOf for a pod that may be calling before its address is
+// reported. It waits only in the first moments after an address is first asked
+// about, only while some pod lacks its address, and no longer than ctx.
+func (p *Pods) AwaitHolderOf(ctx context.Context, address netip.Addr) string {
 	await(ctx, p.ready)
 	for {
 		c, addressed := p.lookUp(address)
-		if c.pod.Name != "" {
-			return c.pod.String()
-		}
 		if addressed == nil || ctx.Err() != nil {
-			return ""
+			return c.pod
 		}
 		select {
 		case <-addressed:
@@ -173,6 +173,7 @@ func (p *Pods) At(ctx context.Context, address netip.Addr) string {
 
 // lookUp also returns what to wait for, or nil if the answer is final.
 func (p *Pods) lookUp(address netip.Addr) (caller, <-chan struct{}) {
+	address = address.WithZone("").Unmap()
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	c, ok := p.callers.Get(address)
@@ -193,7 +194,7 @@ func (p *Pods) search(address netip.Addr) caller {
 	var created int64
 	wanted := address.As16()
 	p.mirror.each(func(name cache.ObjectName, candidate pod) {
-		if candidate.addresses[0] != wanted && candidate.addresses[1] != wanted {
+		if !address.IsValid() || candidate.addresses[0] != wanted && candidate.addresses[1] != wanted {
 			return
 		}
 		if holder.Name == "" || candidate.created > created || candidate.created == created && p.inControlPlane(name) {
@@ -207,7 +208,7 @@ func (p *Pods) search(address netip.Addr) caller {
 	case p.inControlPlane(holder):
 		return caller{}
 	default:
-		return caller{pod: holder}
+		return caller{pod: holder.String()}
 	}
 }
 

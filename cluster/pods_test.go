@@ -57,7 +57,7 @@ func wantPod(t *testing.T, pods *Pods, address, want string, wait time.Duration)
 	t.Helper()
 	synctest.Wait()
 	started := time.Now()
-	if got := pods.At(t.Context(), netip.MustParseAddr(address)); got != want || time.Since(started) != wait {
+	if got := pods.AwaitHolderOf(t.Context(), netip.MustParseAddr(address)); got != want || time.Since(started) != wait {
 		t.Errorf("%s: got %q after %s, want %q after %s", address, got, time.Since(started), want, wait)
 	}
 }
@@ -143,7 +143,7 @@ func TestTheLargestClustersPodsFitInLittleMemory(t *testing.T) {
 	}
 	used := (heap() - before) >> 20
 	t.Logf("150,000 pods take %d MiB", used)
-	if used > 32 || pods.search(netip.MustParseAddr("127.0.0.7")).pod.Name != "some-deployment-7d9f8c6b5d-000007" {
+	if used > 32 || pods.HolderOf(netip.MustParseAddr("127.0.0.7")) != "namespace-0/some-deployment-7d9f8c6b5d-000007" {
 		t.Error("want at most 32 MiB, and every pod found")
 	}
 }

@@ -56,9 +56,7 @@ func (w *Watcher) Synced() <-chan struct{} { return w.synced }
 // Current reports whether the Store lacks nothing but the changes that are on
 // their way. It is false from when a watch breaks until that has caught up.
 func (w *Watcher) Current() bool {
-	select {
-	case <-w.synced:
-	default:
+	if !isClosed(w.synced) {
 		return false
 	}
 	for kind, watch := range w.kinds {
@@ -128,6 +126,15 @@ func (w *Watcher) Start(ctx context.Context) error {
 	close(w.synced)
 	<-ctx.Done()
 	return nil
+}
+
+func isClosed(signal <-chan struct{}) bool {
+	select {
+	case <-signal:
+		return true
+	default:
+		return false
+	}
 }
 
 // await returns false if ctx ends first.

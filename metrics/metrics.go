@@ -32,6 +32,10 @@ var (
 	AdmissionDuration = factory.NewHistogramVec(prometheus.HistogramOpts{
 		Name: "admission_duration_seconds", Help: "Time to answer an admission review, by kind.", Buckets: seconds,
 	}, []string{"kind"})
+	// PodReviews counts the reviews that were not judged, and that Admissions leaves out.
+	PodReviews = factory.NewCounter(prometheus.CounterOpts{
+		Name: "pod_reviews_total", Help: "Admission reviews that came from a pod outside the control plane, and were allowed unchecked.",
+	})
 	// AuditFindings is what the audit finds now.
 	AuditFindings = factory.NewGaugeVec(prometheus.GaugeOpts{
 		Name: "audit_findings", Help: "Current findings of the audit, by rule and level. Only the leader has them.",
@@ -45,7 +49,7 @@ var (
 		Name: "listing_duration_seconds", Help: "Time to list one backend's tools, by result (ok or error).", Buckets: seconds,
 	}, []string{"result"})
 	catalogs = factory.NewCounterVec(prometheus.CounterOpts{
-		Name: "catalogs_total", Help: "Backends' catalogs that checks have rested on, by evidence.",
+		Name: "catalogs_total", Help: "Backends' tool lists that checks have rested on, by evidence.",
 	}, []string{"evidence"})
 )
 

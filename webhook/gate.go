@@ -2,55 +2,53 @@ package webhook
 
 import (
 	"context"
-	"sync"
 
-	"golang.org/x/sync/semaphore"
-
+	"vmcp-guard.dev/vmcp-guard/internal/fairshare"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
 )
 
-// A gate bounds the memory of the reviews in progress. Large ones queue apart,
-// so that a flood of them does not hold up ordinary ones.
+// reviewOverhead is what a review costs whatever its size, counted as JSON values.
+const reviewOverhead = 1000
+
+// A gate bounds the memory of the reviews in progress, including those that wait
+// for a backend. One namespace can fill at most half of the first tier, and the
+// other tiers are kept for namespaces that have little in progress.
 type gate struct {
-	smallest, largest int64 // what a large review can weigh; the largest goes alone
-	small, large      *semaphore.Weighted
+	// bytes counts reviews as they are sent, and values what they decode to.
+	bytes, values *fairshare.Semaphore
 }
 
-func newGate(smallest, largest int64) *gate {
-	return &gate{smallest, largest, semaphore.NewWeighted(2 * largest), semaphore.NewWeighted(largest)}
-}
-
-// gates has one gate for reviews as bytes and one for what they decode to.
-// The zero value is ready.
-type gates struct {
-	once              sync.Once
-	byBytes, byValues *gate
-}
-
-func (g *gates) init() {
-	g.byBytes, g.byValues = newGate(512<<10, MaxReviewBytes), newGate(20_000, toolhive.MaxSpecValues)
-}
-
-func (g *gates) bytes() *gate  { g.once.Do(g.init); return g.byBytes }
-func (g *gates) values() *gate { g.once.Do(g.init); return g.byValues }
-
-// passes are what one review holds of the gates.
-type passes []func()
-
-func (p *passes) take(ctx context.Context, g *gate, weight int64) error {
-	queue := g.small
-	if weight >= g.smallest {
-		queue, weight = g.large, min(weight, g.largest)
+func newGate() *gate {
+	type tier = fairshare.Tier
+	return &gate{
+		bytes: fairshare.New(
+			tier{PerNamespace: MaxReviewBytes, Total: 2 * MaxReviewBytes},
+			tier{PerNamespace: 1 << 20, Total: 20 << 20},
+			tier{PerNamespace: 128 << 10, Total: 26 << 20}),
+		values: fairshare.New(
+			tier{PerNamespace: toolhive.MaxSpecValues, Total: 2 * toolhive.MaxSpecValues},
+			tier{PerNamespace: 25_000, Total: 500_000},
+			tier{PerNamespace: 4_000, Total: 650_000}),
 	}
-	if queue.Acquire(ctx, weight) != nil {
+}
+
+// A reservation is what one review holds of the gate.
+type reservation struct {
+	namespace string
+	releases  []func()
+}
+
+func (r *reservation) acquire(ctx context.Context, from *fairshare.Semaphore, weight int64) error {
+	release, err := from.Acquire(ctx, r.namespace, weight)
+	if err != nil {
 		return errBusy
 	}
-	*p = append(*p, func() { queue.Release(weight) })
+	r.releases = append(r.releases, release)
 	return nil
 }
 
-func (p *passes) release() {
-	for _, release := range *p {
+func (r *reservation) release() {
+	for _, release := range r.releases {
 		release()
 	}
 }

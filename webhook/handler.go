@@ -8,10 +8,12 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-logr/logr"
+	"golang.org/x/time/rate"
 	admissionv1 "k8s.io/api/admission/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -30,6 +32,11 @@ type Handler struct {
 	Store  *store.Store
 	// Synced is closed once Store can be relied on.
 	Synced <-chan struct{}
+	// Confirm returns a namespace of Store as the API server has it, should the
+	// watches be behind, or else an error. It may be nil.
+	Confirm func(context.Context, *store.Namespace) (*store.Namespace, error)
+	// Pods tells which callers are pods, and so get no verdict. If it is nil, none is.
+	Pods Pods
 	// Deadline is the longest that an answer takes.
 	Deadline time.Duration
 	// GitOpsManagers are the field managers whose dry runs try a whole commit.
@@ -38,11 +45,15 @@ type Handler struct {
 	OrderedManagers []string
 	Log             logr.Logger
 
-	gates gates
+	setUpOnce sync.Once
+	gate      *gate
+	podLog    rate.Sometimes
 }
 
 // errBusy is answered as a fault of transport, so that failurePolicy decides.
 var errBusy = errors.New("vmcp-guard is starting or overloaded; try again")
+
+const staleWarning = "[unverified] vmcp-guard has lost touch with the API server, so it checked this request against objects that may be out of date."
 
 func (h *Handler) admit(ctx context.Context, req *admissionv1.AdmissionRequest) (*admissionv1.AdmissionResponse, error) {
 	if _, known := toolhive.ResourceOf(req.Kind.Group, toolhive.Kind(req.Kind.Kind)); !known || req.Kind.Group != toolhive.Group {
@@ -57,15 +68,11 @@ func (h *Handler) admit(ctx context.Context, req *admissionv1.AdmissionRequest) 
 	if err != nil {
 		return badRequest(http.StatusBadRequest, err), nil
 	}
-	select {
-	case <-h.Synced:
-	default:
-		select {
-		case <-h.Synced:
-		case <-ctx.Done():
-			return nil, errBusy
-		}
+	if !h.awaitSync(ctx) {
+		return nil, errBusy
 	}
+	ctx = logr.NewContext(ctx, h.Log)
+	ns, isCurrent := h.namespace(ctx, req.Namespace)
 
 	subject := toolhive.RefTo(change.Subject())
 	if change.Old == nil && subject.Kind.ShapesTools() {
@@ -73,7 +80,7 @@ func (h *Handler) admit(ctx context.Context, req *admissionv1.AdmissionRequest) 
 		change.Old = h.Store.Predecessor(req.Namespace, subject)
 		change.Recreation = change.Old != nil
 	}
-	findings := h.Engine.Review(logr.NewContext(ctx, h.Log), h.Store.Namespace(req.Namespace), change)
+	findings := h.Engine.Review(ctx, ns, change)
 	var denied []policy.ID
 	for _, f := range findings {
 		metrics.AdmissionFindings.WithLabelValues(string(f.Rule), string(f.Level)).Inc()
@@ -85,7 +92,39 @@ func (h *Handler) admit(ctx context.Context, req *admissionv1.AdmissionRequest) 
 		h.Log.Info("Denied", "kind", subject.Kind, "namespace", text.Cut(req.Namespace, 63), "name", text.Cut(subject.Name, 253),
 			"user", text.Cut(req.UserInfo.Username, 253), "dryRun", req.DryRun != nil && *req.DryRun, "rules", denied)
 	}
-	return respond(subject, findings), nil
+	response := respond(subject, findings)
+	if !isCurrent {
+		response.Warnings = slices.Insert(response.Warnings, 0, staleWarning)
+	}
+	return response, nil
+}
+
+// awaitSync returns false if ctx ends before Store can be relied on.
+func (h *Handler) awaitSync(ctx context.Context) bool {
+	select {
+	case <-h.Synced:
+	case <-ctx.Done():
+	}
+	select {
+	case <-h.Synced:
+		return true
+	default:
+		return false
+	}
+}
+
+// namespace returns the objects to judge a request against, and whether they are up to date.
+func (h *Handler) namespace(ctx context.Context, name string) (ns *store.Namespace, isCurrent bool) {
+	ns = h.Store.Namespace(name)
+	if h.Confirm == nil {
+		return ns, true
+	}
+	confirmed, err := h.Confirm(ctx, ns)
+	if err != nil {
+		h.Log.Info("Judging a request on watches that are behind", "namespace", text.Cut(name, 63), "reason", err.Error())
+		return ns, false
+	}
+	return confirmed, true
 }
 
 func (h *Handler) readChange(req *admissionv1.AdmissionRequest) (change engine.Change, err error) {
@@ -101,19 +140,24 @@ func (h *Handler) readChange(req *admissionv1.AdmissionRequest) (change engine.C
 		return obj, nil
 	}
 	if req.Operation != admissionv1.Delete {
-		if change.New, err = read("object", req.Object.Raw); err != nil {
+		change.New, err = read("object", req.Object.Raw)
+		if err != nil {
 			return change, err
 		}
 	}
 	if req.Operation != admissionv1.Create {
-		if change.Old, err = read("oldObject", req.OldObject.Raw); err != nil {
+		change.Old, err = read("oldObject", req.OldObject.Raw)
+		if err != nil {
 			return change, err
 		}
 	}
 	if change.New != nil && change.New.Manifest().Kind.ShapesTools() {
 		// The annotation counts only when this request sets it: other edits leave it stale.
-		if now, was := toolhive.ReadApplied(req.Object.Raw), toolhive.ReadApplied(req.OldObject.Raw); !bytes.Equal(now, was) {
-			if change.New.Manifest().Applied = now; change.Old != nil {
+		now := toolhive.ReadApplied(req.Object.Raw)
+		was := toolhive.ReadApplied(req.OldObject.Raw)
+		if !bytes.Equal(now, was) {
+			change.New.Manifest().Applied = now
+			if change.Old != nil {
 				change.Old.Manifest().Applied = was
 			}
 		}

@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 	"unicode"
 	"unicode/utf8"
@@ -117,7 +118,7 @@ func TestWarningsPastTheBudgetAreCounted(t *testing.T) {
 	}
 }
 
-func TestOnlyADryRunOfAGitOpsManagerIsARehearsal(t *testing.T) {
+func TestOnlyADryRunOfAGitOpsManagerTriesAWholeCommit(t *testing.T) {
 	h, _ := newHandler(t)
 	for more, allowed := range map[string]bool{
 		`,"dryRun":true,"options":{"fieldManager":"flux"}`:    true,
@@ -210,7 +211,8 @@ func TestTheDeadlineStaysASecondInsideTheAPIServers(t *testing.T) {
 			left = time.Until(deadline)
 			return ns
 		}
-		if post(h, query, strings.NewReader(review(server(`{}`), ""))); left >= most || left == 0 {
+		post(h, query, strings.NewReader(review(server(`{}`), "")))
+		if left >= most || left == 0 {
 			t.Errorf("%q left %s", query, left)
 		}
 	}
@@ -222,10 +224,12 @@ func TestOurOwnFaultsAreLeftToFailurePolicy(t *testing.T) {
 	if got := post(h, "", strings.NewReader(review(server(`{}`), ""))); got.Code != http.StatusInternalServerError {
 		t.Errorf("a panic got HTTP %d", got.Code)
 	}
-	h.Synced, h.Deadline = make(chan struct{}), 10*time.Millisecond
-	if got := post(h, "", strings.NewReader(review(server(`{}`), ""))); got.Code != http.StatusServiceUnavailable {
-		t.Errorf("a review before the caches are ready got HTTP %d", got.Code)
-	}
+	synctest.Test(t, func(t *testing.T) {
+		h.Synced = make(chan struct{})
+		if got := post(h, "", strings.NewReader(review(server(`{}`), ""))); got.Code != http.StatusServiceUnavailable {
+			t.Errorf("a review before the caches are ready got HTTP %d", got.Code)
+		}
+	})
 }
 
 func FuzzReview(f *testing.F) {

@@ -1,7 +1,6 @@
 package webhook
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -22,49 +21,109 @@ import (
 const (
 	// Path is where the handler is served.
 	Path = "/validate"
-	// MaxReviewBytes has room for the API server's largest object, twice.
-	MaxReviewBytes = 7 << 20
 	// answerMargin is kept back from the deadline, to judge and write the answer.
 	answerMargin = 100 * time.Millisecond
+	// podLogInterval is the least time between two log lines about pods' reviews.
+	podLogInterval = 10 * time.Second
+	// otherKind labels the metrics of a review whose kind is unknown.
+	otherKind = "other"
 )
 
-var errTooLarge = fmt.Errorf("it is over the limit of %d MiB", MaxReviewBytes>>20)
+func (h *Handler) setUp() {
+	h.gate = newGate()
+	h.podLog.Interval = podLogInterval
+	if h.Pods == nil {
+		h.Pods = noPods{}
+	}
+}
+
+// An outcome is the answer to one review.
+type outcome struct {
+	// response is nil if we are too busy to give one.
+	response *admissionv1.AdmissionResponse
+	kind     string
+	fromPod  bool
+}
 
 func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	h.setUpOnce.Do(h.setUp)
 	started := time.Now()
 	ctx, cancel := context.WithTimeout(r.Context(), h.budget(r))
 	defer cancel()
+	// A slow sender must not keep its place at the gate.
+	_ = http.NewResponseController(w).SetReadDeadline(started.Add(h.Deadline + time.Second))
 
-	kind, verdict := "other", "error"
+	result := outcome{kind: otherKind}
 	defer func() {
 		if fault := recover(); fault != nil {
 			h.Log.Error(fmt.Errorf("%v", fault), "Panic in a review", "stack", string(debug.Stack()))
 			http.Error(w, "vmcp-guard has an internal error", http.StatusInternalServerError)
 		}
-		metrics.Admissions.WithLabelValues(kind, verdict).Inc()
-		metrics.AdmissionDuration.WithLabelValues(kind).Observe(time.Since(started).Seconds())
+		if !result.fromPod {
+			metrics.Admissions.WithLabelValues(result.kind, verdictOf(result.response)).Inc()
+			metrics.AdmissionDuration.WithLabelValues(result.kind).Observe(time.Since(started).Seconds())
+		}
 	}()
+	result = h.answer(ctx, w, r)
+	h.write(w, result.response)
+}
 
-	var held passes
-	defer held.release()
-	var response *admissionv1.AdmissionResponse
-	req, err := h.readRequest(ctx, w, r, &held)
-	switch {
-	case errors.Is(err, errBusy):
-	case errors.Is(err, errTooLarge):
-		response = badRequest(http.StatusRequestEntityTooLarge, err)
-	case err != nil:
-		response = badRequest(http.StatusBadRequest, err)
-	default:
-		if _, known := toolhive.ResourceOf(req.Kind.Group, toolhive.Kind(req.Kind.Kind)); known {
-			kind = req.Kind.Kind
-		}
-		if response, err = h.admit(ctx, req); err == nil {
-			response.UID, verdict = req.UID, verdictOf(response)
-		}
+// answer asks twice whether the caller is a pod: at once, to spare the work, and
+// at the end, since a pod can call before its address is reported.
+func (h *Handler) answer(ctx context.Context, w http.ResponseWriter, r *http.Request) outcome {
+	review, err := readHead(w, r)
+	if err != nil {
+		return outcome{response: unreadable(err), kind: otherKind}
 	}
+	defer review.discard()
+
+	caller := callerOf(r)
+	if pod := h.Pods.HolderOf(caller); pod != "" {
+		return outcome{response: h.answerPod(pod, review.uid), fromPod: true}
+	}
+	result := h.judge(ctx, review)
+	if pod := h.Pods.AwaitHolderOf(ctx, caller); pod != "" {
+		return outcome{response: h.answerPod(pod, review.uid), fromPod: true}
+	}
+	if !h.Pods.Known() {
+		result.response = nil // The replica is not ready, so no Service sends an API server to it.
+	}
+	return result
+}
+
+func (h *Handler) judge(ctx context.Context, review *unreadReview) outcome {
+	held := &reservation{namespace: review.namespace}
+	defer held.release()
+	result := outcome{kind: otherKind}
+	req, err := review.read(ctx, h.gate, held)
+	if errors.Is(err, errBusy) {
+		return result
+	}
+	if err != nil {
+		result.response = unreadable(err)
+		return result
+	}
+
+	if _, known := toolhive.ResourceOf(req.Kind.Group, toolhive.Kind(req.Kind.Kind)); known {
+		result.kind = req.Kind.Kind
+	}
+	if response, err := h.admit(ctx, req); err == nil {
+		response.UID = req.UID
+		result.response = response
+	}
+	return result
+}
+
+func unreadable(err error) *admissionv1.AdmissionResponse {
+	if errors.Is(err, errTooLarge) {
+		return badRequest(http.StatusRequestEntityTooLarge, err)
+	}
+	return badRequest(http.StatusBadRequest, err)
+}
+
+func (h *Handler) write(w http.ResponseWriter, response *admissionv1.AdmissionResponse) {
 	if response == nil {
-		http.Error(w, err.Error(), http.StatusServiceUnavailable)
+		http.Error(w, errBusy.Error(), http.StatusServiceUnavailable)
 		return
 	}
 	w.Header().Set("Content-Type", "application/json")
@@ -86,41 +145,10 @@ func (h *Handler) budget(r *http.Request) time.Duration {
 	return budget - min(answerMargin, budget/10)
 }
 
-func (h *Handler) readRequest(ctx context.Context, w http.ResponseWriter, r *http.Request, held *passes) (*admissionv1.AdmissionRequest, error) {
-	size := r.ContentLength
-	switch {
-	case r.Method != http.MethodPost:
-		return nil, errors.New("it must be sent by POST")
-	case size > MaxReviewBytes:
-		return nil, errTooLarge
-	case size < 0:
-		size = MaxReviewBytes
-	}
-	if err := held.take(ctx, h.gates.bytes(), size); err != nil {
-		return nil, err
-	}
-	_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(h.Deadline + time.Second)) // a slow sender must not keep its pass
-	body := bytes.NewBuffer(make([]byte, 0, max(r.ContentLength, 0)+bytes.MinRead))
-	if _, err := body.ReadFrom(http.MaxBytesReader(w, r.Body, MaxReviewBytes)); errors.As(err, new(*http.MaxBytesError)) {
-		return nil, errTooLarge
-	} else if err != nil {
-		return nil, errors.New("its body broke off")
-	}
-	if err := held.take(ctx, h.gates.values(), int64(toolhive.CountValues(body.Bytes()))); err != nil {
-		return nil, err
-	}
-	var review admissionv1.AdmissionReview
-	if json.Unmarshal(body.Bytes(), &review, jsonutil.Lenient) != nil {
-		return nil, errors.New("it is not an AdmissionReview in JSON")
-	}
-	if review.Request == nil {
-		return nil, errors.New("it has no request")
-	}
-	return review.Request, nil
-}
-
 func verdictOf(response *admissionv1.AdmissionResponse) string {
 	switch {
+	case response == nil:
+		return "error"
 	case response.Allowed && len(response.Warnings) > 0:
 		return "warned"
 	case response.Allowed:

@@ -21,10 +21,10 @@ const (
 	denialRunes  = 64 << 10
 )
 
-// defuse breaks up the words that GitOps tools act on, should a user's or a
+// escapeTriggerWords breaks up the words that GitOps tools act on, should a user's or a
 // backend's text spell them: Flux in force mode deletes an object whose error
 // speaks of an immutable field, and Argo CD cuts everything from "map[" on.
-var defuse = strings.NewReplacer("is immutable", `is\x20immutable`, "immutable field", `immutable\x20field`, "map[", `map\x5b`)
+var escapeTriggerWords = strings.NewReplacer("is immutable", `is\x20immutable`, "immutable field", `immutable\x20field`, "map[", `map\x5b`)
 
 // respond answers with findings, which are sorted. A denial is a 403: on a 422
 // or a 409, "kubectl apply --force" would delete the live object.
@@ -41,7 +41,7 @@ func respond(subject toolhive.Ref, findings []policy.Finding) *admissionv1.Admis
 	message := fmt.Sprintf("%s has %s:\n%s", subject, text.Count(denials, "problem"), strings.Join(lines, "\n"))
 	response.Result = &metav1.Status{
 		Status: metav1.StatusFailure, Code: http.StatusForbidden, Reason: metav1.StatusReasonForbidden,
-		Message: defuse.Replace(defuse.Replace(message)), // twice, for "is immutable field"
+		Message: escapeTriggerWords.Replace(escapeTriggerWords.Replace(message)), // Twice, for "is immutable field".
 	}
 	return response
 }

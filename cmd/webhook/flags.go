@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/pflag"
 	"sigs.k8s.io/controller-runtime/pkg/log/zap"
 
+	"vmcp-guard.dev/vmcp-guard/discovery"
 	"vmcp-guard.dev/vmcp-guard/policy"
 	"vmcp-guard.dev/vmcp-guard/toolhive/release"
 )
@@ -28,6 +29,8 @@ type options struct {
 
 	deadline, maxAge, auditInterval time.Duration
 	allowCIDRs                      []netip.Prefix
+	egressProxy                     *discovery.Proxy
+	controlPlaneNamespaces          []string
 	secretNamespaces                policy.Namespaces
 	orderedManagers                 []string
 	gitOpsManagers                  []string
@@ -53,6 +56,9 @@ func parseFlags(args []string) (*options, error) {
 	flags.DurationVar(&o.maxAge, "max-age", 10*time.Second, "how long a backend's tool list counts as live")
 	flags.DurationVar(&o.auditInterval, "audit-interval", 5*time.Minute, "how often every vMCP is checked again, or 0 for no audit")
 	cidrs := flags.StringSlice("allow-cidr", nil, "address range that backends may be dialled in, though the guard would refuse it; repeatable")
+	proxy := flags.String("egress-proxy", "", "URL of an HTTP proxy through which to reach backends outside the cluster (default none)")
+	flags.StringSliceVar(&o.controlPlaneNamespaces, "control-plane-namespaces", []string{"kube-system"},
+		"namespaces whose pods may carry the API server's calls; a review from any other pod is not judged")
 	flags.StringSliceVar((*[]string)(&o.secretNamespaces), "secret-namespaces", nil, "namespaces in which backends' Secrets are read")
 	flags.StringSliceVar(&o.gitOpsManagers, "gitops-managers", []string{"kustomize-controller", "argocd-controller"},
 		"field managers whose dry runs try a whole commit")
@@ -73,12 +79,14 @@ func parseFlags(args []string) (*options, error) {
 	if err := flags.Parse(args); err != nil {
 		return nil, err
 	}
-	for _, cidr := range *cidrs {
-		prefix, err := netip.ParsePrefix(cidr)
-		if err != nil {
-			return nil, fmt.Errorf("--allow-cidr takes a range such as 10.0.0.0/8, not %q", cidr)
-		}
-		o.allowCIDRs = append(o.allowCIDRs, prefix)
+	var err error
+	o.allowCIDRs, err = discovery.ParseAllowedRanges(*cidrs)
+	if err != nil {
+		return nil, err
+	}
+	o.egressProxy, err = discovery.ParseProxy(*proxy)
+	if err != nil {
+		return nil, err
 	}
 	switch {
 	case flags.NArg() > 0:

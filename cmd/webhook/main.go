@@ -2,7 +2,9 @@
 package main
 
 import (
+	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"net/http"
@@ -62,11 +64,14 @@ func main() {
 }
 
 func run(ctx context.Context, o *options) error {
+	if err := noticeDeadConnectionsSoon(); err != nil {
+		return err
+	}
 	restConfig, err := config.GetConfig()
 	if err != nil {
 		return err
 	}
-	serving := ctrlwebhook.Options{Host: o.host, Port: o.port}
+	serving := ctrlwebhook.Options{Host: o.host, Port: o.port, TLSOpts: []func(*tls.Config){onlyHTTP1}}
 	certificates, err := o.tls.apply(restConfig, &serving)
 	if err != nil {
 		return err
@@ -89,15 +94,19 @@ func run(ctx context.Context, o *options) error {
 	reader.MaySeeSecrets = o.secretNamespaces.Has
 	watcher := cluster.NewWatcher(reader)
 	watcher.Store.GiveRelease(o.toolhiveVersion.Release)
-	guard := &discovery.Guard{Allow: o.allowCIDRs, Network: reader}
+	guard := &discovery.Guard{Allow: o.allowCIDRs, Network: reader, Proxy: o.egressProxy}
 	catalogs := discovery.NewCache(&discovery.Client{Dial: guard.Dial, Keys: reader, Version: version},
 		discovery.Options{Deadline: o.deadline, Listed: metrics.Listed, Log: log.Log.WithName("discovery")})
 	defer catalogs.Close()
 
 	admission := engine.Engine{Lister: catalogs, Settings: o.settings, MaxAge: o.maxAge, Reread: watcher.Reread, Observe: metrics.Evidence}
-	stopping := drain{told: ctx}
+	pods, err := watchPods(mgr, o, reader)
+	if err != nil {
+		return err
+	}
+	stopping := drain{signalled: ctx}
 	mgr.GetWebhookServer().Register(webhook.Path, stopping.handler(&webhook.Handler{
-		Engine: &admission, Store: watcher.Store, Synced: watcher.Synced(),
+		Engine: &admission, Store: watcher.Store, Synced: watcher.Synced(), Confirm: watcher.Confirm, Pods: pods,
 		Deadline: o.deadline, GitOpsManagers: o.gitOpsManagers, OrderedManagers: o.orderedManagers,
 		Log: log.Log.WithName("admission"),
 	}))
@@ -124,6 +133,36 @@ func run(ctx context.Context, o *options) error {
 	}
 	log.Log.Info("Starting", "version", version)
 	return mgr.Start(stopping.after(o.shutdownDelay))
+}
+
+// watchPods returns nil if callers must show a certificate, which tells more than their address.
+func watchPods(mgr manager.Manager, o *options, reader *cluster.Reader) (webhook.Pods, error) {
+	if o.tls.clientCAFile != "" {
+		return nil, nil
+	}
+	pods := cluster.NewPods(reader, o.controlPlaneNamespaces)
+	ready := func(*http.Request) error {
+		if !pods.Known() {
+			return errors.New("still listing pods")
+		}
+		return nil
+	}
+	return pods, errors.Join(mgr.Add(pods), mgr.AddReadyzCheck("pods", ready))
+}
+
+// onlyHTTP1 gives each review a connection of its own. Under HTTP/2, the unread
+// body of one that waits at the gate would stall the others on its connection.
+func onlyHTTP1(config *tls.Config) { config.NextProtos = []string{"http/1.1"} }
+
+// noticeDeadConnectionsSoon shortens client-go's pings. With its defaults, watches
+// on a connection that has silently died would look current for 45 seconds.
+func noticeDeadConnectionsSoon() error {
+	for name, seconds := range map[string]string{"HTTP2_READ_IDLE_TIMEOUT_SECONDS": "3", "HTTP2_PING_TIMEOUT_SECONDS": "5"} {
+		if err := os.Setenv(name, cmp.Or(os.Getenv(name), seconds)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func closed(signal <-chan struct{}) healthz.Checker {

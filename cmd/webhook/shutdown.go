@@ -13,14 +13,14 @@ import (
 // before its Service forgets it, and the API server keeps connections open, so
 // for a while the replica must go on answering, and send its callers elsewhere.
 type drain struct {
-	// told ends when the process is told to stop.
-	told context.Context
+	// signalled ends when the process is told to stop.
+	signalled context.Context
 }
 
 // after returns a context that ends a delay after the process is told to stop.
 func (d drain) after(delay time.Duration) context.Context {
-	ctx, cancel := context.WithCancel(context.WithoutCancel(d.told))
-	context.AfterFunc(d.told, func() {
+	ctx, cancel := context.WithCancel(context.WithoutCancel(d.signalled))
+	context.AfterFunc(d.signalled, func() {
 		log.Log.Info("Stopping once callers have moved away", "delay", delay.String())
 		time.AfterFunc(delay, cancel)
 	})
@@ -31,7 +31,7 @@ func (d drain) after(delay time.Duration) context.Context {
 // while it is idle instead could cross a new request, which nobody would retry.
 func (d drain) handler(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if d.told.Err() != nil {
+		if d.signalled.Err() != nil {
 			w.Header().Set("Connection", "close")
 		}
 		next.ServeHTTP(w, r)
@@ -40,7 +40,7 @@ func (d drain) handler(next http.Handler) http.Handler {
 
 // ready fails once draining.
 func (d drain) ready(*http.Request) error {
-	if d.told.Err() != nil {
+	if d.signalled.Err() != nil {
 		return errors.New("stopping")
 	}
 	return nil
