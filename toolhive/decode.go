@@ -142,7 +142,8 @@ func ReadApplied(data []byte) []byte {
 // listKeys are the typed fields that hold lists. A JSON pointer alone cannot
 // tell a position from a key made of digits.
 var listKeys = []string{"args", "backends", "compositeToolRefs", "compositeTools", "dependsOn", "env", "filter",
-	"passthroughHeaders", "priorityOrder", "required", "steps", "tools", "toolsFilter", "addHeadersFromSecret"}
+	"passthroughHeaders", "priorityOrder", "required", "steps", "tools", "toolsFilter", "addHeadersFromSecret",
+	"policies", "scopes", "upstreamProviders", "eventTypes", "excludeEventTypes"}
 
 func malformed(path *Path, err error) *Malformed {
 	var semantic *json.SemanticError

@@ -24,16 +24,20 @@ type Kind string
 
 // ToolHive's kinds, and the two that show a backend's rollout.
 const (
-	KindVMCP        Kind = "VirtualMCPServer"
-	KindDefinition  Kind = "VirtualMCPCompositeToolDefinition"
-	KindToolConfig  Kind = "MCPToolConfig"
-	KindGroup       Kind = "MCPGroup"
-	KindAuthConfig  Kind = "MCPExternalAuthConfig"
-	KindMCPServer   Kind = "MCPServer"
-	KindRemoteProxy Kind = "MCPRemoteProxy"
-	KindServerEntry Kind = "MCPServerEntry"
-	KindDeployment  Kind = "Deployment"
-	KindStatefulSet Kind = "StatefulSet"
+	KindVMCP            Kind = "VirtualMCPServer"
+	KindDefinition      Kind = "VirtualMCPCompositeToolDefinition"
+	KindToolConfig      Kind = "MCPToolConfig"
+	KindGroup           Kind = "MCPGroup"
+	KindAuthConfig      Kind = "MCPExternalAuthConfig"
+	KindMCPServer       Kind = "MCPServer"
+	KindRemoteProxy     Kind = "MCPRemoteProxy"
+	KindServerEntry     Kind = "MCPServerEntry"
+	KindOIDCConfig      Kind = "MCPOIDCConfig"
+	KindAuthzConfig     Kind = "MCPAuthzConfig"
+	KindTelemetryConfig Kind = "MCPTelemetryConfig"
+	KindEmbeddingServer Kind = "EmbeddingServer"
+	KindDeployment      Kind = "Deployment"
+	KindStatefulSet     Kind = "StatefulSet"
 )
 
 // A Resource says where the API serves a kind.
@@ -53,6 +57,10 @@ var Resources = []Resource{
 	{KindMCPServer, Group, "mcpservers", func() Object { return &MCPServer{} }},
 	{KindRemoteProxy, Group, "mcpremoteproxies", func() Object { return &MCPRemoteProxy{} }},
 	{KindServerEntry, Group, "mcpserverentries", func() Object { return &MCPServerEntry{} }},
+	{KindOIDCConfig, Group, "mcpoidcconfigs", func() Object { return &MCPOIDCConfig{} }},
+	{KindAuthzConfig, Group, "mcpauthzconfigs", func() Object { return &MCPAuthzConfig{} }},
+	{KindTelemetryConfig, Group, "mcptelemetryconfigs", func() Object { return &MCPTelemetryConfig{} }},
+	{KindEmbeddingServer, Group, "embeddingservers", func() Object { return &EmbeddingServer{} }},
 	{KindDeployment, "apps", "deployments", func() Object { return &Rollout{} }},
 	{KindStatefulSet, "apps", "statefulsets", func() Object { return &Rollout{} }},
 }
@@ -70,6 +78,12 @@ func ResourceOf(group string, kind Kind) (Resource, bool) {
 // IsWorkload reports whether objects of this kind can be members of a group.
 func (k Kind) IsWorkload() bool {
 	return k == KindMCPServer || k == KindRemoteProxy || k == KindServerEntry
+}
+
+// Optional reports whether vmcp-guard goes on without this kind where it may not
+// read it. A reference to such an object is then unverified.
+func (k Kind) Optional() bool {
+	return k == KindOIDCConfig || k == KindAuthzConfig || k == KindTelemetryConfig || k == KindEmbeddingServer
 }
 
 // ShapesTools reports whether this kind's own fields configure what a vMCP

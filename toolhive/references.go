@@ -1,6 +1,9 @@
 package toolhive
 
-import "slices"
+import (
+	"maps"
+	"slices"
+)
 
 // Group returns the name of the vMCP's group, from wherever the manifest has it.
 func (v *VirtualMCPServer) Group() string {
@@ -10,8 +13,61 @@ func (v *VirtualMCPServer) Group() string {
 	return v.Spec.GroupRef.Name
 }
 
-// Refers reports whether the vMCP's own fields name that group, definition,
-// tool config or auth config.
+// A Reference is a field that names another object.
+type Reference struct {
+	Ref Ref
+	// Path leads to the name.
+	Path *Path
+}
+
+// Paths of a vMCP's settings for authentication.
+var (
+	IncomingAuthPath = SpecPath.Child("incomingAuth")
+	OutgoingAuthPath = SpecPath.Child("outgoingAuth")
+	AuthServerPath   = SpecPath.Child("authServerConfig")
+)
+
+// SettingReferences returns the objects that the vMCP names for authentication,
+// authorization, telemetry and embeddings. The operator needs each one to exist.
+func (v *VirtualMCPServer) SettingReferences() []Reference {
+	var references []Reference
+	add := func(kind Kind, name string, field *Path) {
+		if name != "" {
+			references = append(references, Reference{Ref{kind, name}, field.Child("name")})
+		}
+	}
+	spec := &v.Spec
+	if ref := spec.IncomingAuth.OIDCConfigRef; ref != nil {
+		add(KindOIDCConfig, ref.Name, IncomingAuthPath.Child("oidcConfigRef"))
+	}
+	if ref := spec.IncomingAuth.AuthzConfigRef; ref != nil {
+		add(KindAuthzConfig, ref.Name, IncomingAuthPath.Child("authzConfigRef"))
+	}
+	if ref := spec.TelemetryConfigRef; ref != nil {
+		add(KindTelemetryConfig, ref.Name, SpecPath.Child("telemetryConfigRef"))
+	}
+	if ref := spec.EmbeddingServerRef; ref != nil {
+		add(KindEmbeddingServer, ref.Name, SpecPath.Child("embeddingServerRef"))
+	}
+	for path, choice := range spec.OutgoingAuth.Choices {
+		add(KindAuthConfig, choice.ConfigName(), path.Child("externalAuthConfigRef"))
+	}
+	return references
+}
+
+// Choices yields the default, if there is one, and then each backend's choice in order of name.
+func (o *OutgoingAuth) Choices(yield func(*Path, BackendAuth) bool) {
+	if o.Default != (BackendAuth{}) && !yield(OutgoingAuthPath.Child("default"), o.Default) {
+		return
+	}
+	for _, name := range slices.Sorted(maps.Keys(o.Backends)) {
+		if !yield(OutgoingAuthPath.Child("backends").Child(name), o.Backends[name]) {
+			return
+		}
+	}
+}
+
+// Refers reports whether the vMCP's own fields name an object.
 func (v *VirtualMCPServer) Refers(ref Ref) bool {
 	switch ref.Kind {
 	case KindGroup:
@@ -22,13 +78,8 @@ func (v *VirtualMCPServer) Refers(ref Ref) bool {
 		return slices.ContainsFunc(v.Spec.Config.Aggregation.Tools, func(t WorkloadTools) bool {
 			return t.ToolConfigRef.Name == ref.Name
 		})
-	case KindAuthConfig:
-		for _, auth := range v.Spec.OutgoingAuth.Backends {
-			if auth.ExternalAuthConfigRef.Name == ref.Name {
-				return true
-			}
-		}
-		return v.Spec.OutgoingAuth.Default.ExternalAuthConfigRef.Name == ref.Name
+	case KindAuthConfig, KindOIDCConfig, KindAuthzConfig, KindTelemetryConfig, KindEmbeddingServer:
+		return slices.ContainsFunc(v.SettingReferences(), func(r Reference) bool { return r.Ref == ref })
 	default:
 		return false
 	}

@@ -35,7 +35,7 @@ type CompositeTool struct {
 	Steps       []Step      `json:"steps"`
 	Output      *Output     `json:"output"`
 	Annotations Annotations `json:"annotations"`
-	Timeout     string      `json:"timeout"`
+	Timeout     Duration    `json:"timeout"`
 }
 
 // The types of step.
@@ -55,7 +55,7 @@ type Step struct {
 	DependsOn      []string `json:"dependsOn"`
 	OnError        OnError  `json:"onError"`
 	DefaultResults JSON     `json:"defaultResults"`
-	Timeout        string   `json:"timeout"`
+	Timeout        Duration `json:"timeout"`
 
 	Message   string   `json:"message"`
 	Schema    JSON     `json:"schema"`
@@ -93,9 +93,9 @@ func (s *Step) Caller() *Step {
 
 // OnError says what follows a failed step.
 type OnError struct {
-	Action     string `json:"action"`
-	RetryCount int    `json:"retryCount"`
-	RetryDelay string `json:"retryDelay"`
+	Action     string   `json:"action"`
+	RetryCount int      `json:"retryCount"`
+	RetryDelay Duration `json:"retryDelay"`
 }
 
 // OnAnswer says what follows a declined or cancelled elicitation.

@@ -27,13 +27,20 @@ func (v *VirtualMCPServer) parts() (spec, status any) { return &v.Spec, &v.Statu
 // VMCPSpec is the spec of a vMCP.
 // +kubebuilder:pruning:PreserveUnknownFields
 type VMCPSpec struct {
-	GroupRef           GroupRef     `json:"groupRef"`
-	Config             Config       `json:"config"`
-	IncomingAuth       IncomingAuth `json:"incomingAuth"`
-	OutgoingAuth       OutgoingAuth `json:"outgoingAuth"`
-	EmbeddingServerRef *NameRef     `json:"embeddingServerRef"`
-	PodTemplateSpec    JSON         `json:"podTemplateSpec"`
-	PassthroughHeaders []string     `json:"passthroughHeaders"`
+	GroupRef           GroupRef            `json:"groupRef"`
+	Config             Config              `json:"config"`
+	IncomingAuth       IncomingAuth        `json:"incomingAuth"`
+	OutgoingAuth       OutgoingAuth        `json:"outgoingAuth"`
+	EmbeddingServerRef *NameRef            `json:"embeddingServerRef"`
+	PodTemplateSpec    JSON                `json:"podTemplateSpec"`
+	PassthroughHeaders []string            `json:"passthroughHeaders"`
+	AuthServerConfig   *AuthServer         `json:"authServerConfig"`
+	TelemetryConfigRef *TelemetryConfigRef `json:"telemetryConfigRef"`
+	SessionStorage     *SessionStorage     `json:"sessionStorage"`
+	Replicas           *int                `json:"replicas"`
+	ServiceAccount     *string             `json:"serviceAccount"`
+	ServiceType        string              `json:"serviceType"`
+	SessionAffinity    string              `json:"sessionAffinity"`
 }
 
 // VMCPStatus is the status of a vMCP.
@@ -42,34 +49,6 @@ type VMCPStatus struct {
 	// +listType=map
 	// +listMapKey=type
 	Conditions []metav1.Condition `json:"conditions"`
-}
-
-// IncomingAuth tells whether a vMCP authorizes its callers.
-// +kubebuilder:pruning:PreserveUnknownFields
-type IncomingAuth struct {
-	AuthzConfig    *Unread  `json:"authzConfig"`
-	AuthzConfigRef *NameRef `json:"authzConfigRef"`
-}
-
-// OutgoingAuth chooses the credentials that a vMCP shows its backends.
-type OutgoingAuth struct {
-	Source   string                 `json:"source"`
-	Default  BackendAuth            `json:"default"`
-	Backends map[string]BackendAuth `json:"backends"`
-}
-
-// BackendAuth is one choice of credentials.
-type BackendAuth struct {
-	Type                  string  `json:"type"`
-	ExternalAuthConfigRef NameRef `json:"externalAuthConfigRef"`
-}
-
-// ConfigName returns the MCPExternalAuthConfig that this choice names, or "".
-func (a BackendAuth) ConfigName() string {
-	if a.Type == "discovered" {
-		return ""
-	}
-	return a.ExternalAuthConfigRef.Name
 }
 
 // Unread stands for a section of which only the presence matters.
@@ -86,36 +65,27 @@ type Config struct {
 	CompositeTools     []CompositeTool `json:"compositeTools"`
 	CompositeToolRefs  []NameRef       `json:"compositeToolRefs"`
 	CodeMode           CodeMode        `json:"codeMode"`
-	Optimizer          *Unread         `json:"optimizer"`
-	IncomingAuth       ConfigAuth      `json:"incomingAuth"`
+	Optimizer          *Optimizer      `json:"optimizer"`
+	Operational        Operational     `json:"operational"`
+	RateLimiting       *RateLimiting   `json:"rateLimiting"`
+	Audit              Audit           `json:"audit"`
 	PassthroughHeaders []string        `json:"passthroughHeaders"`
+	Metadata           *Unread         `json:"metadata"`
 
-	// The rest is here so that the generated CRD knows every key.
-	Audit          *Unread `json:"audit"`
-	Metadata       *Unread `json:"metadata"`
-	Operational    *Unread `json:"operational"`
-	OutgoingAuth   *Unread `json:"outgoingAuth"`
-	RateLimiting   *Unread `json:"rateLimiting"`
-	SessionStorage *Unread `json:"sessionStorage"`
-	Telemetry      *Unread `json:"telemetry"`
-}
-
-// ConfigAuth is IncomingAuth as a standalone configuration writes it.
-// +kubebuilder:pruning:PreserveUnknownFields
-type ConfigAuth struct {
-	Authz Authz `json:"authz"`
-}
-
-// Authz names a standalone configuration's authorizer.
-// +kubebuilder:pruning:PreserveUnknownFields
-type Authz struct {
-	Type string `json:"type"`
+	// The operator overwrites these four. Only a standalone configuration uses them.
+	IncomingAuth   ConfigAuth          `json:"incomingAuth"`
+	OutgoingAuth   *ConfigOutgoingAuth `json:"outgoingAuth"`
+	SessionStorage *SessionStorage     `json:"sessionStorage"`
+	Telemetry      *Unread             `json:"telemetry"`
 }
 
 // CodeMode adds a built-in tool.
 // +kubebuilder:pruning:PreserveUnknownFields
 type CodeMode struct {
-	Enabled bool `json:"enabled"`
+	Enabled                bool     `json:"enabled"`
+	StepLimit              *int     `json:"stepLimit"`
+	ParallelMaxConcurrency *int     `json:"parallelMaxConcurrency"`
+	ToolCallTimeout        Duration `json:"toolCallTimeout"`
 }
 
 // StaticBackend is a backend given by URL.
@@ -208,8 +178,10 @@ type ToolConfigSpec struct {
 // ToolConfigStatus is the status of an MCPToolConfig.
 // +kubebuilder:pruning:PreserveUnknownFields
 type ToolConfigStatus struct {
-	ConfigHash         string `json:"configHash"`
-	ObservedGeneration int64  `json:"observedGeneration"`
+	ConfigHash string `json:"configHash"`
+	// ObservedGeneration moves only when ConfigHash does.
+	ObservedGeneration int64              `json:"observedGeneration"`
+	Conditions         []metav1.Condition `json:"conditions"`
 }
 
 // AtProxy returns what a backend's proxy makes of the config. Nil does nothing.

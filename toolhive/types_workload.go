@@ -148,23 +148,3 @@ type MCPGroup struct {
 }
 
 func (g *MCPGroup) parts() (spec, status any) { return &g.Spec, &g.Status }
-
-// MCPExternalAuthConfig holds credentials for backends.
-// +kubebuilder:subresource:status
-type MCPExternalAuthConfig struct {
-	metav1.TypeMeta   `json:",inline"`
-	metav1.ObjectMeta `json:"metadata"`
-	written           `json:"-"`
-
-	Spec   AuthConfigSpec `json:"spec"`
-	Status Unread         `json:"status"`
-}
-
-func (c *MCPExternalAuthConfig) parts() (spec, status any) { return &c.Spec, &c.Status }
-
-// AuthConfigSpec is the spec of an MCPExternalAuthConfig.
-// +kubebuilder:pruning:PreserveUnknownFields
-type AuthConfigSpec struct {
-	Type            string       `json:"type"`
-	HeaderInjection SecretHeader `json:"headerInjection"`
-}

@@ -28,6 +28,26 @@ spec:
             type: object
           spec:
             properties:
+              authServerConfig:
+                properties:
+                  insecureAllowHTTP:
+                    type: boolean
+                  issuer:
+                    type: string
+                  primaryUpstreamProvider:
+                    type: string
+                  upstreamProviders:
+                    items:
+                      properties:
+                        name:
+                          type: string
+                        type:
+                          type: string
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    type: array
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
               config:
                 properties:
                   aggregation:
@@ -96,6 +116,23 @@ spec:
                         type: array
                     type: object
                   audit:
+                    properties:
+                      enabled:
+                        type: boolean
+                      eventTypes:
+                        items:
+                          type: string
+                        type: array
+                      excludeEventTypes:
+                        items:
+                          type: string
+                        type: array
+                      logFile:
+                        type: string
+                      maxDataSize:
+                        type: integer
+                      maxDelegationDepth:
+                        type: integer
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
                   backends:
@@ -121,6 +158,12 @@ spec:
                     properties:
                       enabled:
                         type: boolean
+                      parallelMaxConcurrency:
+                        type: integer
+                      stepLimit:
+                        type: integer
+                      toolCallTimeout:
+                        type: string
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
                   compositeToolRefs:
@@ -242,24 +285,100 @@ spec:
                     properties:
                       authz:
                         properties:
+                          entitiesJson:
+                            type: string
+                          groupClaimName:
+                            type: string
+                          groupEntityType:
+                            type: string
+                          policies:
+                            items:
+                              type: string
+                            type: array
+                          primaryUpstreamProvider:
+                            type: string
+                          roleClaimName:
+                            type: string
                           type:
                             type: string
                         type: object
+                      oidc:
+                        properties:
+                          audience:
+                            type: string
+                          issuer:
+                            type: string
+                        type: object
                         x-kubernetes-preserve-unknown-fields: true
+                      type:
+                        type: string
                     type: object
-                    x-kubernetes-preserve-unknown-fields: true
                   metadata:
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
                   name:
                     type: string
                   operational:
+                    properties:
+                      failureHandling:
+                        properties:
+                          circuitBreaker:
+                            properties:
+                              enabled:
+                                type: boolean
+                              failureThreshold:
+                                type: integer
+                              timeout:
+                                type: string
+                            type: object
+                          healthCheckInterval:
+                            type: string
+                          healthCheckTimeout:
+                            type: string
+                          partialFailureMode:
+                            type: string
+                          statusReportingInterval:
+                            type: string
+                          unhealthyThreshold:
+                            type: integer
+                        type: object
+                      logLevel:
+                        type: string
+                      timeouts:
+                        properties:
+                          default:
+                            type: string
+                          perWorkload:
+                            additionalProperties:
+                              type: string
+                            type: object
+                        type: object
                     type: object
-                    x-kubernetes-preserve-unknown-fields: true
                   optimizer:
+                    properties:
+                      embeddingHeaders:
+                        additionalProperties:
+                          type: string
+                        type: object
+                      embeddingModel:
+                        type: string
+                      embeddingProvider:
+                        type: string
+                      embeddingService:
+                        type: string
+                      embeddingServiceTimeout:
+                        type: string
+                      hybridSearchSemanticRatio:
+                        type: string
+                      maxToolsToReturn:
+                        type: integer
+                      semanticDistanceThreshold:
+                        type: string
                     type: object
-                    x-kubernetes-preserve-unknown-fields: true
                   outgoingAuth:
+                    properties:
+                      source:
+                        type: string
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
                   passthroughHeaders:
@@ -267,9 +386,53 @@ spec:
                       type: string
                     type: array
                   rateLimiting:
+                    properties:
+                      perUser:
+                        properties:
+                          maxTokens:
+                            type: integer
+                          refillPeriod:
+                            type: string
+                        type: object
+                      shared:
+                        properties:
+                          maxTokens:
+                            type: integer
+                          refillPeriod:
+                            type: string
+                        type: object
+                      tools:
+                        items:
+                          properties:
+                            name:
+                              type: string
+                            perUser:
+                              properties:
+                                maxTokens:
+                                  type: integer
+                                refillPeriod:
+                                  type: string
+                              type: object
+                            shared:
+                              properties:
+                                maxTokens:
+                                  type: integer
+                                refillPeriod:
+                                  type: string
+                              type: object
+                          type: object
+                        type: array
                     type: object
-                    x-kubernetes-preserve-unknown-fields: true
                   sessionStorage:
+                    properties:
+                      address:
+                        type: string
+                      db:
+                        type: integer
+                      keyPrefix:
+                        type: string
+                      provider:
+                        type: string
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
                   telemetry:
@@ -290,13 +453,54 @@ spec:
               incomingAuth:
                 properties:
                   authzConfig:
+                    properties:
+                      configMap:
+                        properties:
+                          key:
+                            type: string
+                          name:
+                            type: string
+                        type: object
+                      groupClaimName:
+                        type: string
+                      groupEntityType:
+                        type: string
+                      inline:
+                        properties:
+                          entitiesJson:
+                            type: string
+                          policies:
+                            items:
+                              type: string
+                            type: array
+                          primaryUpstreamProvider:
+                            type: string
+                        type: object
+                      roleClaimName:
+                        type: string
+                      type:
+                        type: string
                     type: object
-                    x-kubernetes-preserve-unknown-fields: true
                   authzConfigRef:
                     properties:
                       name:
                         type: string
                     type: object
+                  oidcConfigRef:
+                    properties:
+                      audience:
+                        type: string
+                      name:
+                        type: string
+                      resourceUrl:
+                        type: string
+                      scopes:
+                        items:
+                          type: string
+                        type: array
+                    type: object
+                  type:
+                    type: string
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               outgoingAuth:
@@ -332,6 +536,33 @@ spec:
                 type: array
               podTemplateSpec:
                 x-kubernetes-preserve-unknown-fields: true
+              replicas:
+                type: integer
+              serviceAccount:
+                type: string
+              serviceType:
+                type: string
+              sessionAffinity:
+                type: string
+              sessionStorage:
+                properties:
+                  address:
+                    type: string
+                  db:
+                    type: integer
+                  keyPrefix:
+                    type: string
+                  provider:
+                    type: string
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              telemetryConfigRef:
+                properties:
+                  name:
+                    type: string
+                  serviceName:
+                    type: string
+                type: object
             type: object
             x-kubernetes-preserve-unknown-fields: true
           status:

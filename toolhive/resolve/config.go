@@ -35,6 +35,11 @@ type Config struct {
 	// PassesHeaders is set if some of a caller's headers are sent on to the backends.
 	PassesHeaders bool
 
+	// OIDCConfig and AuthzConfig are what spec.incomingAuth refers to. Each is nil
+	// if there is no such reference, or if the object is missing.
+	OIDCConfig  *toolhive.MCPOIDCConfig
+	AuthzConfig *toolhive.MCPAuthzConfig
+
 	Entries    []ToolsEntry
 	Composites []Composite
 	// Backends are sorted by name. Two may share one.
@@ -134,6 +139,7 @@ func VMCP(n *store.Namespace, v *toolhive.VirtualMCPServer) *Config {
 	if v.Group() != "" {
 		r.follow(toolhive.Ref{Kind: toolhive.KindGroup, Name: v.Group()}, e.In(toolhive.SpecPath.Child("groupRef").Child("name")))
 	}
+	r.followSettings()
 	for i := range aggregation.Tools {
 		e.Entries = append(e.Entries, r.entry(&aggregation.Tools[i], e.In(toolhive.AggregationPath.Child("tools").At(i))))
 	}
@@ -191,6 +197,17 @@ func (r resolver) follow(ref toolhive.Ref, from toolhive.Place) toolhive.Object 
 		r.Objects = append(r.Objects, obj)
 	}
 	return obj
+}
+
+func (r resolver) followSettings() {
+	for _, reference := range r.VMCP.SettingReferences() {
+		switch obj := r.follow(reference.Ref, r.In(reference.Path)).(type) {
+		case *toolhive.MCPOIDCConfig:
+			r.OIDCConfig = obj
+		case *toolhive.MCPAuthzConfig:
+			r.AuthzConfig = obj
+		}
+	}
 }
 
 func (r resolver) addDefinition(obj toolhive.Object) {
