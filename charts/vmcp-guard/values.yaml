@@ -15,6 +15,8 @@ warnOnly: false
 warnOnlyNamespaces: []
 waiverNamespaces: []
 gitopsManagers: [kustomize-controller, argocd-controller]
+orderedManagers: [kustomize-controller, helm-controller, helm]
+toolhiveVersion: "" # the release that is detected
 
 # How backends are listed.
 deadline: 3s

@@ -377,6 +377,7 @@ spec:
             - --leader-elect
             - --leader-election-namespace=vmcp-guard
             - "--gitops-managers=kustomize-controller,argocd-controller"
+            - "--ordered-managers=kustomize-controller,helm-controller,helm"
             - --ca-secret=vmcp-guard/vmcp-guard-ca
             - --webhook-configuration=vmcp-guard
             - --dns-name=vmcp-guard.vmcp-guard.svc

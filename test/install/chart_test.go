@@ -70,6 +70,7 @@ func TestChartRefusesBadValues(t *testing.T) {
 		"warnOnlyNamespaces: ['a,b']":                         "warnOnlyNamespaces",
 		"allowCIDRs: [10.0.0.1]":                              "allowCIDRs",
 		"auditInterval: 5":                                    "auditInterval",
+		"toolhiveVersion: latest":                             "toolhiveVersion",
 		"deadline: 29s":                                       "deadline can be at most 28s",
 		"hostNetwork: true":                                   "the kubelet has port 10250",
 		"ports: {health: 8080}":                               "must differ",
@@ -103,6 +104,8 @@ waiverNamespaces: [c]
 secretNamespaces: [d, e]
 networkPolicy: {apiServerCIDRs: [10.0.0.1/32]}
 gitopsManagers: []
+orderedManagers: [helm, mine]
+toolhiveVersion: v0.40.1
 allowCIDRs: [10.1.0.0/16, "fd00::/8"]
 deadline: 2500ms
 maxAge: 1m
@@ -112,7 +115,7 @@ resources: {limits: {memory: 1.5Gi}}
 	for _, want := range []string{
 		"--rule=tool-name=off", "--rule=exposure=off", "--rule=unverified=deny", "--warn-only", "--warn-only-namespaces=a,b",
 		"--waiver-namespaces=c", "--secret-namespaces=d,e", "--gitops-managers=", "--allow-cidr=10.1.0.0/16", "--allow-cidr=fd00::/8",
-		"--deadline=2500ms", "--max-age=1m", "--audit-interval=0",
+		"--ordered-managers=helm,mine", "--toolhive-version=v0.40.1", "--deadline=2500ms", "--max-age=1m", "--audit-interval=0",
 	} {
 		if !slices.Contains(container.Args, want) {
 			t.Errorf("want %s in %q", want, container.Args)

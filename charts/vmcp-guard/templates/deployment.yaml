@@ -92,6 +92,13 @@ spec:
             - --secret-namespaces={{ join "," . }}
             {{- end }}
             - {{ printf "--gitops-managers=%s" (join "," .Values.gitopsManagers) | quote }}
+            {{- /* After --reuse-values a newer value is absent, and the flag's default applies. */}}
+            {{- if hasKey .Values "orderedManagers" }}
+            - {{ printf "--ordered-managers=%s" (join "," .Values.orderedManagers) | quote }}
+            {{- end }}
+            {{- with .Values.toolhiveVersion }}
+            - --toolhive-version={{ . }}
+            {{- end }}
             {{- range .Values.allowCIDRs }}
             - --allow-cidr={{ . }}
             {{- end }}
