@@ -54,10 +54,18 @@ subjects:
 - apiGroups: [""]
   resources: [services, configmaps]
   verbs: [get]
+# A definition's status. Even with the audit off, an Invalid that the first release wrote is removed.
+- apiGroups: [toolhive.stacklok.dev]
+  resources: [virtualmcpcompositetooldefinitions/status]
+  verbs: [patch]
 {{- if include "vmcp-guard.audits" . }}
+# Whether a namespace is being deleted, and so takes no Events.
+- apiGroups: [""]
+  resources: [namespaces]
+  verbs: [get]
 # What the audit writes.
 - apiGroups: [toolhive.stacklok.dev]
-  resources: [virtualmcpservers/status, virtualmcpcompositetooldefinitions/status]
+  resources: [virtualmcpservers/status]
   verbs: [patch]
 - apiGroups: [events.k8s.io]
   resources: [events]
