@@ -25,10 +25,20 @@ func (v *verdict) excuse(found []policy.Finding, ages []age) []policy.Finding {
 	for i, f := range found {
 		if v.isNews(&f, ages[i]) {
 			f.Excuse = v.excuseFor(&f, ages[i])
+			if f.Excuse == "" && v.mayAwaitPruning(&f) {
+				f.Remedy += " If this commit also deletes one of the backends, delete it in an earlier commit: Flux and Helm delete last."
+			}
 			news = append(news, f)
 		}
 	}
 	return news
+}
+
+// mayAwaitPruning reports whether a collision could end when Flux or Helm deletes a
+// backend. No request shows that such a deletion is coming, so it excuses nothing.
+func (v *verdict) mayAwaitPruning(f *policy.Finding) bool {
+	return v.Ordered && v.subject.Kind == toolhive.KindVMCP && f.Cure == policy.InAnyObject &&
+		(f.Rule == policy.ToolCollision || f.Rule == policy.CompositeCollision)
 }
 
 // isNews reports whether a finding concerns the changed object. All of a vMCP's do.

@@ -1,14 +1,17 @@
 package gitops_test
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/fluxcd/cli-utils/pkg/kstatus/status"
 	"github.com/fluxcd/pkg/apis/kustomize"
 	"github.com/fluxcd/pkg/runtime/cel"
+	"github.com/fluxcd/pkg/ssa"
 	"sigs.k8s.io/yaml"
 
 	"vmcp-guard.dev/vmcp-guard/test/cluster"
@@ -55,4 +58,32 @@ func TestFluxHealthOfEachState(t *testing.T) {
 	}
 	check(kindVMCP, conditions(unready, verified("True", 2)), status.InProgressStatus)
 	check(kindVMCP, conditions(unready, verified("False", 2)), status.FailedStatus)
+}
+
+// fluxWait waits for the health of manifests, as a Kustomization with "wait: true" does.
+func fluxWait(t *testing.T, namespace, manifests string, timeout time.Duration) error {
+	t.Helper()
+	options := ssa.WaitOptions{Interval: 100 * time.Millisecond, Timeout: timeout, FailFast: true}
+	return fluxManager(t).Wait(readObjects(t, namespace, manifests), options)
+}
+
+func TestFluxHealthFollowsDrift(t *testing.T) {
+	tm := newTeam(t)
+	manifests := state{
+		backends:    map[string]backend{"files": {}},
+		definitions: map[string]composite{"first": newComposite("report", true, "files_read")},
+		servers:     map[string]server{"team": {definitions: []string{"first"}}},
+	}.manifests()
+	wait := func() error { return fluxWait(t, tm.namespace, manifests, 2*time.Minute) }
+	expect.NoError(t, tm.reconcile(manifests))
+	expect.NoError(t, wait())
+
+	tm.files.SetTools(harmfulRead)
+	tm.markReady()
+	expect.Eventually(t, func() error {
+		return expect.Missing(fmt.Sprint(wait()), kindVMCP+"/"+tm.namespace+"/team status: 'Failed'", kindDefinition+"/"+tm.namespace+"/first status: 'Failed'")
+	})
+
+	tm.files.SetTools(readTool)
+	expect.Eventually(t, wait)
 }
