@@ -23,6 +23,7 @@ deadline: 3s
 maxAge: 10s
 auditInterval: 5m # 0 turns the audit off
 allowCIDRs: []
+egressProxy: "" # for backends outside the cluster
 secretNamespaces: [] # needs clientAuth.caBundle, or networkPolicy.apiServerCIDRs or apiServerFrom
 
 webhook:
@@ -40,6 +41,9 @@ certificates:
   secret:
     name: ""
     caBundle: ""
+
+# Pods in these namespaces may carry the API server's calls. Other pods get no verdict.
+controlPlaneNamespaces: [kube-system]
 
 # The certificate that the API server presents, where it is set up to present one.
 clientAuth:

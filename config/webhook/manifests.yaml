@@ -386,6 +386,7 @@ spec:
             - --leader-election-namespace=vmcp-guard
             - "--gitops-managers=kustomize-controller,argocd-controller"
             - "--ordered-managers=kustomize-controller,helm-controller,helm"
+            - --control-plane-namespaces=kube-system
             - --ca-secret=vmcp-guard/vmcp-guard-ca
             - --webhook-configuration=vmcp-guard
             - --dns-name=vmcp-guard.vmcp-guard.svc

@@ -71,6 +71,7 @@ func TestChartRefusesBadValues(t *testing.T) {
 		"allowCIDRs: [10.0.0.1]":                              "allowCIDRs",
 		"auditInterval: 5":                                    "auditInterval",
 		"toolhiveVersion: latest":                             "toolhiveVersion",
+		"egressProxy: proxy.example.com":                      "egressProxy",
 		"deadline: 29s":                                       "deadline can be at most 28s",
 		"hostNetwork: true":                                   "the kubelet has port 10250",
 		"ports: {health: 8080}":                               "must differ",
@@ -106,6 +107,8 @@ networkPolicy: {apiServerCIDRs: [10.0.0.1/32]}
 gitopsManagers: []
 orderedManagers: [helm, mine]
 toolhiveVersion: v0.40.1
+controlPlaneNamespaces: [kube-system, tunnel]
+egressProxy: http://proxy.example.com:3128
 allowCIDRs: [10.1.0.0/16, "fd00::/8"]
 deadline: 2500ms
 maxAge: 1m
@@ -115,6 +118,7 @@ resources: {limits: {memory: 1.5Gi}}
 	for _, want := range []string{
 		"--rule=tool-name=off", "--rule=exposure=off", "--rule=unverified=deny", "--warn-only", "--warn-only-namespaces=a,b",
 		"--waiver-namespaces=c", "--secret-namespaces=d,e", "--gitops-managers=", "--allow-cidr=10.1.0.0/16", "--allow-cidr=fd00::/8",
+		"--control-plane-namespaces=kube-system,tunnel", "--egress-proxy=http://proxy.example.com:3128",
 		"--ordered-managers=helm,mine", "--toolhive-version=v0.40.1", "--deadline=2500ms", "--max-age=1m", "--audit-interval=0",
 	} {
 		if !slices.Contains(container.Args, want) {

@@ -59,7 +59,7 @@ func TestLifecycle(t *testing.T) {
 	r := newRunnableRelease(t, cluster.Options{NoCRDs: true})
 
 	t.Log("It installs and turns ready before ToolHive's CRDs exist.")
-	expect.Contains(t, r.apply("install", ""), "Who can call the webhook: ANY POD")
+	expect.Contains(t, r.apply("install", ""), "Who can call the webhook: anything that can reach it")
 	s := r.serve(2)
 	r.wantHelmTest(false, "install ToolHive's CRDs")
 

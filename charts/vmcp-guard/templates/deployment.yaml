@@ -96,6 +96,12 @@ spec:
             {{- if hasKey .Values "orderedManagers" }}
             - {{ printf "--ordered-managers=%s" (join "," .Values.orderedManagers) | quote }}
             {{- end }}
+            {{- if hasKey .Values "controlPlaneNamespaces" }}
+            - --control-plane-namespaces={{ join "," .Values.controlPlaneNamespaces }}
+            {{- end }}
+            {{- with .Values.egressProxy }}
+            - {{ printf "--egress-proxy=%s" . | quote }}
+            {{- end }}
             {{- with .Values.toolhiveVersion }}
             - --toolhive-version={{ . }}
             {{- end }}

@@ -11,6 +11,7 @@ tests:
       - {series: 'apiserver_admission_webhook_fail_open_count{name="other.example.com"}', values: 0+9x90}
       - {series: 'vmcp_guard_admissions_total{verdict="denied"}', values: 0+9x90}
       - {series: 'vmcp_guard_admissions_total{verdict="error"}', values: 0x85 1x4}
+      - {series: vmcp_guard_pod_reviews_total, values: 0x60 1x29}
       - {series: 'vmcp_guard_admission_duration_seconds_bucket{le="1"}', values: 0+9x90}
       - {series: 'vmcp_guard_admission_duration_seconds_bucket{le="+Inf"}', values: 0+9x90}
       - {series: vmcp_guard_certificate_expiry_timestamp_seconds, values: 172800x90}
@@ -26,6 +27,7 @@ tests:
       - {series: 'up{job="vmcp-guard", pod="a"}', values: 0x90}
       - {series: 'apiserver_admission_webhook_rejection_count{name="validate.vmcp-guard.dev", error_type="calling_webhook_error"}', values: 0+1x90}
       - {series: 'vmcp_guard_admissions_total{verdict="error"}', values: 0+1x90}
+      - {series: vmcp_guard_pod_reviews_total, values: 0x85 1x4}
       - {series: 'vmcp_guard_admission_duration_seconds_bucket{le="2.5"}', values: 0+1x90}
       - {series: 'vmcp_guard_admission_duration_seconds_bucket{le="5"}', values: 0+9x90}
       - {series: 'vmcp_guard_admission_duration_seconds_bucket{le="+Inf"}', values: 0+9x90}
@@ -40,6 +42,7 @@ tests:
           - {labels: '{alertname="VMCPGuardDown"}', value: 1}
           - {labels: '{alertname="VMCPGuardUnreachable"}', value: 1}
           - {labels: '{alertname="VMCPGuardErrors"}', value: 1}
+          - {labels: '{alertname="VMCPGuardCalledByPod"}', value: 1}
           - {labels: '{alertname="VMCPGuardSlow"}', value: 1}
           - {labels: '{alertname="VMCPGuardCertificateExpiring"}', value: 1}
           - {labels: '{alertname="VirtualMCPServerBroken"}', value: 1}
