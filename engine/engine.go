@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"vmcp-guard.dev/vmcp-guard/catalog"
+	"vmcp-guard.dev/vmcp-guard/guardrail"
 	"vmcp-guard.dev/vmcp-guard/policy"
 	"vmcp-guard.dev/vmcp-guard/surface"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
@@ -27,6 +28,8 @@ type Lister interface {
 type Engine struct {
 	Lister   Lister
 	Settings policy.Settings
+	// Guardrails are the administrator's own limits. It may be nil.
+	Guardrails *guardrail.Set
 	// MaxAge is how long a listing counts as live.
 	MaxAge time.Duration
 	// Offline lets declared and last known catalogs count as live.
@@ -92,6 +95,7 @@ func (e *Engine) report(s *surface.Surface) Report {
 
 // find runs the rules. It returns their findings, and what is needed to weigh them.
 func (e *Engine) find(in policy.Input) ([]policy.Finding, policy.Context) {
+	in.Guardrails = e.Guardrails
 	facts := policy.NewFacts(in)
 	found := policy.Find(facts, &e.Settings)
 	if e.Amend != nil {

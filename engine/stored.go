@@ -47,7 +47,11 @@ func (e *Engine) agesOf(ctx context.Context, j *judgement, change Change, c comp
 	}
 
 	earlier := find(c.before, c.beforeCatalogs)
-	denied := mark(stored, tally(earlier).covers)
+	storedFaults := tally(earlier)
+	denied := mark(stored, storedFaults.covers)
+	for i := range j.found {
+		storedFaults.pointOutNewParts(&j.found[i])
+	}
 	if !denied || !change.deniable() || change.Old == nil {
 		return ages
 	}
@@ -64,7 +68,7 @@ func (e *Engine) agesOf(ctx context.Context, j *judgement, change Change, c comp
 			break
 		}
 		if round == maxRepairs || ctx.Err() != nil {
-			mark(uncovered, func(policy.Finding) bool { return true })
+			mark(uncovered, mayBeUncovered)
 			break
 		}
 		repaired = draft.Object()
@@ -77,11 +81,15 @@ func (e *Engine) agesOf(ctx context.Context, j *judgement, change Change, c comp
 		mayBeSweeping = mayBeSweeping || advised
 		faults := tally(earlier)
 		denied = mark(uncovered, func(f policy.Finding) bool {
-			return faults.covers(f) && (mayBeSweeping || f.Severity() != policy.Sweeping)
+			return mayBeUncovered(f) && faults.covers(f) && (mayBeSweeping || f.Severity() != policy.Sweeping)
 		})
 	}
 	return ages
 }
+
+// mayBeUncovered is false for a guardrail, which anyone could otherwise get past
+// by storing a typo first, and then fixing it.
+func mayBeUncovered(f policy.Finding) bool { return f.Rule != policy.Guardrail }
 
 // fixesMade returns the parts of a new object that fix earlier findings: the fixes
 // that we advised, and new values in the place of those that masked other faults.
@@ -111,50 +119,4 @@ func fixesMade(earlier, remaining []policy.Finding, updated toolhive.Object) (ed
 		}
 	}
 	return edits, advised
-}
-
-// A faultTally counts earlier findings, so that each excuses one later finding and no more.
-type faultTally struct {
-	// severities holds those of the earlier findings of each key, in order.
-	severities map[string][]policy.Severity
-	// unused holds what each rule has left of them. Two rules may report one fault side by side.
-	unused map[ruleKey][]policy.Severity
-	// perRule tells which rules had more findings than are kept.
-	perRule map[policy.ID]int
-}
-
-type ruleKey struct {
-	rule policy.ID
-	key  string
-}
-
-func tally(findings []policy.Finding) *faultTally {
-	t := &faultTally{severities: map[string][]policy.Severity{}, unused: map[ruleKey][]policy.Severity{}, perRule: map[policy.ID]int{}}
-	for _, f := range findings {
-		t.severities[f.Key] = append(t.severities[f.Key], f.Severity())
-		t.perRule[f.Rule]++
-	}
-	for _, severities := range t.severities {
-		slices.Sort(severities)
-	}
-	return t
-}
-
-// covers reports whether an earlier finding of the same fault, at least as severe,
-// is left, and uses it up. If the rule had too many to keep, any may have been there.
-func (t *faultTally) covers(f policy.Finding) bool {
-	if t.perRule[f.Rule] >= policy.MaxFindingsPerRule {
-		return true
-	}
-	id := ruleKey{f.Rule, f.Key}
-	unused, asked := t.unused[id]
-	if !asked {
-		unused = slices.Clone(t.severities[f.Key])
-	}
-	i, _ := slices.BinarySearch(unused, f.Severity())
-	if i == len(unused) {
-		return false
-	}
-	t.unused[id] = slices.Delete(unused, i, i+1)
-	return true
 }

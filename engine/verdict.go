@@ -28,6 +28,9 @@ func (v *verdict) excuse(found []policy.Finding, ages []age) []policy.Finding {
 			if f.Excuse == "" && v.mayAwaitPruning(&f) {
 				f.Remedy += " If this commit also deletes one of the backends, delete it in an earlier commit: Flux and Helm delete last."
 			}
+			if f.Excuse == "" && v.mayPrecedeCure(&f) {
+				f.Remedy += " If a later object of this commit would cure it, split the commit, and apply that object first."
+			}
 			news = append(news, f)
 		}
 	}
@@ -64,7 +67,7 @@ func (v *verdict) excuseFor(f *policy.Finding, a age) string {
 		return "the fix belongs in " + f.Place.Object.String()
 	case v.GitOpsDryRun && !v.provenBySubject(f):
 		return "this is a GitOps dry run, and another object of the same commit may cure it. The real write is denied unless one does"
-	case v.Ordered && v.subject.Kind != toolhive.KindVMCP && v.vmcpCouldCure(f):
+	case v.mayPrecedeCure(f) && f.Rule != policy.Guardrail: // Anyone can claim to be Flux or Helm.
 		return "Flux and Helm write this object before the vMCP that uses it, and an edit to that vMCP in the same commit may cure it. If none does, the audit reports it"
 	default:
 		return ""
@@ -75,7 +78,7 @@ func (v *verdict) excuseFor(f *policy.Finding, a age) string {
 // change and still does, while the change fixes the definition for another vMCP.
 func excusePartialCure(found []policy.Finding) {
 	for i := range found {
-		if f := &found[i]; f.Excuse == "" && !f.Fatal && f.Cure != policy.InPlace {
+		if f := &found[i]; f.Excuse == "" && f.Rule != policy.Guardrail && !f.Fatal && f.Cure != policy.InPlace {
 			f.Excuse = "this vMCP drops the composite already, and the change fixes it for another"
 		}
 	}
@@ -95,6 +98,11 @@ func (v *verdict) addsReferenceTo(ref toolhive.Ref) bool {
 // provenBySubject reports whether the subject's text alone proves a finding.
 func (v *verdict) provenBySubject(f *policy.Finding) bool {
 	return f.Cure == policy.InPlace && f.Place.Object == v.subject
+}
+
+// mayPrecedeCure reports whether the write may be followed by one that ends a finding, with no way to put that one first.
+func (v *verdict) mayPrecedeCure(f *policy.Finding) bool {
+	return v.Ordered && v.subject.Kind != toolhive.KindVMCP && v.vmcpCouldCure(f)
 }
 
 // vmcpCouldCure reports whether an ordinary edit to the vMCP that uses the subject could end a finding.

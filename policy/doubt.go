@@ -12,7 +12,7 @@ import (
 
 // A Doubt is the reason for which a finding is not proven.
 type Doubt struct {
-	// Reason is a clause, such as "two backends have that name".
+	// Reason is a clause, such as "two backends have that name". It is empty if the message says it all.
 	Reason string
 	// NoEvidence is set if what would decide it cannot be seen at all, as opposed
 	// to being possibly out of date. The finding is then reported as unverified.

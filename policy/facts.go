@@ -4,6 +4,7 @@ import (
 	"sync"
 
 	"vmcp-guard.dev/vmcp-guard/catalog"
+	"vmcp-guard.dev/vmcp-guard/guardrail"
 	"vmcp-guard.dev/vmcp-guard/surface"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
 	"vmcp-guard.dev/vmcp-guard/toolhive/crd"
@@ -17,6 +18,8 @@ type Input struct {
 	// Untouched are composites whose arguments and templates need not be read,
 	// because the caller wants only what a change brings.
 	Untouched map[*toolhive.CompositeTool]bool
+	// Guardrails are the administrator's, or nil.
+	Guardrails *guardrail.Set
 	// OwnText runs only the rules that read the root object's text and need no backend.
 	OwnText bool
 }
@@ -28,9 +31,10 @@ type Facts struct {
 	// before is the same vMCP before a change to some other object, or nil.
 	before *surface.Surface
 	// scope decides which rules can run.
-	scope     scope
-	workflows []*workflow
-	waivers   map[toolhive.Ref]waivers
+	scope      scope
+	guardrails *guardrail.Set
+	workflows  []*workflow
+	waivers    map[toolhive.Ref]waivers
 
 	// spec returns an object's spec as it was written.
 	spec func(toolhive.Ref) *value
@@ -49,12 +53,13 @@ type Facts struct {
 // NewFacts reads the composites and waivers of a vMCP. The result is not safe for concurrent use.
 func NewFacts(in Input) *Facts {
 	facts := &Facts{
-		Surface:   in.Surface,
-		before:    in.Before,
-		scope:     scopeOf(in),
-		workflows: readWorkflows(in.Surface.Composites, in.Untouched),
-		waivers:   readWaivers(in.Surface.Config.Objects),
-		schema:    memoize(catalog.Schema.Node),
+		Surface:    in.Surface,
+		before:     in.Before,
+		scope:      scopeOf(in),
+		guardrails: in.Guardrails,
+		workflows:  readWorkflows(in.Surface.Composites, in.Untouched),
+		waivers:    readWaivers(in.Surface.Config.Objects),
+		schema:     memoize(catalog.Schema.Node),
 	}
 	facts.spec = memoize(facts.readSpec)
 	facts.unknownKeys = sync.OnceValue(facts.findUnknownKeys)

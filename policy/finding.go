@@ -26,6 +26,9 @@ type Finding struct {
 	WhyNoFix string
 	// Key identifies the fault across edits, so it has names and no list positions.
 	Key string
+	// Parts are the tools of a finding that is about several. Each counts as a fault
+	// of its own when a change is compared with what is stored.
+	Parts []Part
 	// Topics name the mistake for supersession, where Place alone does not: see Rule.Supersedes.
 	Topics []string
 	// Related are the further objects whose own fields take part in the fault.
@@ -69,6 +72,12 @@ type Finding struct {
 
 	// MoreRoots names further vMCPs through which the very same was found. Merge sets it.
 	MoreRoots []string
+}
+
+// A Part is one tool of a finding.
+type Part struct {
+	// Name is what clients call it, and Key identifies it across edits.
+	Name, Key string
 }
 
 // A Cure says which objects could be changed to end a fault. GitOps tools apply

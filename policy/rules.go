@@ -40,6 +40,9 @@ const (
 	ToolDropped             ID = "tool-dropped"
 	TemplateType            ID = "template-type"
 	ClientLimit             ID = "client-limit"
+	Guardrail               ID = "guardrail"
+	PinMismatch             ID = "pin-mismatch"
+	ToolText                ID = "tool-text"
 )
 
 // A Rule is one check.
@@ -123,6 +126,14 @@ var rules = []Rule{
 		Supersedes: []ID{TemplateReference, ArgumentType},
 	},
 	{
+		ID: Guardrail, Default: Deny, needs: wholeVMCP, check: guardrails,
+		Summary: "The served tools break one of the administrator's guardrails.",
+	},
+	{
+		ID: PinMismatch, Default: Deny, needs: wholeVMCP, check: pinMismatch,
+		Summary: "The served tools differ from those that the vMCP pins.",
+	},
+	{
 		ID: OptimizerWithAuthz, Default: Warn, needs: wholeVMCP, check: optimizerWithAuthz,
 		Summary: "The optimizer is combined with Cedar authorization.",
 	},
@@ -141,6 +152,10 @@ var rules = []Rule{
 	{
 		ID: OverrideContradiction, Default: Warn, needs: wholeVMCP, check: overrideContradiction,
 		Summary: "An override's hint is safer than what the backend declares.",
+	},
+	{
+		ID: ToolText, Default: Warn, needs: wholeVMCP, check: toolText,
+		Summary: "A served tool's text has characters that a reviewer cannot see.",
 	},
 	{
 		ID: WorkloadUnknown, Default: Warn, needs: wholeVMCP, check: workloadUnknown,

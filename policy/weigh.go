@@ -59,7 +59,7 @@ func weigh(f *Finding, context Context, settings *Settings) {
 
 // explainDoubt says what is not known, and turns a finding with no evidence into an unverified one.
 func explainDoubt(f *Finding) {
-	if f.Doubt != nil {
+	if f.Doubt != nil && f.Doubt.Reason != "" {
 		f.Note = "Not certain: " + f.Doubt.Reason + "."
 	}
 	if len(f.Placeholders) > 0 {

@@ -27,12 +27,14 @@ type envelope struct {
 	APIVersion string `json:"apiVersion"`
 	Kind       Kind   `json:"kind"`
 	Metadata   struct {
-		Name            string    `json:"name"`
-		Namespace       string    `json:"namespace"`
-		UID             types.UID `json:"uid"`
-		ResourceVersion string    `json:"resourceVersion"`
-		Generation      int64     `json:"generation"`
+		Name            string         `json:"name"`
+		Namespace       string         `json:"namespace"`
+		UID             types.UID      `json:"uid"`
+		ResourceVersion string         `json:"resourceVersion"`
+		Generation      int64          `json:"generation"`
+		Labels          jsontext.Value `json:"labels"`
 		Annotations     struct {
+			Pins     *string `json:"vmcp-guard.dev/pins"`
 			Waive    *string `json:"vmcp-guard.dev/waive"`
 			Declared *string `json:"toolhive.stacklok.dev/tool-definitions"`
 		} `json:"annotations"`
@@ -78,6 +80,7 @@ func WithSpec(obj Object, spec []byte) Object {
 	edited := resource.newObject()
 	edited.SetName(obj.GetName())
 	edited.SetNamespace(obj.GetNamespace())
+	edited.SetLabels(obj.GetLabels())
 	edited.SetAnnotations(obj.GetAnnotations())
 	*edited.Manifest() = Manifest{Kind: was.Kind, APIVersion: was.APIVersion, Applied: was.Applied}
 	decodeSpec(edited, spec)
@@ -110,12 +113,32 @@ func (e *envelope) fillMetadata(obj Object) {
 	obj.SetUID(meta.UID)
 	obj.SetResourceVersion(meta.ResourceVersion)
 	obj.SetGeneration(meta.Generation)
-	if workload, ok := obj.(Workload); ok && meta.Annotations.Declared != nil {
-		obj.SetAnnotations(map[string]string{DeclaredAnnotation: *meta.Annotations.Declared})
-		workload.Body().declare(*meta.Annotations.Declared)
-	} else if !ok && meta.Annotations.Waive != nil {
-		obj.SetAnnotations(map[string]string{WaiveAnnotation: *meta.Annotations.Waive})
+	if e.Kind == KindVMCP {
+		// Guardrails may read a vMCP's labels. A file may have ones that are not strings.
+		var labels map[string]string
+		_ = json.Unmarshal(meta.Labels, &labels, jsonutil.Lenient)
+		obj.SetLabels(labels)
 	}
+	var annotations map[string]string
+	keep := func(name string, value *string) {
+		if value == nil {
+			return
+		}
+		if annotations == nil {
+			annotations = map[string]string{}
+		}
+		annotations[name] = *value
+	}
+	workload, isWorkload := obj.(Workload)
+	switch {
+	case !isWorkload:
+		keep(WaiveAnnotation, meta.Annotations.Waive)
+		keep(PinsAnnotation, meta.Annotations.Pins)
+	case meta.Annotations.Declared != nil:
+		keep(DeclaredAnnotation, meta.Annotations.Declared)
+		workload.Body().declare(*meta.Annotations.Declared)
+	}
+	obj.SetAnnotations(annotations)
 }
 
 // ReadApplied returns the spec inside the last-applied annotation of the object

@@ -15,6 +15,7 @@ var Versions = []string{"v1beta1", "v1alpha1"}
 // The annotations that we read.
 const (
 	WaiveAnnotation       = "vmcp-guard.dev/waive"
+	PinsAnnotation        = "vmcp-guard.dev/pins"
 	DeclaredAnnotation    = Group + "/tool-definitions"
 	LastAppliedAnnotation = "kubectl.kubernetes.io/last-applied-configuration"
 )

@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log/zap"
 
 	"vmcp-guard.dev/vmcp-guard/discovery"
+	"vmcp-guard.dev/vmcp-guard/guardrail"
 	"vmcp-guard.dev/vmcp-guard/policy"
 	"vmcp-guard.dev/vmcp-guard/toolhive/release"
 )
@@ -36,6 +37,7 @@ type options struct {
 	gitOpsManagers                  []string
 	settings                        policy.Settings
 	toolhiveVersion                 release.Flag
+	guardrails                      guardrail.Flag
 	showVersion                     bool
 }
 
@@ -69,6 +71,7 @@ func parseFlags(args []string) (*options, error) {
 	flags.StringSliceVar((*[]string)(&o.settings.WarnOnlyNamespaces), "warn-only-namespaces", nil, "namespaces in which nothing is denied")
 	flags.StringSliceVar((*[]string)(&o.settings.WaiverNamespaces), "waiver-namespaces", nil, "namespaces in which waivers are honoured")
 	flags.Var(&o.toolhiveVersion, "toolhive-version", "the ToolHive release to assume (default the one that is detected)")
+	flags.Var(&o.guardrails, "guardrails", "YAML file of limits on what vMCPs may serve")
 	flags.BoolVar(&o.showVersion, "version", false, "print the version")
 
 	logFlags := flag.NewFlagSet("", flag.ContinueOnError)

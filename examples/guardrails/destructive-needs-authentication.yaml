@@ -1,0 +1,4 @@
+- name: destructive-needs-authentication
+  match: server.anonymous
+  tool: "!tool.destructive"
+  message: Only callers with a token may get a destructive tool.

@@ -1,0 +1,4 @@
+package guardrail
+
+// Forget drops every remembered result.
+func (s *Set) Forget() { s.results.Purge() }

@@ -1,0 +1,48 @@
+package guardrail
+
+// A Server is the variable "server".
+type Server struct {
+	Namespace string            `cel:"namespace"`
+	Name      string            `cel:"name"`
+	Labels    map[string]string `cel:"labels"`
+	// Backends are the names of all its backends, the hidden ones too.
+	Backends []string `cel:"backends"`
+	// Anonymous is set if callers need no token.
+	Anonymous bool `cel:"anonymous"`
+	// Authorized is set if it has Cedar policies.
+	Authorized bool `cel:"authorized"`
+}
+
+// A Tool is the variable "tool", and each item of "tools".
+type Tool struct {
+	Name string `cel:"name"`
+	// Backend and OwnName are empty for a composite.
+	Backend string `cel:"backend"`
+	OwnName string `cel:"ownName"`
+	// Backends are those that a call reaches: its own, or those of a composite's steps.
+	Backends []string `cel:"backends"`
+	// Description is filled in by Group.Describe, if an expression reads it.
+	Description string `cel:"description"`
+	Composite   bool   `cel:"composite"`
+	ReadOnly    bool   `cel:"readOnly"`
+	Destructive bool   `cel:"destructive"`
+	OpenWorld   bool   `cel:"openWorld"`
+	Idempotent  bool   `cel:"idempotent"`
+}
+
+// Input is one vMCP.
+type Input struct {
+	Server Server
+	// Groups hold the tools that clients can call.
+	Groups []Group
+}
+
+// A Group is tools that tend to stay the same together, such as one backend's.
+// Results are remembered for a group at a time.
+type Group struct {
+	Tools []Tool
+	// Describe returns the description of the tool at a position. That is costly.
+	Describe func(position int) string
+	// DescriptionsSum returns a number that changes whenever a description does.
+	DescriptionsSum func() uint64
+}

@@ -1,0 +1,172 @@
+package guardrail
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"hash/maphash"
+	"slices"
+
+	"github.com/google/cel-go/common/types"
+	"github.com/google/cel-go/interpreter"
+
+	"vmcp-guard.dev/vmcp-guard/internal/text"
+)
+
+// maxCost bounds, in CEL's units, what one expression may spend on one vMCP. It
+// is the limit that Kubernetes sets on one expression of its own.
+const maxCost = 1_000_000
+
+var errTooCostly = fmt.Errorf("costs more than the limit of %d", maxCost)
+
+// seed is random, so nobody can write tools whose hash is that of others.
+var seed = maphash.MakeSeed()
+
+// A cacheKey is an expression and a hash of all that it reads.
+type cacheKey struct {
+	expression *expression
+	inputs     uint64
+}
+
+// A run is the evaluation of a Set for one vMCP.
+type run struct {
+	set *Set
+	in  *Input
+	// columns holds the hash of one field over the tools of one group.
+	columns map[column]uint64
+	// described is set for each group whose descriptions are filled in.
+	described []bool
+	// tools is the variable of that name, once it is needed.
+	tools []*Tool
+}
+
+type column struct {
+	group int
+	field string
+}
+
+func newRun(set *Set, in *Input) *run {
+	return &run{set: set, in: in, columns: map[column]uint64{}, described: make([]bool, len(in.Groups))}
+}
+
+// holds evaluates an expression about the whole vMCP. An absent one holds.
+func (r *run) holds(e *expression) (bool, error) {
+	if e == nil {
+		return true, nil
+	}
+	key := cacheKey{e, r.sharedInputs(e)}
+	if failed, known := r.set.results.Get(key); known {
+		return len(failed) == 0, nil
+	}
+	holds, _, err := r.evaluate(e, nil)
+	switch {
+	case err != nil:
+	case holds:
+		r.set.results.Add(key, nil)
+	default:
+		r.set.results.Add(key, []int{0})
+	}
+	return holds, err
+}
+
+// offenders returns the tools for which an expression is false. After an error
+// for one tool it goes on with the others, so that the one cannot shield them.
+func (r *run) offenders(e *expression) (offenders []ToolRef, firstErr error) {
+	if e == nil {
+		return nil, nil
+	}
+	shared := r.sharedInputs(e)
+	var spent uint64
+	for group := range r.in.Groups {
+		key := cacheKey{e, maphash.Comparable(seed, [2]uint64{shared, r.groupInputs(e, group)})}
+		positions, known := r.set.results.Get(key)
+		if !known {
+			var err error
+			positions, err = r.evaluateGroup(e, group, &spent)
+			if err == nil {
+				r.set.results.Add(key, positions)
+			} else if firstErr == nil {
+				firstErr = err
+			}
+		}
+		for _, position := range positions {
+			offenders = append(offenders, ToolRef{group, position})
+		}
+	}
+	return offenders, firstErr
+}
+
+// evaluateGroup returns the positions of a group's tools for which an expression is false.
+func (r *run) evaluateGroup(e *expression, group int, spent *uint64) (positions []int, firstErr error) {
+	r.describe(e, group)
+	tools := r.in.Groups[group].Tools
+	// Tools that the expression cannot tell apart need only one evaluation.
+	verdicts := map[uint64]bool{}
+	for i := range tools {
+		inputs := hashTool(&tools[i], e.fields)
+		holds, known := verdicts[inputs]
+		if !known {
+			if *spent > maxCost {
+				return positions, errTooCostly
+			}
+			var cost uint64
+			var err error
+			holds, cost, err = r.evaluate(e, &tools[i])
+			*spent += cost
+			if err != nil {
+				holds = true
+				firstErr = cmp.Or(firstErr, err)
+			}
+			verdicts[inputs] = holds
+		}
+		if !holds {
+			positions = append(positions, i)
+		}
+	}
+	return positions, firstErr
+}
+
+// evaluate runs an expression. Its error completes a sentence about the expression.
+func (r *run) evaluate(e *expression, tool *Tool) (holds bool, cost uint64, err error) {
+	variables := map[string]any{"server": &r.in.Server, "tool": tool}
+	if e.readsAllTools() {
+		variables["tools"] = r.allTools(e)
+	}
+	result, details, err := e.program.Eval(variables)
+	if details != nil && details.ActualCost() != nil {
+		cost = *details.ActualCost()
+	}
+	if _, cancelled := errors.AsType[interpreter.EvalCancelledError](err); cancelled {
+		return false, maxCost + 1, errTooCostly
+	}
+	if err != nil {
+		return false, cost, fmt.Errorf("fails (%s)", text.Plain(err.Error(), 200))
+	}
+	return result == types.True, cost, nil
+}
+
+func (r *run) allTools(e *expression) []*Tool {
+	for group := range r.in.Groups {
+		r.describe(e, group)
+	}
+	if r.tools == nil {
+		for _, group := range r.in.Groups {
+			for i := range group.Tools {
+				r.tools = append(r.tools, &group.Tools[i])
+			}
+		}
+	}
+	return r.tools
+}
+
+// describe fills in a group's descriptions, if the expression reads them.
+func (r *run) describe(e *expression, group int) {
+	if r.described[group] || !slices.Contains(e.fields, "description") {
+		return
+	}
+	r.described[group] = true
+	g := &r.in.Groups[group]
+	for i := range g.Tools {
+		g.Tools[i].Description = g.Describe(i)
+	}
+}

@@ -1,0 +1,104 @@
+// guardrail holds the served tools to the administrator's own limits. Unlike the
+// other rules, it denies what would run: that is its purpose.
+
+package policy
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"vmcp-guard.dev/vmcp-guard/guardrail"
+	"vmcp-guard.dev/vmcp-guard/internal/text"
+	"vmcp-guard.dev/vmcp-guard/surface"
+	"vmcp-guard.dev/vmcp-guard/toolhive"
+)
+
+func guardrails(facts *Facts) []Finding {
+	if facts.guardrails == nil {
+		return nil
+	}
+	in, entries := guardrailInput(facts)
+	doubt := facts.doubtOfServedList()
+	var r report
+	var incomplete []string
+	for _, outcome := range facts.guardrails.Evaluate(in) {
+		// A verdict that rests on the whole list is only as sure as that.
+		doubtIf := func(readsTools bool) *Doubt {
+			if readsTools || outcome.MatchReadsTools() {
+				return doubt
+			}
+			return nil
+		}
+		if outcome.Err != nil {
+			r.add(unevaluatedFinding(facts, outcome))
+		}
+		if outcome.ServerFails {
+			f := breachFinding(facts, outcome.Guardrail, "server", "the vMCP", outcome.ServerExpression())
+			f.Doubt = doubtIf(outcome.ServerReadsTools())
+			r.add(f)
+		}
+		reportOffenders(facts, &r, outcome, entries, doubtIf(outcome.ToolReadsOthers()))
+		if outcome.ToolExpression() != "" || outcome.ServerReadsTools() || outcome.MatchReadsTools() {
+			incomplete = append(incomplete, outcome.Name)
+		}
+	}
+	if unseen := facts.backendsWithUnseenTools(); len(unseen) > 0 && len(incomplete) > 0 {
+		r.add(Finding{
+			Place: facts.Config.In(toolhive.AggregationPath), Key: "unseen", Doubt: &Doubt{NoEvidence: true},
+			Message: fmt.Sprintf("%s %s could not be checked against all the tools of %s.",
+				text.Agree(len(incomplete), "guardrail", "guardrails"), text.QuoteAll(incomplete), text.QuoteAll(unseen)),
+		})
+	}
+	return r.findings
+}
+
+func unevaluatedFinding(facts *Facts, outcome guardrail.Outcome) Finding {
+	return Finding{
+		Place: facts.Config.In(toolhive.AggregationPath), Key: key("unevaluated", outcome.Name), Doubt: &Doubt{NoEvidence: true},
+		Message: fmt.Sprintf("guardrail %s could not be checked: %v.", text.Quote(outcome.Name), outcome.Err),
+		Remedy:  "Tell your administrator.",
+	}
+}
+
+// reportOffenders makes one finding of the tools that surely break a guardrail, and one of those that may.
+func reportOffenders(facts *Facts, r *report, outcome guardrail.Outcome, entries [][]surface.Served, doubtOfAll *Doubt) {
+	var sure, doubtful []surface.Served
+	var firstDoubt *Doubt
+	for _, at := range outcome.Offenders {
+		entry := entries[at.Group][at.Tool]
+		doubt := cmp.Or(doubtOfAll, doubtOfServed(entry))
+		if doubt == nil {
+			sure = append(sure, entry)
+			continue
+		}
+		doubtful = append(doubtful, entry)
+		firstDoubt = cmp.Or(firstDoubt, doubt)
+	}
+	add := func(tools []surface.Served, doubt *Doubt) {
+		if len(tools) == 0 {
+			return
+		}
+		parts := partsOf(tools)
+		f := breachFinding(facts, outcome.Guardrail, "tool", text.QuoteAll(namesOf(parts)), outcome.ToolExpression())
+		f.Parts = parts
+		f.Doubt = doubt
+		f.Remedy = fmt.Sprintf("Hide %s with a filter or remove the composite, or ask your administrator.", text.Agree(len(tools), "it", "them"))
+		r.add(f)
+	}
+	add(sure, nil)
+	add(doubtful, firstDoubt)
+}
+
+func breachFinding(facts *Facts, g *guardrail.Guardrail, kind, offenders, expression string) Finding {
+	f := Finding{
+		Place: facts.Config.In(toolhive.AggregationPath), Key: key(kind, g.Name), Advisory: g.WarnOnly,
+		Message: strings.TrimSpace(fmt.Sprintf("guardrail %s does not hold for %s (%s). %s", text.Quote(g.Name), offenders, text.Plain(expression, 200), g.Message)),
+		Remedy:  "Change the vMCP, or ask your administrator.",
+	}
+	// The write that adds a breach is denied, whichever object it is to.
+	for _, obj := range facts.Config.Objects {
+		f.Related = append(f.Related, toolhive.RefTo(obj))
+	}
+	return f
+}
