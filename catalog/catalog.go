@@ -30,6 +30,8 @@ type Tool struct {
 	// Raw is the entry as it was listed. It is kept only on request.
 	Raw string
 	Hints
+	// Flaws are what a vMCP or its clients object to in its schemas.
+	Flaws SchemaFlaws
 	// Ambiguous is set if the backend listed different tools under this name.
 	Ambiguous bool
 }
@@ -44,6 +46,9 @@ type Catalog struct {
 	Tools []Tool
 	// Notes are oddities of the list, as clauses.
 	Notes []string
+	// Unannounced is set if the backend has tools, but does not announce the tools
+	// capability. A vMCP never asks for them, so Tools is empty.
+	Unannounced bool
 	// Through is the backend's own tool config that Tools already reflects.
 	Through ToolConfig
 	// ListedAt is when a listing produced Tools, if one did.

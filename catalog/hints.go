@@ -32,8 +32,9 @@ func (h Hint) MarshalJSON() ([]byte, error) { return []byte(h.json()), nil }
 
 // UnmarshalJSON reads true, false or null.
 func (h *Hint) UnmarshalJSON(data []byte) error {
-	for _, *h = range [...]Hint{False, True, Unset} {
-		if string(data) == h.json() {
+	for _, hint := range [...]Hint{False, True, Unset} {
+		if string(data) == hint.json() {
+			*h = hint
 			return nil
 		}
 	}

@@ -65,22 +65,18 @@ func AsListError(err error) ListError {
 // UnmarshalJSONFrom adds one JSON array of MCP tools. Null stands for absent throughout.
 func (l *List) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
 	l.Pages++
-	if open, err := dec.ReadToken(); err != nil || open.Kind() == 'n' {
-		return err
-	} else if open.Kind() != '[' {
+	switch dec.PeekKind() {
+	case jsontext.KindNull:
+		return dec.SkipValue()
+	case jsontext.KindBeginArray:
+		return jsonutil.EachItem(dec, func(int) error { return l.add(dec) })
+	default:
 		return ErrMalformed
 	}
-	for dec.PeekKind() != ']' {
-		if err := l.add(dec); err != nil {
-			return err
-		}
-	}
-	_, err := dec.ReadToken()
-	return err
 }
 
 func (l *List) add(dec *jsontext.Decoder) error {
-	if dec.PeekKind() == 'n' {
+	if dec.PeekKind() == jsontext.KindNull {
 		return dec.SkipValue()
 	}
 	var listed struct {
@@ -107,7 +103,13 @@ func (l *List) add(dec *jsontext.Decoder) error {
 	case len(l.tools) == MaxTools:
 		return ListError(fmt.Sprintf("is over the limit of %d tools", MaxTools))
 	}
-	tool := Tool{Name: listed.Name, Hints: listed.Annotations.Hints, Input: pack(listed.Input.node), Output: pack(listed.Output.node)}
+	tool := Tool{
+		Name:   listed.Name,
+		Hints:  listed.Annotations.Hints,
+		Input:  pack(listed.Input.node),
+		Output: pack(listed.Output.node),
+		Flaws:  Inspect(listed.Input.raw, listed.Output.raw).SchemaFlaws,
+	}
 	if l.KeepRaw {
 		tool.Raw = string(raw)
 	}
@@ -162,7 +164,8 @@ func (l *List) packInto(tools []Tool) {
 // Finish returns a catalog's Tools and Notes.
 func (l *List) Finish() (tools []Tool, notes []string) {
 	slices.SortFunc(l.tools, func(a, b Tool) int { return strings.Compare(a.Name, b.Name) })
-	tools, notes = make([]Tool, 0, len(l.tools)), l.notes
+	tools = make([]Tool, 0, len(l.tools))
+	notes = l.notes
 	var repeated []string
 	for _, tool := range l.tools {
 		if n := len(tools); n > 0 && tools[n-1].Name == tool.Name {
@@ -186,16 +189,28 @@ func (l *List) Finish() (tools []Tool, notes []string) {
 	return tools, notes
 }
 
-// merge keeps only what two tools of one name agree on.
+// merge keeps only what two tools of one name agree on. But if one of them cannot be
+// decoded, it is kept whole, since it decides the fate of the backend.
 func (t *Tool) merge(twin Tool) {
+	if undecodable := t.Flaws.All.Has(Undecodable); undecodable != twin.Flaws.All.Has(Undecodable) {
+		if !undecodable {
+			*t = twin
+		}
+		return
+	}
 	t.Raw = min(t.Raw, twin.Raw)
 	for _, a := range Aspects {
 		if t.Get(a) != twin.Get(a) {
-			*t.At(a), t.Ambiguous = Unset, true
+			*t.At(a) = Unset
+			t.Ambiguous = true
 		}
 	}
-	if t.Input != twin.Input || t.Output != twin.Output {
-		t.Input, t.Output, t.Ambiguous = "", "", true
+	differ := t.Input != twin.Input || t.Output != twin.Output || t.Flaws != twin.Flaws
+	if differ && !t.Flaws.All.Has(Undecodable) {
+		t.Input = ""
+		t.Output = ""
+		t.Flaws = SchemaFlaws{}
+		t.Ambiguous = true
 	}
 }
 
@@ -207,12 +222,15 @@ func gather(tools []Tool) {
 		parts = append(parts, t.Name, string(t.Input), string(t.Output))
 	}
 	all := strings.Join(parts, "")
-	take := func(n int) (part string) {
-		part, all = all[:n], all[n:]
+	take := func(n int) string {
+		part := all[:n]
+		all = all[n:]
 		return part
 	}
 	for i := range tools {
 		t := &tools[i]
-		t.Name, t.Input, t.Output = take(len(t.Name)), Schema(take(len(t.Input))), Schema(take(len(t.Output)))
+		t.Name = take(len(t.Name))
+		t.Input = Schema(take(len(t.Input)))
+		t.Output = Schema(take(len(t.Output)))
 	}
 }

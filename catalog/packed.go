@@ -15,13 +15,12 @@ var types = []string{"", "string", "integer", "number", "boolean", "object", "ar
 // A packed node is a byte with its type's position and these flags, then its
 // required names, and then the parts that the flags announce.
 const (
-	typeMask = 1<<3 - 1
-
-	isOpen = 1 << (iota + 2)
-	hasDefault
-	hasLimits
-	hasItems
-	hasProperties
+	typeMask      = 0b0000_0111
+	isOpen        = 0b0000_1000
+	hasDefault    = 0b0001_0000
+	hasLimits     = 0b0010_0000
+	hasItems      = 0b0100_0000
+	hasProperties = 0b1000_0000
 )
 
 func pack(n *Node) Schema {
@@ -35,6 +34,7 @@ func appendString(out []byte, s string) []byte {
 	return append(binary.AppendUvarint(out, uint64(len(s))), s...)
 }
 
+// flag returns bit if set is true, and otherwise zero.
 func flag(bit byte, set bool) byte {
 	if set {
 		return bit
@@ -42,9 +42,15 @@ func flag(bit byte, set bool) byte {
 	return 0
 }
 
+// appendTo packs the node at the end of out.
 func (n *Node) appendTo(out []byte) []byte {
-	out = append(out, byte(slices.Index(types, n.Type)&typeMask)|flag(isOpen, n.Open)|flag(hasDefault, n.Default)|
-		flag(hasLimits, n.Limits != "")|flag(hasItems, n.Items != nil)|flag(hasProperties, n.Properties != nil))
+	head := byte(slices.Index(types, n.Type) & typeMask)
+	head |= flag(isOpen, n.Open)
+	head |= flag(hasDefault, n.Default)
+	head |= flag(hasLimits, n.Limits != "")
+	head |= flag(hasItems, n.Items != nil)
+	head |= flag(hasProperties, n.Properties != nil)
+	out = append(out, head)
 	out = binary.AppendUvarint(out, uint64(len(n.Required)))
 	for _, name := range n.Required {
 		out = appendString(out, name)
@@ -58,7 +64,8 @@ func (n *Node) appendTo(out []byte) []byte {
 	if n.Properties != nil {
 		out = binary.AppendUvarint(out, uint64(len(n.Properties)))
 		for _, name := range slices.Sorted(maps.Keys(n.Properties)) {
-			out = n.Properties[name].appendTo(appendString(out, name))
+			out = appendString(out, name)
+			out = n.Properties[name].appendTo(out)
 		}
 	}
 	return out
@@ -69,7 +76,8 @@ func (s Schema) Node() *Node {
 	if s == "" {
 		return nil
 	}
-	rest, n := unpacker(s), &Node{}
+	rest := unpacker(s)
+	n := &Node{}
 	rest.node(n)
 	return n
 }
@@ -90,10 +98,13 @@ func (u *unpacker) text() string {
 	return s
 }
 
+// node reads what appendTo wrote.
 func (u *unpacker) node(n *Node) {
 	head := (*u)[0]
 	*u = (*u)[1:]
-	n.Type, n.Open, n.Default = types[head&typeMask], head&isOpen != 0, head&hasDefault != 0
+	n.Type = types[head&typeMask]
+	n.Open = head&isOpen != 0
+	n.Default = head&hasDefault != 0
 	for range u.count() {
 		n.Required = append(n.Required, u.text())
 	}
@@ -108,8 +119,9 @@ func (u *unpacker) node(n *Node) {
 		properties := make([]Node, u.count())
 		n.Properties = make(map[string]*Node, len(properties))
 		for i := range properties {
-			n.Properties[u.text()] = &properties[i]
+			name := u.text()
 			u.node(&properties[i])
+			n.Properties[name] = &properties[i]
 		}
 	}
 }

@@ -1,8 +1,8 @@
 package catalog
 
 import (
+	"fmt"
 	"slices"
-	"strconv"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -68,7 +68,8 @@ func (r *root) read(dec *jsontext.Decoder, depth int) (*Node, error) {
 		r.tooDeep = r.tooDeep || depth > MaxSchemaDepth
 		return &Node{Open: true}, dec.SkipValue()
 	}
-	node, opaque := &Node{}, false
+	node := &Node{}
+	opaque := false
 	var limits []byte
 	err := jsonutil.EachMember(dec, func(key string) (err error) {
 		switch kind := dec.PeekKind(); key {
@@ -105,7 +106,7 @@ func (r *root) read(dec *jsontext.Decoder, depth int) (*Node, error) {
 		case "enum", "const", "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum",
 			"minLength", "maxLength", "pattern", "minItems", "maxItems":
 			raw, err := dec.ReadValue()
-			limits = append(append(append(strconv.AppendQuote(limits, key), ':'), raw...), ',')
+			limits = fmt.Appendf(limits, "%q:%s,", key, []byte(raw))
 			return err
 		}
 		return dec.SkipValue()

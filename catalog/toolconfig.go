@@ -63,13 +63,15 @@ func (c Catalog) Under(config ToolConfig) Catalog {
 	if !c.Known() || slices.Equal(c.Through.Allow, config.Allow) && maps.Equal(c.Through.Rename, config.Rename) {
 		return c
 	}
-	prev, next := c.Through.index(), config.index()
+	prev := c.Through.index()
+	next := config.index()
 	list := List{notes: slices.Clone(c.Notes)}
 	for _, tool := range c.Tools {
 		if own := prev.sources(tool.Name); len(own) > 0 {
 			tool.Name = own[0]
 		}
-		if tool.Name = next.Name(tool.Name); next.allows(tool.Name) {
+		tool.Name = next.Name(tool.Name)
+		if next.allows(tool.Name) {
 			list.tools = append(list.tools, tool)
 		}
 	}

@@ -32,6 +32,9 @@ func compositeCollision(facts *Facts) []Finding {
 			}
 			f.Message = fmt.Sprintf("%s is also the name under which clients see %s. The vMCP would drop %s.", name, t, dropped)
 			f.Remedy = "Rename the composite, or hide that tool with a filter: a composite may take a hidden tool's name."
+			if t.Loss != surface.NoLoss {
+				f.Message = fmt.Sprintf("%s is also the name of %s, which holds it although it is %s. The vMCP would drop %s.", name, t, t.Absence(), dropped)
+			}
 			if !isVisible(t) {
 				f.Message = fmt.Sprintf("%s is also the name of %s, and ToolHive %s does not free a hidden tool's name. The vMCP would drop %s.",
 					name, t, facts.Config.Release.Version(), dropped)

@@ -6,6 +6,7 @@ package policy
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"vmcp-guard.dev/vmcp-guard/internal/text"
 	"vmcp-guard.dev/vmcp-guard/surface"
@@ -18,16 +19,20 @@ func toolName(facts *Facts) []Finding {
 	if facts.Config.Optimizer {
 		return nil // the model sees only the optimizer's own tools
 	}
-	var long, odd []string
+	var long, odd, badStart []string
 	var places []toolhive.Place
 	consider := func(name string, place toolhive.Place) {
-		if !text.IsWord(name) {
+		switch {
+		case !text.IsWord(name):
 			odd = append(odd, name)
-			places = append(places, place)
-		} else if len(name) > maxModelName {
+		case len(name) > maxModelName:
 			long = append(long, name)
-			places = append(places, place)
+		case name != "" && strings.ContainsRune("0123456789-", rune(name[0])):
+			badStart = append(badStart, name)
+		default:
+			return
 		}
+		places = append(places, place)
 	}
 	aggregation := facts.Config.In(toolhive.AggregationPath)
 	for t := range facts.Tools {
@@ -45,12 +50,16 @@ func toolName(facts *Facts) []Finding {
 	}
 	slices.Sort(long)
 	slices.Sort(odd)
+	slices.Sort(badStart)
 	var clauses []string
 	if len(long) > 0 {
 		clauses = append(clauses, fmt.Sprintf("%s %s over %d characters", text.QuoteAll(long), text.Agree(len(long), "is", "are"), maxModelName))
 	}
 	if len(odd) > 0 {
 		clauses = append(clauses, fmt.Sprintf("%s %s characters other than letters, digits, hyphens and underscores", text.QuoteAll(odd), text.Agree(len(odd), "has", "have")))
+	}
+	if len(badStart) > 0 {
+		clauses = append(clauses, fmt.Sprintf("%s %s start with a letter or an underscore", text.QuoteAll(badStart), text.Agree(len(badStart), "does not", "do not")))
 	}
 	f := Finding{
 		Place: places[0], Message: text.Clauses(clauses) + ". Many model APIs refuse such a tool name, and the request with it.",

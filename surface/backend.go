@@ -26,6 +26,9 @@ type Backend struct {
 	Reliable bool
 	// VariesByCaller is set if it may list further tools to some callers.
 	VariesByCaller bool
+	// Undecodable are the tools whose schemas the vMCP cannot decode. One is enough
+	// for it to lose every tool of the backend.
+	Undecodable []*catalog.Tool
 	// Namesake is another backend of the same name, if there is one.
 	Namesake *Backend
 }

@@ -34,6 +34,7 @@ func (s *Surface) nameTools() {
 		b.Tools = all[:len(b.Catalog.Tools)]
 		all = all[len(b.Tools):]
 		s.nameBackend(b)
+		s.markLosses(b)
 	}
 	if s.Config.Strategy == toolhive.Priority {
 		s.rank(total)
@@ -62,9 +63,11 @@ func (s *Surface) nameBackend(b *Backend) {
 			}
 		}
 	}
-	hidden, prefix := s.Hides(b), s.PrefixOf(b.Name)
+	hidden := s.Hides(b)
+	prefix := s.PrefixOf(b.Name)
 	for i := range b.Tools {
-		listed, t := &b.Catalog.Tools[i], &b.Tools[i]
+		listed := &b.Catalog.Tools[i]
+		t := &b.Tools[i]
 		*t = Tool{Name: listed.Name, Backend: b, Listed: listed, Hints: listed.Hints, Hidden: hidden}
 		t.override(overrides)
 		t.Renamed = t.Name
@@ -132,9 +135,10 @@ func markUnrankedRivals(contenders []*Tool) {
 
 // groupByName returns the first tool of each name, and all of those that share one.
 func (s *Surface) groupByName(total int) (first map[string]*Tool, shared map[string][]*Tool) {
-	first, shared = make(map[string]*Tool, total), map[string][]*Tool{}
+	first = make(map[string]*Tool, total)
+	shared = map[string][]*Tool{}
 	for t := range s.Tools {
-		if t.ShadowedBy != nil {
+		if t.ShadowedBy != nil || t.Discarded() {
 			continue
 		}
 		switch earlier := first[t.Name]; {

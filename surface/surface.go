@@ -71,7 +71,7 @@ func (s *Surface) ListFails() bool {
 	if !s.Config.CodeMode || !s.Config.Release.Has(release.ScriptToolNameFailsTheList) {
 		return false
 	}
-	if t := s.Named(ScriptTool); t != nil && t.Shown() {
+	if t := s.Named(ScriptTool); t != nil && t.Hidden == NotHidden {
 		return true
 	}
 	return slices.ContainsFunc(s.Composites, func(c *Composite) bool { return c.Name == ScriptTool && c.Dropped == Kept })
@@ -88,26 +88,28 @@ type Served struct {
 // Reachable returns the tools that clients can call, sorted by name: those in
 // the list, or those behind the optimizer.
 func (s *Surface) Reachable() []Served {
+	return slices.SortedFunc(s.EachReachable, func(a, b Served) int { return cmp.Compare(a.Name, b.Name) })
+}
+
+// EachReachable yields the tools of Reachable, unsorted.
+func (s *Surface) EachReachable(yield func(Served) bool) {
 	if s.ListFails() {
-		return nil
+		return
 	}
-	var served []Served
+	replaced := func(name string) bool { return s.Config.CodeMode && name == ScriptTool }
 	for t := range s.Tools {
-		if t.Shown() {
-			served = append(served, Served{Name: t.Name, Hints: t.Hints, Tool: t})
+		if t.Shown() && !replaced(t.Name) && !yield(Served{Name: t.Name, Hints: t.Hints, Tool: t}) {
+			return
 		}
 	}
 	for _, c := range s.Composites {
-		if c.Dropped == Kept {
-			served = append(served, Served{Name: c.Name, Hints: c.Hints, Composite: c})
+		if c.Dropped == Kept && !replaced(c.Name) && !yield(Served{Name: c.Name, Hints: c.Hints, Composite: c}) {
+			return
 		}
 	}
 	if s.Config.CodeMode {
-		served = slices.DeleteFunc(served, func(t Served) bool { return t.Name == ScriptTool })
-		served = append(served, Served{Name: ScriptTool})
+		yield(Served{Name: ScriptTool})
 	}
-	slices.SortFunc(served, func(a, b Served) int { return cmp.Compare(a.Name, b.Name) })
-	return served
 }
 
 // Listed returns what clients get from tools/list, sorted by name.

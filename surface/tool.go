@@ -24,6 +24,8 @@ type Tool struct {
 	// Hints are after overrides.
 	catalog.Hints
 	Hidden HiddenBy
+	// Loss is set if a schema keeps the tool from clients.
+	Loss Loss
 	// UnrankedRival is an unranked tool that has the same name under priority, or nil.
 	// It is set only on a release that may give such a name to nobody.
 	UnrankedRival *Tool
@@ -48,13 +50,13 @@ type Collision struct {
 	Tools []*Tool
 }
 
-// Lost reports whether another tool has taken its name.
+// Lost reports whether the tool has no name: another has taken it, or the vMCP discards the tool.
 func (t *Tool) Lost() bool {
-	return t.ShadowedBy != nil || t.Collision != nil && t.Collision.Tools[0] != t
+	return t.ShadowedBy != nil || t.Discarded() || t.Collision != nil && t.Collision.Tools[0] != t
 }
 
 // Shown reports whether clients get the tool.
-func (t *Tool) Shown() bool { return t.Hidden == NotHidden && !t.Lost() }
+func (t *Tool) Shown() bool { return t.Hidden == NotHidden && t.Loss == NoLoss && !t.Lost() }
 
 // String quotes the tool's origin, in the form that a step may use.
 func (t *Tool) String() string { return text.Quote(t.Backend.Name + "." + t.Listed.Name) }
@@ -73,6 +75,8 @@ func (t *Tool) Override() (resolve.PlacedOverride, bool) {
 func (t *Tool) Absence() string {
 	workload := text.Quote(t.Backend.Name)
 	switch {
+	case t.Discarded():
+		return t.schemaAbsence()
 	case t.ShadowedBy != nil:
 		return fmt.Sprintf("shadowed by %s, which ranks higher", t.ShadowedBy)
 	case t.Lost():
@@ -85,6 +89,8 @@ func (t *Tool) Absence() string {
 		return fmt.Sprintf("hidden by excludeAll in the entry for %s", workload)
 	case t.Hidden == ByFilter:
 		return fmt.Sprintf("hidden by the filter for %s", workload)
+	case t.Loss != NoLoss:
+		return t.schemaAbsence()
 	default:
 		return ""
 	}
