@@ -12,6 +12,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"vmcp-guard.dev/vmcp-guard/catalog"
@@ -27,13 +28,14 @@ type envelope struct {
 	APIVersion string `json:"apiVersion"`
 	Kind       Kind   `json:"kind"`
 	Metadata   struct {
-		Name            string         `json:"name"`
-		Namespace       string         `json:"namespace"`
-		UID             types.UID      `json:"uid"`
-		ResourceVersion string         `json:"resourceVersion"`
-		Generation      int64          `json:"generation"`
-		Labels          jsontext.Value `json:"labels"`
-		Annotations     struct {
+		Name              string         `json:"name"`
+		Namespace         string         `json:"namespace"`
+		UID               types.UID      `json:"uid"`
+		ResourceVersion   string         `json:"resourceVersion"`
+		Generation        int64          `json:"generation"`
+		Labels            jsontext.Value `json:"labels"`
+		DeletionTimestamp *metav1.Time   `json:"deletionTimestamp"`
+		Annotations       struct {
 			Pins     *string `json:"vmcp-guard.dev/pins"`
 			Waive    *string `json:"vmcp-guard.dev/waive"`
 			Declared *string `json:"toolhive.stacklok.dev/tool-definitions"`
@@ -113,6 +115,10 @@ func (e *envelope) fillMetadata(obj Object) {
 	obj.SetUID(meta.UID)
 	obj.SetResourceVersion(meta.ResourceVersion)
 	obj.SetGeneration(meta.Generation)
+	obj.SetDeletionTimestamp(meta.DeletionTimestamp)
+	if rollout, ok := obj.(*Rollout); ok {
+		_ = json.Unmarshal(meta.Labels, &rollout.labels, jsonutil.Lenient)
+	}
 	if e.Kind == KindVMCP {
 		// Guardrails may read a vMCP's labels. A file may have ones that are not strings.
 		var labels map[string]string

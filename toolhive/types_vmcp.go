@@ -184,6 +184,17 @@ type ToolConfigStatus struct {
 	Conditions         []metav1.Condition `json:"conditions"`
 }
 
+// SeenGeneration returns the latest generation that the operator has read, or 0.
+func (s *ToolConfigStatus) SeenGeneration() int64 {
+	seen := s.ObservedGeneration
+	for _, condition := range s.Conditions {
+		if condition.Type == "Valid" {
+			seen = max(seen, condition.ObservedGeneration)
+		}
+	}
+	return seen
+}
+
 // AtProxy returns what a backend's proxy makes of the config. Nil does nothing.
 func (c *MCPToolConfig) AtProxy() catalog.ToolConfig {
 	if c == nil {

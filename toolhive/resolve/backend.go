@@ -95,13 +95,9 @@ func (b *Backend) wait(format string, args ...any) {
 
 func (b *Backend) waitForRollout(reason string) {
 	if b.Waiting == "" {
-		b.Waiting, b.RollingOut = reason, true
+		b.Waiting = reason
+		b.RollingOut = true
 	}
-}
-
-// lags reports whether the operator has seen an object, but not its latest spec.
-func lags(obj toolhive.Object, observedGeneration int64) bool {
-	return observedGeneration != 0 && observedGeneration < obj.GetGeneration()
 }
 
 var groupRefPath = toolhive.SpecPath.Child("groupRef")
@@ -135,52 +131,47 @@ func sameServer(a, b *toolhive.WorkloadSpec) bool {
 
 // locate fills in the endpoint from the workload as it is stored.
 func (r resolver) locate(b *Backend, stored toolhive.Workload) {
-	kind, spec, status := stored.Manifest().Kind, &stored.Body().Spec, &stored.Body().Status
+	body := stored.Body()
 	b.Endpoint = Endpoint{
-		URL: status.URL, Transport: cmp.Or(spec.Transport, StreamableHTTP),
-		Revision: Revision{UID: string(stored.GetUID()), Spec: stored.Manifest().SpecSum, ToolConfigHash: status.ToolConfigHash},
-		Epoch:    [3]string{stored.GetResourceVersion()},
+		URL:       body.Status.URL,
+		Transport: transportOf(stored),
+		Revision:  Revision{UID: string(stored.GetUID()), Spec: stored.Manifest().SpecSum, ToolConfigHash: body.Status.ToolConfigHash},
+		Epoch:     [3]string{stored.GetResourceVersion()},
 	}
-	ready := "Ready"
-	if kind == toolhive.KindServerEntry {
-		ready, b.Endpoint.URL, b.Endpoint.UserURL = "Valid", spec.RemoteURL, true
-		b.Endpoint.Headers = forwardedHeaders(&spec.HeaderForward)
-		b.Endpoint.CABundle = spec.CABundleRef.ConfigMapRef
+	isEntry := stored.Manifest().Kind == toolhive.KindServerEntry
+	readyPhase := "Ready"
+	if isEntry {
+		readyPhase = "Valid"
+		b.Endpoint.URL = body.Spec.RemoteURL
+		b.Endpoint.UserURL = true
+		b.Endpoint.Headers = forwardedHeaders(&body.Spec.HeaderForward)
+		b.Endpoint.CABundle = body.Spec.CABundleRef.ConfigMapRef
 		b.Endpoint.CABundle.Key = cmp.Or(b.Endpoint.CABundle.Key, "ca.crt")
-	} else if kind == toolhive.KindMCPServer && (spec.Transport == "" || spec.Transport == "stdio") {
-		b.Endpoint.Transport = cmp.Or(spec.ProxyMode, StreamableHTTP)
 	}
 
 	switch {
-	case status.Phase == "":
+	case body.Status.Phase == "":
 		b.wait("it is not ready yet")
-	case status.Phase != ready:
-		b.wait("it is not ready (phase %s)", text.Quote(status.Phase))
+	case body.Status.Phase != readyPhase:
+		b.wait("it is not ready (phase %s)", text.Quote(body.Status.Phase))
 	case b.Endpoint.URL == "":
 		b.wait("it has no address yet")
 	}
-	if config, ok := r.Namespace.Stored(toolhive.Ref{Kind: toolhive.KindToolConfig, Name: spec.ToolConfigRef.Name}).(*toolhive.MCPToolConfig); ok {
-		b.Endpoint.Through, b.Endpoint.Revision.ToolConfigSpec = config, config.Manifest().SpecSum
-		if want := config.Status.ConfigHash; lags(config, config.Status.ObservedGeneration) || want != "" && status.ToolConfigHash != "" && want != status.ToolConfigHash {
-			b.waitForRollout("it has yet to pick up its changed MCPToolConfig")
-		}
+	r.checkToolConfig(b, body)
+	if !isEntry {
+		r.checkRollouts(b, stored)
 	}
-	if kind != toolhive.KindServerEntry {
-		r.checkRollout(b, stored)
-	}
-	r.authenticate(b, spec.ExternalAuthConfigRef.Name)
+	r.authenticate(b, body.Spec.ExternalAuthConfigRef.Name)
 }
 
-func (r resolver) checkRollout(b *Backend, stored toolhive.Workload) {
-	unseen := lags(stored, stored.Body().Status.ObservedGeneration)
-	for i, kind := range [...]toolhive.Kind{toolhive.KindDeployment, toolhive.KindStatefulSet} {
-		if rollout, ok := r.Namespace.Stored(toolhive.Ref{Kind: kind, Name: b.Name}).(*toolhive.Rollout); ok {
-			b.Endpoint.Epoch[i+1] = rollout.ResourceVersion
-			if unseen || !rollout.Settled() {
-				b.waitForRollout("its " + string(kind) + " is mid-rollout")
-			}
-		}
+// transportOf returns the transport that a workload speaks to a vMCP.
+func transportOf(w toolhive.Workload) string {
+	spec := &w.Body().Spec
+	overStdio := w.Manifest().Kind == toolhive.KindMCPServer && (spec.Transport == "" || spec.Transport == "stdio")
+	if overStdio {
+		return cmp.Or(spec.ProxyMode, StreamableHTTP)
 	}
+	return cmp.Or(spec.Transport, StreamableHTTP)
 }
 
 func (r resolver) addStatic(static *toolhive.StaticBackend, place toolhive.Place) {

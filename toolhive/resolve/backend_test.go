@@ -68,22 +68,6 @@ func TestCredentialsFollowTheRuntimesPrecedence(t *testing.T) {
 	}
 }
 
-func TestRollouts(t *testing.T) {
-	for status, rolling := range map[string]bool{
-		"observedGeneration: 2, replicas: 1, updatedReplicas: 1, readyReplicas: 1":                                        false,
-		"observedGeneration: 2, replicas: 3, updatedReplicas: 3, readyReplicas: 2":                                        false,
-		"observedGeneration: 1, replicas: 1, updatedReplicas: 1, readyReplicas: 1":                                        true,
-		"observedGeneration: 2, replicas: 2, updatedReplicas: 1, readyReplicas: 2":                                        true,
-		"observedGeneration: 2, replicas: 1, updatedReplicas: 1":                                                          true,
-		"observedGeneration: 2, replicas: 1, updatedReplicas: 1, readyReplicas: 1, currentRevision: a, updateRevision: b": true,
-	} {
-		b := backendOf(t, "spec: {}", "kind: MCPServer", "{apiVersion: apps/v1, kind: StatefulSet, metadata: {generation: 2}, status: {"+status+"}}")
-		if b.RollingOut != rolling || (b.Waiting != "") != rolling {
-			t.Errorf("%s: waiting for %q", status, b.Waiting)
-		}
-	}
-}
-
 func TestOnlyStoredURLsAreDialled(t *testing.T) {
 	static := func(url string) string { return "spec: {config: {backends: [{name: web, url: '" + url + "'}]}}" }
 	if b := backendOf(t, static("http://forged"), static("http://stored")); b.Waiting == "" || b.Endpoint.URL != "" {

@@ -20,7 +20,7 @@ func releaseOf(n *store.Namespace, v *toolhive.VirtualMCPServer) release.Release
 
 func runningRelease(n *store.Namespace, v *toolhive.VirtualMCPServer) release.Release {
 	deployment, ok := n.Stored(toolhive.Ref{Kind: toolhive.KindDeployment, Name: v.Name}).(*toolhive.Rollout)
-	if !ok {
+	if !ok || !deployment.Runs(toolhive.KindVMCP) {
 		return release.Release{}
 	}
 	return release.OfImage(deployment.VMCPImage(), "by the image of its Deployment")
