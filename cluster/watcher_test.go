@@ -1,10 +1,15 @@
 package cluster
 
 import (
+	"context"
 	"fmt"
 	"testing"
 	"testing/synctest"
 	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/watch"
 
 	"vmcp-guard.dev/vmcp-guard/toolhive"
 	"vmcp-guard.dev/vmcp-guard/toolhive/store"
@@ -79,6 +84,30 @@ func TestStaleWatchesAreNeverTakenForCurrent(t *testing.T) {
 		time.Sleep(2*reconnectBackoff.Cap + time.Millisecond)
 		if !w.Current() {
 			t.Error("the watches have not resumed")
+		}
+	})
+}
+
+func TestAStreamedListIsCurrentOnlyOnceItIsWhole(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		events := watch.NewRaceFreeFake()
+		changes := 0
+		m := newMirror(shrinkPod, func(_, _ pod) { changes++ })
+		go m.run(t.Context(), "Pod", source{watch: func(context.Context, metav1.ListOptions) (watch.Interface, error) { return events, nil }})
+
+		events.Add(newPod("team", "a", "127.1.0.1"))
+		events.Add(newPod("team", "b", "127.1.0.2"))
+		events.Delete(newPod("team", "a"))
+		time.Sleep(time.Minute)
+		if m.isCurrent() {
+			t.Error("half a list counts as current")
+		}
+
+		end := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{ResourceVersion: "1", Annotations: map[string]string{metav1.InitialEventsAnnotationKey: "true"}}}
+		events.Action(watch.Bookmark, end)
+		synctest.Wait()
+		if !m.isCurrent() || !isClosed(m.synced) || changes != 1 {
+			t.Errorf("after the whole list: current %v, with %d changes", m.isCurrent(), changes)
 		}
 	})
 }

@@ -3,8 +3,6 @@ package discovery
 import (
 	"time"
 	"unsafe"
-
-	"vmcp-guard.dev/vmcp-guard/catalog"
 )
 
 const (
@@ -16,12 +14,7 @@ const (
 )
 
 func (s *backendState) size() int {
-	bytes := int(unsafe.Sizeof(*s)) + len(s.key.url) + len(s.key.credentials)
-	for i := range s.good.Tools {
-		t := &s.good.Tools[i]
-		bytes += int(unsafe.Sizeof(catalog.Tool{})) + len(t.Name) + len(t.Input) + len(t.Output) + len(t.Raw)
-	}
-	return bytes
+	return int(unsafe.Sizeof(*s)) + len(s.key.url) + len(s.key.credentials) + s.good.Size()
 }
 
 // account counts a state's size after a listing, and drops what the cache no
