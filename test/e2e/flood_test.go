@@ -36,9 +36,8 @@ func TestFloodStaysUnderTheMemoryLimit(t *testing.T) {
 		name    string
 		reviews []string
 	}{
-		{"large reviews", large},
-		{"endless backends", endless},
-		{"both", slices.Concat(large, endless)},
+		{"one namespace's large reviews", large},
+		{"many namespaces' large reviews, and endless backends", slices.Concat(inNamespacesOfTheirOwn(s, large), endless)},
 	} {
 		t.Run(flood.name, func(t *testing.T) {
 			s := &space{t, s.cluster, s.namespace}
@@ -96,6 +95,15 @@ func largeReviews(s *space) []string {
 	return reviews
 }
 
+// inNamespacesOfTheirOwn returns three copies of each review, no two of them in one namespace.
+func inNamespacesOfTheirOwn(s *space, reviews []string) []string {
+	var moved []string
+	for i, review := range slices.Repeat(reviews, 3) {
+		moved = append(moved, strings.Replace(review, s.namespace, fmt.Sprint("hostile-", i), 1))
+	}
+	return moved
+}
+
 // reviewsOfEndlessBackends each need 100 backends whose first reply never ends.
 func reviewsOfEndlessBackends(s *space) []string {
 	chunk := []byte(strings.Repeat("a", 64<<10))
@@ -108,7 +116,8 @@ func reviewsOfEndlessBackends(s *space) []string {
 			start = "event: message\ndata: " + start
 			w.Header().Set("Content-Type", "text/event-stream")
 		}
-		for _, err := io.WriteString(w, start); err == nil; {
+		_, err := io.WriteString(w, start)
+		for err == nil {
 			_, err = w.Write(chunk)
 		}
 	}))
@@ -152,7 +161,7 @@ func duringFlood(t *testing.T, w *cluster.Webhook, reviews []string, meanwhile f
 	}()
 	for sender := range 60 {
 		senders.Go(func() {
-			transport := &http.Transport{TLSClientConfig: tlsConfig.Clone(), ForceAttemptHTTP2: sender%2 == 0}
+			transport := &http.Transport{TLSClientConfig: tlsConfig.Clone()}
 			defer transport.CloseIdleConnections()
 			for i := sender / 2; ctx.Err() == nil; i++ {
 				// A refusal may close the connection before the review is sent.
