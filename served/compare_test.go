@@ -125,10 +125,10 @@ func TestChangesToADefinitionAreGraded(t *testing.T) {
 			input(property(`{"minimum":1,"maximum":9}`)), input(property(`{"minimum":2,"maximum":10}`)),
 			[]string{`compatible: argument "a" changes maximum from 9 to 10`, `breaking: argument "a" changes minimum from 1 to 2`},
 		},
-		{"closing the arguments", input(`{}`), input(`{"additionalProperties":false}`), []string{`breaking: argument "*" is no longer allowed`}},
+		{"closing the arguments", input(`{"type":"object"}`), input(`{"type":"object","additionalProperties":false}`), []string{`breaking: argument "*" is no longer allowed`}},
 		{
 			"behind a reference",
-			input(`{"$defs":{"d":{}}}`), input(`{"$defs":{"d":{"required":["a"]}}}`),
+			input(`{"type":"object","$defs":{"d":{}}}`), input(`{"type":"object","$defs":{"d":{"required":["a"]}}}`),
 			[]string{`breaking: argument "$defs.d.a" is now required`},
 		},
 		{"a new output schema", `{"name":"t"}`, output(text), []string{`compatible: the output schema is new`}},

@@ -61,9 +61,12 @@ func (s *Surface) markLosses(b *Backend) {
 			b.Undecodable = append(b.Undecodable, t.Listed)
 		}
 	}
-	if len(b.Undecodable) > 0 {
-		for t := range b.All {
+	for t := range b.All {
+		if len(b.Undecodable) > 0 {
 			t.Loss = WithBackend
+		}
+		if t.Discarded() {
+			s.indexDiscarded(t)
 		}
 	}
 }
@@ -87,4 +90,15 @@ func (s *Surface) lossOf(flaws catalog.Flaws) Loss {
 	default:
 		return NoLoss
 	}
+}
+
+// DiscardedTarget returns the discarded tool that a step would otherwise reach by a name, or nil.
+func (s *Surface) DiscardedTarget(name string) *Tool { return s.discarded[name] }
+
+func (s *Surface) indexDiscarded(t *Tool) {
+	if s.discarded == nil {
+		s.discarded = map[string]*Tool{}
+	}
+	s.discarded[t.Name] = t
+	s.discarded[t.Backend.Name+"."+t.Listed.Name] = t
 }

@@ -32,6 +32,8 @@ type Surface struct {
 
 	byName    map[string]*Tool
 	byBackend map[string]*Backend
+	// discarded holds the discarded tools, by each name that a step might use.
+	discarded map[string]*Tool
 	// uncertain are the backends that may list something that we have not seen.
 	uncertain []*Backend
 }
