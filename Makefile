@@ -38,6 +38,13 @@ tool-%:
 test: tools ## Run every test. TESTFLAGS=-race adds the race detector.
 	$(GO) test -count=1 -timeout=25m $(TESTFLAGS) ./...
 
+# These packages start an API server or build the programs. With -short, test/cli does neither.
+CLUSTER_PACKAGES := /test/(bench|cluster|demo|e2e|gitops|install)$$|/hack/image$$
+
+.PHONY: quick
+quick: ## Run the tests that need no cluster.
+	$(GO) test -short $(TESTFLAGS) $$($(GO) list ./... | grep -Ev '$(CLUSTER_PACKAGES)')
+
 # A cache shared with another checkout would report that one's paths, which no exclusion matches.
 .PHONY: lint
 lint: tool-golangci-lint ## Run go vet and golangci-lint.

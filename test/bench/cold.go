@@ -70,11 +70,11 @@ func cold(ctx context.Context, l *lab) ([]figure, error) {
 		}
 		measured = append(measured, took)
 		// All are equally slow, so any one of them is the slowest.
-		start := time.Now()
-		if err := list(ctx, g.servers[0]); err != nil {
+		took, err = timeUntilListed(ctx, g.servers[0].URL)
+		if err != nil {
 			return nil, err
 		}
-		alone = append(alone, time.Since(start))
+		alone = append(alone, took)
 		// The backends share our cores, so answering all at once slows each.
 		if took, err = timeListing(ctx, g.servers, len(g.servers)); err != nil {
 			return nil, err
@@ -88,16 +88,18 @@ func cold(ctx context.Context, l *lab) ([]figure, error) {
 	}, nil
 }
 
-// list fetches a backend's tools with the official SDK's client.
-func list(ctx context.Context, server *mcpserver.Backend) error {
-	transport := &mcp.StreamableClientTransport{Endpoint: server.URL, DisableStandaloneSSE: true}
+// timeUntilListed fetches a backend's tools with the official SDK's client. The
+// time is until it has them, and leaves out the end of the session.
+func timeUntilListed(ctx context.Context, url string) (time.Duration, error) {
+	start := time.Now()
+	transport := &mcp.StreamableClientTransport{Endpoint: url, DisableStandaloneSSE: true}
 	session, err := mcp.NewClient(&mcp.Implementation{Name: "bench"}, nil).Connect(ctx, transport, nil)
 	if err != nil {
-		return err
+		return 0, err
 	}
 	defer session.Close()
 	_, err = session.ListTools(ctx, nil)
-	return err
+	return time.Since(start), err
 }
 
 func herd(ctx context.Context, l *lab) ([]figure, error) {

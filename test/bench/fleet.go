@@ -23,7 +23,7 @@ func fleet(ctx context.Context, l *lab) ([]figure, error) {
 		namespaces, serversEach = 100, 5
 		period                  = 20 * time.Second
 		quietAudits             = 2
-		memoryGoal              = 80 * mebibyte
+		memoryGoal              = 116 * mebibyte
 	)
 	var servers []*mcpserver.Backend
 	for n := range namespaces {
@@ -86,7 +86,7 @@ func fleet(ctx context.Context, l *lab) ([]figure, error) {
 		{
 			work:     size + ", audit on: resident memory",
 			measured: fmt.Sprintf("%s, of which %s is the mapped binary; peak %s", format(resident), format(code), format(peak)), baseline: "Kyverno publishes 104–182 MiB",
-			goal: fmt.Sprintf("≤ %.0f MiB", memoryGoal/mebibyte), met: resident <= memoryGoal,
+			goal: fmt.Sprintf("peak ≤ %.0f MiB", memoryGoal/mebibyte), met: peak <= memoryGoal,
 		},
 		{
 			work:     fmt.Sprintf("The same: writes during %d audits in which nothing changes", quietAudits),
@@ -101,7 +101,10 @@ func timeListing(ctx context.Context, servers []*mcpserver.Backend, atOnce int) 
 	pool.SetLimit(atOnce)
 	start := time.Now()
 	for _, server := range servers {
-		pool.Go(func() error { return list(ctx, server) })
+		pool.Go(func() error {
+			_, err := timeUntilListed(ctx, server.URL)
+			return err
+		})
 	}
 	err := pool.Wait()
 	return time.Since(start), err
@@ -141,7 +144,8 @@ func awaitVerified(changes watch.Interface, servers int) error {
 			return err
 		}
 		if last = meta.FindStatusCondition(server.Status.Conditions, "ToolsVerified"); last != nil && last.Status == metav1.ConditionTrue {
-			if verified[string(object.GetUID())] = true; len(verified) == servers {
+			verified[string(object.GetUID())] = true
+			if len(verified) == servers {
 				return nil
 			}
 		}

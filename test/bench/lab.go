@@ -9,6 +9,7 @@ import (
 	"io"
 	"math/rand/v2"
 	"net/http"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -36,6 +37,8 @@ type lab struct {
 	version string
 	servers *mcpserver.Server
 	api     *http.Client
+	// cleanups run when the row ends.
+	cleanups []func()
 }
 
 func newLab(ctx context.Context, opts options) (*lab, error) {
@@ -64,6 +67,9 @@ func (l *lab) connect() (err error) {
 
 func (l *lab) close() error {
 	defer l.servers.Close()
+	for _, cleanup := range l.cleanups {
+		defer cleanup()
+	}
 	return l.Stop()
 }
 
@@ -95,10 +101,10 @@ func (l *lab) create(ctx context.Context, namespace string, manifest json.RawMes
 	return l.Client.Create(ctx, &object)
 }
 
-// startGuard runs vmcp-guard with its defaults, but for the audit's period.
+// startGuard runs vmcp-guard with ten guardrails and the audit's period, and otherwise its defaults.
 func (l *lab) startGuard(ctx context.Context, audit time.Duration) (*cluster.Webhook, error) {
 	return l.startSide(ctx, guarded, cluster.WebhookOptions{
-		Flags: slices.Concat([]string{"--audit-interval", audit.String()}, l.opts.webhookFlags),
+		Flags: slices.Concat([]string{"--audit-interval", audit.String(), "--guardrails", guardrailsFile()}, l.opts.webhookFlags),
 	})
 }
 
@@ -208,4 +214,8 @@ func interleave(samples int, next func() (measured, base func() (time.Duration, 
 // unexpected leaves out the one warning that the generated vMCPs earn: most serve over 128 tools.
 func unexpected(warnings []string) []string {
 	return slices.DeleteFunc(slices.Clone(warnings), func(w string) bool { return strings.Contains(w, "[client-limit]") })
+}
+
+func guardrailsFile() string {
+	return filepath.Join(cluster.Root(), "test", "bench", "guardrails.yaml")
 }

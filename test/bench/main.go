@@ -31,6 +31,7 @@ type row struct {
 }
 
 var rows = []row{
+	{"quiet", quiet},
 	{"small", warmSmall},
 	{"large", warmLarge},
 	{"concurrent", concurrent},
@@ -39,6 +40,9 @@ var rows = []row{
 	{"fleet", fleet},
 	{"scale", scale},
 	{"related", related},
+	{"many", many},
+	{"crowd", crowd},
+	{"sync", firstSync},
 	{"cli", cli},
 }
 

@@ -35,6 +35,9 @@ type config struct {
 	} `json:"aggregation"`
 	CompositeTools    []composite `json:"compositeTools,omitempty"`
 	CompositeToolRefs []ref       `json:"compositeToolRefs,omitempty"`
+
+	// policies are the vMCP's Cedar policies.
+	policies []string
 }
 
 type entry struct {
@@ -63,11 +66,11 @@ func (c config) manifest(name string) json.RawMessage {
 		GroupRef     ref             `json:"groupRef"`
 		IncomingAuth json.RawMessage `json:"incomingAuth"`
 		Config       config          `json:"config"`
-	}{ref{group}, json.RawMessage(`{"type":"anonymous"}`), c}))
+	}{ref{group}, fmt.Appendf(nil, `{"type":"anonymous","authzConfig":{"type":"inline","inline":{"policies":%s}}}`, marshal(c.policies)), c}))
 }
 
-// config is sound, and unlike any before it: it filters a random backend, and
-// its composites call random tools of the others.
+// config is sound, and unlike any before it: it filters a random backend and forbids one of
+// its tools, and its composites call random tools of the others.
 func (g generator) config(s shape, backends []backend) config {
 	var c config
 	i := g.IntN(len(backends))
@@ -77,6 +80,11 @@ func (g generator) config(s shape, backends []backend) config {
 	}
 	c.Aggregation.DefaultToolVisibility = "allow"
 	c.Aggregation.Tools = []entry{filtered}
+	c.policies = []string{
+		`permit(principal, action == Action::"call_tool", resource) when { resource has readOnlyHint && resource.readOnlyHint };`,
+		`permit(principal, action == Action::"call_tool", resource) unless { resource has destructiveHint && resource.destructiveHint };`,
+		fmt.Sprintf(`forbid(principal, action == Action::"call_tool", resource == Tool::"%s_%s");`, filtered.Workload, filtered.Filter[0]),
+	}
 	others := slices.Delete(slices.Clone(backends), i, i+1)
 	for n := range s.composites {
 		c.CompositeTools = append(c.CompositeTools, g.composite(fmt.Sprintf("flow_%d_%x", n, g.Uint32()), s.steps, others))

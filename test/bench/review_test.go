@@ -9,6 +9,8 @@ import (
 	"testing"
 	"time"
 
+	"vmcp-guard.dev/vmcp-guard/guardrail"
+	"vmcp-guard.dev/vmcp-guard/test/expect"
 	"vmcp-guard.dev/vmcp-guard/test/fixture"
 	"vmcp-guard.dev/vmcp-guard/webhook"
 )
@@ -18,6 +20,9 @@ func BenchmarkReview(b *testing.B) {
 	for _, s := range []shape{smallShape, largeShape} {
 		b.Run(fmt.Sprint(s.backends, "-backends"), func(b *testing.B) {
 			g, w := generator{rand.New(rand.NewPCG(1, 1))}, fixture.New(b)
+			var guardrails guardrail.Flag
+			expect.NoError(b, guardrails.Set(guardrailsFile()))
+			w.Guardrails = guardrails.Guardrails
 			backends := g.backends(s)
 			for _, backend := range backends {
 				w.Put(fmt.Sprintf(`{"kind":"MCPServer","metadata":{"name":%q},"spec":{"groupRef":{"name":%q}},"lists":%s}`, backend.name, group, marshal(backend.tools)))
@@ -35,7 +40,7 @@ func BenchmarkReview(b *testing.B) {
 			for i := 0; b.Loop(); i++ {
 				answer := httptest.NewRecorder()
 				handler.ServeHTTP(answer, httptest.NewRequestWithContext(b.Context(), http.MethodPost, webhook.Path, bytes.NewReader(reviews[i%len(reviews)])))
-				if !bytes.HasSuffix(answer.Body.Bytes(), []byte(`"allowed":true}}`)) {
+				if !isRight(answer.Body.Bytes(), true) {
 					b.Fatal(answer.Body)
 				}
 			}

@@ -2,9 +2,7 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
-	"net/http"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -24,11 +22,11 @@ func (l *lab) againstBaseline(ctx context.Context, samples int, next func() writ
 }
 
 func warmSmall(ctx context.Context, l *lab) ([]figure, error) {
-	return warm(ctx, l, smallShape, l.share(1), 1.15, 1.5)
+	return warm(ctx, l, smallShape, l.share(1), 1.12, 1.5)
 }
 
 func warmLarge(ctx context.Context, l *lab) ([]figure, error) {
-	return warm(ctx, l, largeShape, l.share(5), 1.4, noGoal)
+	return warm(ctx, l, largeShape, l.share(5), 1.25, 1.5)
 }
 
 // warm includes the requests that find a catalog past --max-age and list again.
@@ -91,59 +89,4 @@ func (l *lab) burst(ctx context.Context, namespace string, clients int, writes [
 	}
 	err := pool.Wait()
 	return time.Since(start), err
-}
-
-// related changes the objects that 100 vMCPs depend on.
-func related(ctx context.Context, l *lab) ([]figure, error) {
-	const servers = 100
-	all := l.backends(smallShape)
-	// The tool config applies to the first backend and the definition calls
-	// the second, so no vMCP filters either or depends on the first.
-	configured, called := all[0], all[1:2]
-	type toolConfig struct {
-		ToolsFilter []string `json:"toolsFilter"`
-	}
-	newToolConfig := func() json.RawMessage {
-		first := l.IntN(len(configured.tools) - 1)
-		return marshal(newManifest("MCPToolConfig", "shared", toolConfig{[]string{configured.tools[first].Name, configured.tools[first+1].Name}}))
-	}
-	newDefinition := func() json.RawMessage {
-		return marshal(newManifest("VirtualMCPCompositeToolDefinition", "shared", l.composite("shared", smallShape.steps, called)))
-	}
-	objects := []json.RawMessage{newToolConfig(), newDefinition()}
-	for i := range servers {
-		c := l.config(smallShape, all[2:])
-		c.CompositeToolRefs = []ref{{"shared"}}
-		c.Aggregation.Tools = append(c.Aggregation.Tools, entry{Workload: configured.name, ToolConfigRef: ref{"shared"}})
-		objects = append(objects, c.manifest(fmt.Sprintf("server-%d", i)))
-	}
-	if err := l.bothSides(ctx, all, objects...); err != nil {
-		return nil, err
-	}
-
-	var figures []figure
-	for _, change := range []struct {
-		work string
-		next func() write
-	}{
-		{"Update of a definition", func() write {
-			return write{http.MethodPatch, "virtualmcpcompositetooldefinitions/shared", newDefinition(), false}
-		}},
-		{"Update of a tool config", func() write {
-			return write{http.MethodPatch, "mcptoolconfigs/shared", newToolConfig(), false}
-		}},
-		{"New image for a backend", func() write {
-			return write{http.MethodPatch, "mcpservers/" + pick(l.generator, all).name, fmt.Appendf(nil, `{"spec":{"image":"registry.example.com/mcp:%d"}}`, l.Uint32()), false}
-		}},
-		{"Move to another group of a backend", func() write {
-			return write{http.MethodPatch, "mcpservers/" + pick(l.generator, all[1:]).name, []byte(`{"spec":{"groupRef":{"name":"other"}}}`), true}
-		}},
-	} {
-		measured, base, err := l.againstBaseline(ctx, l.share(20), change.next)
-		if err != nil {
-			return figures, err
-		}
-		figures = append(figures, compare(fmt.Sprintf("%s that %d vMCPs use: median", change.work, servers), median(measured), median(base), noGoal))
-	}
-	return figures, nil
 }

@@ -65,4 +65,4 @@ func Rules(messages ...string) []string {
 	return slices.Compact(ids)
 }
 
-var ruleID = regexp.MustCompile(`(?m)(?:^|\s)\[([a-z]+(?:-[a-z]+)+|unverified|exposure)\] `)
+var ruleID = regexp.MustCompile(`(?m)(?:^|\s)\[([a-z]+(?:-[a-z]+)+|unverified|exposure|guardrail)\] `)

@@ -1,0 +1,11 @@
+# Ten guardrails that every generated vMCP keeps, and that each have to be evaluated.
+- {name: readers-are-gentle, tool: "!tool.readOnly || !tool.composite || !tool.destructive || tool.openWorld"}
+- {name: no-shell, tool: '!tool.name.matches("(^|_)(exec|shell|eval)(_|$)")'}
+- {name: no-payroll, tool: '!("payroll" in tool.backends)'}
+- {name: described, tool: 'tool.description != ""'}
+- {name: no-injection, tool: '!tool.description.contains("ignore previous")'}
+- {name: budget, server: size(tools) <= 10000}
+- {name: few-composites, server: 'size(tools.filter(t, t.composite)) <= 1000'}
+- {name: private, match: 'tools.exists(t, t.backend == "payroll")', tool: "!tool.openWorld"}
+- {name: support, match: 'server.namespace == "support"', tool: tool.readOnly}
+- {name: authorized, match: server.anonymous, tool: '!tool.destructive || server.authorized || !tool.ownName.startsWith("drop_")'}
