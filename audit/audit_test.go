@@ -282,38 +282,24 @@ func TestBackendsThatFailInTurnsDoNotKeepAConditionTrue(t *testing.T) {
 }
 
 func TestANewLeaderRepeatsNothing(t *testing.T) {
-	inLab(t, func(l *lab) {
-		l.backend("files", writer)
-		l.server("main", "", withReport)
-		l.pass(time.Second)
-		l.takeEvents()
-		l.stopAudit()
+	for _, firstListing := range []catalog.Evidence{catalog.Live, catalog.Unreachable} {
+		inLab(t, func(l *lab) {
+			l.backend("files", writer)
+			l.server("main", "", withReport)
+			l.pass(time.Second)
+			l.takeEvents()
+			l.stopAudit()
 
-		l.pass(2 * interval)
-		l.expectEvents()
-		if l.writes["main"] != 1 {
-			t.Errorf("%d writes", l.writes["main"])
-		}
-	})
-}
-
-func TestANewLeaderWaitsForABackendThatMissesItsFirstListing(t *testing.T) {
-	inLab(t, func(l *lab) {
-		l.backend("files", writer)
-		l.server("main", "", withReport)
-		l.pass(time.Second)
-		l.takeEvents()
-		l.stopAudit()
-
-		l.setEvidence("files", catalog.Unreachable)
-		l.pass(2 * time.Second)
-		l.setEvidence("files", catalog.Live)
-		l.pass(interval)
-		l.expectEvents()
-		if l.writes["main"] != 1 {
-			t.Errorf("%d writes", l.writes["main"])
-		}
-	})
+			l.setEvidence("files", firstListing)
+			l.pass(2 * time.Second)
+			l.setEvidence("files", catalog.Live)
+			l.pass(2 * interval)
+			l.expectEvents()
+			if l.writes["main"] != 1 {
+				t.Errorf("%d writes after a first listing that was %s", l.writes["main"], firstListing)
+			}
+		})
+	}
 }
 
 func TestNoEventIsTriedInATerminatingNamespace(t *testing.T) {
