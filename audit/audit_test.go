@@ -247,14 +247,14 @@ func TestABackendThatFailsEveryOtherListingCausesNoWrites(t *testing.T) {
 
 			listings := 0
 			var listedAt time.Time
-			l.beforeListing = func(context.Context, []*resolve.Backend) {
+			l.beforeListing(func(context.Context, []*resolve.Backend) {
 				if time.Now().Equal(listedAt) {
 					return // The cache would answer.
 				}
 				listedAt = time.Now()
 				listings++
 				l.setEvidence("files", []catalog.Evidence{catalog.Live, catalog.LastKnown}[listings%2])
-			}
+			})
 			l.pass(20 * interval)
 			l.expectEvents()
 			if listings < 20 || l.writes["main"] != 1 || l.writes["shared"] != 1 {
@@ -320,11 +320,11 @@ func TestAPanicOrAHangIsLoggedAndHoldsUpNoOtherServer(t *testing.T) {
 	} {
 		inLab(t, func(l *lab) {
 			l.backend("files", reader)
-			l.beforeListing = func(ctx context.Context, backends []*resolve.Backend) {
+			l.beforeListing(func(ctx context.Context, backends []*resolve.Backend) {
 				if len(backends) == 0 {
 					misbehave(ctx)
 				}
-			}
+			})
 			for i := range 3 * workers {
 				l.put(fmt.Sprintf("{metadata: {name: bad%d}, spec: {groupRef: {name: empty}}}", i))
 			}
@@ -345,17 +345,25 @@ func TestToolListsAreRememberedOnceAndWithinTheLimit(t *testing.T) {
 		l.backend("files", reader)
 		l.server("a", "", "")
 		l.pass(time.Second)
-		one := l.term.budget.bytes
+		budget := &l.term.budget
+		remembered := func() int {
+			budget.mu.Lock()
+			defer budget.mu.Unlock()
+			return budget.bytes
+		}
+		one := remembered()
 		l.server("b", "", "")
 		l.pass(time.Second)
-		if got := l.term.budget.bytes; one == 0 || got != one {
+		if got := remembered(); one == 0 || got != one {
 			t.Errorf("a second vMCP took the count from %d to %d bytes", one, got)
 		}
 
-		l.term.budget.limit = one
+		budget.mu.Lock()
+		budget.limit = one
+		budget.mu.Unlock()
 		l.backend("files", reader+", {name: more}")
 		l.pass(time.Second)
-		if got := l.term.budget.bytes; got != 0 {
+		if got := remembered(); got != 0 {
 			t.Errorf("%d bytes are kept, with a limit of %d", got, one)
 		}
 		l.expectCondition(vmcp, "a", metav1.ConditionTrue, "")

@@ -31,8 +31,6 @@ type lab struct {
 	world *fixture.World
 	term  *term
 	stop  func()
-	// beforeListing, if set, is called before each check asks for tool lists.
-	beforeListing func(context.Context, []*resolve.Backend)
 
 	mu          sync.Mutex
 	version     int
@@ -41,6 +39,7 @@ type lab struct {
 	events      []string
 	logs        []string
 	terminating bool
+	hook        func(context.Context, []*resolve.Backend)
 }
 
 // inLab runs a test in a bubble of its own. The audit starts at the first call of pass.
@@ -164,9 +163,19 @@ func (l *lab) expectEvents(want ...string) {
 	}
 }
 
+// beforeListing has hook called before each check gets its tool lists.
+func (l *lab) beforeListing(hook func(context.Context, []*resolve.Backend)) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.hook = hook
+}
+
 func (l *lab) Catalogs(ctx context.Context, backends []*resolve.Backend, maxAge time.Duration) []catalog.Catalog {
-	if l.beforeListing != nil {
-		l.beforeListing(ctx, backends)
+	l.mu.Lock()
+	hook := l.hook
+	l.mu.Unlock()
+	if hook != nil {
+		hook(ctx, backends)
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
