@@ -64,6 +64,8 @@ func TestFaultsAreStopped(t *testing.T) {
 		t.Run(applier.name, func(t *testing.T) {
 			s := newSite(t, applier, paces[0])
 			s.land(sound)
+			// A second try shows that repeating a fault does not get it in.
+			s.applier.tries = min(s.applier.tries, 2)
 			for _, fault := range faultsOf(sound) {
 				expect.Contains(t, fmt.Sprint(s.apply(fault.state)), "denied the request", "["+fault.rule+"]")
 				s.expectStored(sound)
