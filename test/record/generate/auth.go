@@ -130,11 +130,10 @@ func authServer(d *draft) {
 
 // oauth2Upstream is a provider that vmcp need not reach in order to start.
 func (d *draft) oauth2Upstream(name string) string {
-	config := "oauth2Config: " + mapping(
+	return mapping("name: "+name, "type: oauth2", "oauth2Config: "+mapping(
 		"clientId: c, authorizationEndpoint: 'https://login.example.com/authorize', userInfo: {endpointUrl: 'https://login.example.com/me'}",
 		"tokenEndpoint: "+d.usually("'https://login.example.com/token'", "'http://login.example.com/token'"),
 		d.usually("", "redirectUri: callback", "redirectUri: 'http://mcp.example.com/oauth/callback'",
 			"additionalAuthorizationParams: {state: x}", "additionalAuthorizationParams: {prompt: consent}"),
-	)
-	return mapping("name: "+name, d.usually("type: oauth2, "+config, "type: oidc, "+config, "type: oauth2"))
+	))
 }

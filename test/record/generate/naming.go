@@ -20,7 +20,7 @@ func naming(d *draft) {
 		own := d.some(0.4, toolNames...)
 		var tools []string
 		for _, name := range own {
-			tools = append(tools, mapping("name: "+name, "inputSchema: {type: object}", d.maybe(0.8, "annotations: "+d.hints())))
+			tools = append(tools, mapping("name: "+name, "description: "+workload+"/"+name, "inputSchema: {type: object}", d.maybe(0.8, "annotations: "+d.hints())))
 			callable = append(callable, workload+"."+name, workload+"."+name, workload+"_"+name, name)
 		}
 		d.backend(cluster.MCPServer, workload, "", tools...)

@@ -13,9 +13,14 @@ import (
 	"vmcp-guard.dev/vmcp-guard/test/record/recording"
 )
 
+// The sources of a verdict.
+const (
+	SourceCLI     = "cli"
+	SourceWebhook = "webhook"
+)
+
 // A Verdict is what one of vmcp-guard's programs said of a case.
 type Verdict struct {
-	// Source is "cli" or "webhook".
 	Source   string
 	Findings []Finding
 	// Prediction comes from the CLI only.
@@ -36,10 +41,21 @@ type Prediction struct {
 	Outcome   recording.Outcome
 	Backends  []struct{ Known bool }
 	Doubts    []json.RawMessage
-	Tools     []struct {
-		Name        string
-		Annotations recording.Hints
+	Tools     []PredictedTool
+}
+
+// A PredictedTool is one tool of a Prediction.
+type PredictedTool struct {
+	Name, Type, Backend, OwnName string
+	Annotations                  recording.Hints
+}
+
+// from describes the tool's origin as recording.Tool does.
+func (t PredictedTool) from() string {
+	if t.Type == "backend" {
+		return t.Backend + "/" + t.OwnName
 	}
+	return t.Type
 }
 
 // CLI is a built vmcp-guard.
@@ -57,7 +73,7 @@ func (cli CLI) Judge(ctx context.Context, cases []*recording.Case) ([]Verdict, e
 	byNamespace := map[string]*Verdict{}
 	for i, c := range cases {
 		namespace := fmt.Sprintf("case-%d", i)
-		verdicts[i].Source = "cli"
+		verdicts[i].Source = SourceCLI
 		byNamespace[namespace] = &verdicts[i]
 		for _, object := range c.In(namespace).Objects {
 			if err := json.NewEncoder(&input).Encode(object); err != nil {

@@ -44,6 +44,9 @@ func Compare(c *recording.Case, v Verdict) []Disagreement {
 	if c.Runtime.Outcome == recording.Refused {
 		return nil
 	}
+	if v.Source == SourceCLI && c.NeedsLiveList() {
+		return nil
+	}
 	var found []Disagreement
 	for _, check := range []struct {
 		kind   Kind
@@ -78,6 +81,10 @@ func falseDenial(c *recording.Case, v Verdict) string {
 	}
 	labelledSound := c.Expect == recording.ExpectAdmit || c.Expect == recording.ExpectSilence
 	refuted := v.rules(func(f Finding) bool {
+		// This rule speaks of one step, which the calls that worked may not have run.
+		if f.Rule == "step-arguments" && slices.Contains(c.Runtime.Calls, recording.WrongType) {
+			return false
+		}
 		return f.denies() && (labelledSound || !slices.Contains(intentRules, f.Rule))
 	})
 	return strings.Join(refuted, ", ")
@@ -130,11 +137,14 @@ func wrongTools(c *recording.Case, v Verdict) string {
 	predicted := map[string]bool{}
 	for _, tool := range p.Tools {
 		predicted[tool.Name] = true
-		served, hintsKnown := c.Runtime.Tools[tool.Name]
+		served, detailed := c.Runtime.Tools[tool.Name]
 		switch {
 		case !slices.Contains(c.Runtime.Callers[0].Tools, tool.Name):
 			differences = append(differences, fmt.Sprintf("%q is not served", tool.Name))
-		case hintsKnown && !collides && !reflect.DeepEqual(served.Hints, tool.Annotations):
+		case collides || !detailed:
+		case served.From != "" && served.From != tool.from():
+			differences = append(differences, fmt.Sprintf("%q is %s", tool.Name, served.From))
+		case !reflect.DeepEqual(served.Hints, tool.Annotations):
 			differences = append(differences, fmt.Sprintf("%q has other hints", tool.Name))
 		}
 	}

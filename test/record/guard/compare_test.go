@@ -19,9 +19,11 @@ const objects = `[
 
 func TestCompare(t *testing.T) {
 	const (
-		works      = `{"outcome": "serves", "callers": [{"tools": ["a_get", "flow"]}], "tools": {"a_get": {}, "flow": {}}}`
+		callsWork  = `"called": ["flow"], "calls": ["ok", "ok", "ok", "ok", "ok", "ok", "ok"]`
+		aGet       = `{"name": "a_get", "type": "backend", "backend": "a", "ownName": "get"`
+		works      = `{"outcome": "serves", "callers": [{"tools": ["a_get", "flow"]}], "tools": {"a_get": {"from": "a/get"}, "flow": {}}, ` + callsWork + `}`
 		exits      = `{"outcome": "wont-start"}`
-		losesTool  = `{"outcome": "serves", "callers": [{"tools": ["flow"]}]}`
+		losesTool  = `{"outcome": "serves", "callers": [{"tools": ["flow"]}], ` + callsWork + `}`
 		neverWorks = `{"outcome": "serves", "called": ["flow"], "calls": ["fails", "garbled", "fails", "wrong-type", "fails", "fails", "fails"]}`
 		worksOnce  = `{"outcome": "serves", "called": ["flow"], "calls": ["fails", "fails", "fails", "ok", "fails", "fails", "fails"]}`
 	)
@@ -50,10 +52,11 @@ func TestCompare(t *testing.T) {
 		{name: "cannot verify what exits", runtime: exits, verdict: finding("warn", "unverified")},
 		{name: "silent on what the API server refuses", runtime: `{"outcome": "refused"}`, verdict: "{}"},
 		{name: "warns of a sound vMCP", runtime: works, verdict: finding("warn", "setting-ignored"), label: recording.ExpectSilence, want: guard.FalseWarning},
-		{name: "predicts the list", runtime: works, verdict: predicts(`"tools": [{"name": "a_get"}, {"name": "flow"}]`)},
+		{name: "predicts the list", runtime: works, verdict: predicts(`"tools": [` + aGet + `}, {"name": "flow"}]`)},
 		{name: "predicts too few", runtime: works, verdict: predicts(`"tools": [{"name": "flow"}]`), want: guard.WrongTools},
-		{name: "predicts too many", runtime: works, verdict: predicts(`"tools": [{"name": "a_get"}, {"name": "b"}, {"name": "flow"}]`), want: guard.WrongTools},
-		{name: "predicts other hints", runtime: works, verdict: predicts(`"tools": [{"name": "a_get", "annotations": {"readOnlyHint": true}}, {"name": "flow"}]`), want: guard.WrongTools},
+		{name: "predicts too many", runtime: works, verdict: predicts(`"tools": [` + aGet + `}, {"name": "b"}, {"name": "flow"}]`), want: guard.WrongTools},
+		{name: "predicts other hints", runtime: works, verdict: predicts(`"tools": [` + aGet + `, "annotations": {"readOnlyHint": true}}, {"name": "flow"}]`), want: guard.WrongTools},
+		{name: "predicts another origin", runtime: works, verdict: predicts(`"tools": [{"name": "a_get", "type": "composite"}, {"name": "flow"}]`), want: guard.WrongTools},
 		{name: "doubts its prediction", runtime: works, verdict: predicts(`"doubts": ["a backend is pending"]`)},
 	} {
 		t.Run(test.name, func(t *testing.T) {

@@ -17,7 +17,7 @@ import (
 
 // Admit asks the registered webhook about creating server, in a dry run.
 func Admit(ctx context.Context, c *cluster.Cluster, server *unstructured.Unstructured) *Verdict {
-	verdict := &Verdict{Source: "webhook"}
+	verdict := &Verdict{Source: SourceWebhook}
 	warnings, err := c.DryRunCreate(ctx, server.DeepCopy())
 	if _, denial, denied := strings.Cut(fmt.Sprint(err), " denied the request: "); denied {
 		verdict.add("deny", denial)

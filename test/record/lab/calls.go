@@ -19,7 +19,7 @@ var garbage = regexp.MustCompile(`(<|\\u003c)no value|%!`)
 
 // A listedTool is the part of an MCP tool that the lab reads.
 type listedTool struct {
-	Name                      string
+	Name, Description         string
 	InputSchema, OutputSchema json.RawMessage
 	Annotations               recording.Hints
 }

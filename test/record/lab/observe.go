@@ -126,10 +126,17 @@ func (t *trial) visit(ctx context.Context, claims json.RawMessage, token bearer)
 	}
 	t.result.Tools = map[string]recording.Tool{}
 	for _, tool := range tools {
-		t.result.Tools[tool.Name] = recording.Tool{Hints: tool.Annotations}
-		if slices.Contains(t.c.Composites(), tool.Name) {
+		served := recording.Tool{Hints: tool.Annotations}
+		backend, _, _ := strings.Cut(tool.Description, "/")
+		if t.network.members[backend] != nil {
+			served.From = tool.Description
+		}
+		// A backend's tool may have taken a composite's name.
+		if slices.Contains(t.c.Composites(), recording.Composite{Name: tool.Name, Description: tool.Description}) {
+			served.From = "composite"
 			t.callComposite(ctx, s, tool)
 		}
+		t.result.Tools[tool.Name] = served
 	}
 	return nil
 }

@@ -101,7 +101,9 @@ type Caller struct {
 
 // A Tool is what clients were served under one name.
 type Tool struct {
-	Hints Hints `json:"annotations"`
+	// From is "composite", or a description of the form "backend/own name".
+	From  string `json:"from,omitempty"`
+	Hints Hints  `json:"annotations"`
 }
 
 // Hints are a tool's annotations as on the wire.

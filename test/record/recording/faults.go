@@ -31,15 +31,25 @@ func (c *Case) Faults() []string {
 	if len(r.Callers) == 0 || c.masksList() {
 		return faults
 	}
-	for _, name := range c.Composites() {
-		if !slices.Contains(r.Callers[0].Tools, name) {
-			faults = append(faults, fmt.Sprintf("composite %q is not served", name))
+	for _, composite := range c.Composites() {
+		if !slices.Contains(r.Called, composite.Name) {
+			faults = append(faults, fmt.Sprintf("composite %q is not served", composite.Name))
 		}
 	}
 	if declared := c.declaredCount(); c.showsEveryTool() && len(r.Callers[0].Tools) < declared {
 		faults = append(faults, fmt.Sprintf("%d of %d tools are served", len(r.Callers[0].Tools), declared))
 	}
 	return faults
+}
+
+// NeedsLiveList reports whether a backend was left out over something that only
+// a request to it would show.
+func (c *Case) NeedsLiveList() bool {
+	return slices.ContainsFunc(c.Members(), func(member *unstructured.Unstructured) bool {
+		annotations := member.GetAnnotations()
+		return slices.Contains(c.Runtime.Unlisted, member.GetName()) &&
+			(annotations[RequireHeader] != "" || annotations[NoToolsCapability] != "")
+	})
 }
 
 // masksList reports whether a caller may rightly not see a tool that is served.

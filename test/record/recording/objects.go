@@ -61,19 +61,18 @@ func (c *Case) Find(kind, name string) *unstructured.Unstructured {
 	return nil
 }
 
-// Composites returns the names of the vMCP's composites, inline and referenced.
-func (c *Case) Composites() []string {
-	type named struct{ Name string }
-	var names []string
-	for _, composite := range Field[[]named](c.Server(), "spec", "config", "compositeTools") {
-		names = append(names, composite.Name)
-	}
-	for _, ref := range Field[[]named](c.Server(), "spec", "config", "compositeToolRefs") {
+// A Composite is a composite tool as its author wrote it.
+type Composite struct{ Name, Description string }
+
+// Composites returns the vMCP's composites, inline and referenced.
+func (c *Case) Composites() []Composite {
+	composites := Field[[]Composite](c.Server(), "spec", "config", "compositeTools")
+	for _, ref := range Field[[]struct{ Name string }](c.Server(), "spec", "config", "compositeToolRefs") {
 		if definition := c.Find(Definition, ref.Name); definition != nil {
-			names = append(names, Text(definition, "spec", "name"))
+			composites = append(composites, Field[Composite](definition, "spec"))
 		}
 	}
-	return names
+	return composites
 }
 
 // In returns a copy of the case with every object in namespace.
