@@ -58,8 +58,10 @@ func names(d *draft) {
 		"tools.team", "1tools", long(55+d.rng.IntN(12)), long(55+d.rng.IntN(12)), "files", "g", "server", "proxy"))
 	switch d.server.GetName() {
 	case "server":
+		d.needsFinding = true // Whichever of the two comes first gets the Deployment.
 		d.backend(cluster.MCPServer, "server", "", readTool)
 	case "proxy":
+		d.needsFinding = true
 		d.backend(cluster.MCPRemoteProxy, "proxy", "", readTool)
 	case "tools":
 		d.backend(d.pick(cluster.MCPServer, cluster.MCPRemoteProxy, cluster.MCPServerEntry),
@@ -113,6 +115,35 @@ func references(d *draft) {
 		func() {
 			d.credentials("target", "unauthenticated")
 			d.backend(cluster.MCPServerEntry, "extra", "externalAuthConfigRef: {name: "+target()+"}", readTool)
+		},
+	)
+}
+
+// ignored writes a setting that ToolHive accepts and then does not apply. No
+// run shows that, so each case is labelled.
+func ignored(d *draft) {
+	d.needsFinding = true
+	d.files()
+	policies := func(texts ...string) func() {
+		return func() { d.spec("incomingAuth: {authzConfig: {type: inline, inline: {policies: %s}}}", toJSON(texts)) }
+	}
+	d.pickOne(
+		policies(permitAll+" "+forbidWrite),
+		policies(permitAll, `forbid(principal, action, resource == Tool::"write");`),
+		func() { d.config("incomingAuth: {type: anonymous, authz: {type: cedar, policies: [%q]}}", forbidWrite) },
+		func() { d.config("outgoingAuth: {source: inline, default: {type: unauthenticated}}") },
+		func() { d.config("sessionStorage: {provider: redis, address: 'redis:6379'}") },
+		func() { d.config("aggregation: {tools: [{workload: files, filter: []}]}") },
+		func() {
+			d.config("aggregation: {tools: [{workload: files, %s: [write]}]}", d.pick("exclude", "filters", "include"))
+		},
+		func() {
+			d.login(loginIssuer)
+			d.spec("incomingAuth: {type: anonymous}")
+		},
+		func() {
+			d.spec("sessionStorage: {provider: redis, address: 'redis:6379'}")
+			d.config("rateLimiting: {tools: [{name: %s, shared: {maxTokens: 1, refillPeriod: 1h}}]}", d.pick("write", "erase"))
 		},
 	)
 }

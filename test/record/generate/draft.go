@@ -25,6 +25,8 @@ type draft struct {
 	oddness float64
 	// unusual records that the case is not both sound and realistic.
 	unusual bool
+	// needsFinding records a choice of which vmcp-guard must at least warn.
+	needsFinding bool
 }
 
 func newDraft(rng *rand.Rand, release *version.Version) *draft {
@@ -39,7 +41,10 @@ func newDraft(rng *rand.Rand, release *version.Version) *draft {
 
 func (d *draft) finish(name string) *recording.Case {
 	c := &recording.Case{Name: name, Objects: append(d.others, d.server)}
-	if !d.unusual {
+	switch {
+	case d.needsFinding:
+		c.Expect = recording.ExpectFinding
+	case !d.unusual:
 		c.Expect = recording.ExpectSilence
 	}
 	return c

@@ -39,6 +39,7 @@ var families = []family{
 	{"names", names, false},
 	{"references", references, false},
 	{"releases", releases, false},
+	{"ignored", ignored, false},
 	{"sound", sound, false},
 }
 
