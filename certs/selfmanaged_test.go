@@ -51,6 +51,9 @@ func TestSelfManagedRefusesBadOptions(t *testing.T) {
 // Two replicas share a CA. Whatever either serves must verify against the stored
 // caBundle at every moment, through a rotation and the old CA's retirement.
 func TestSelfManagedIsAlwaysTrusted(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it needs an API server")
+	}
 	t.Parallel()
 	ctx, cancel := context.WithCancel(t.Context())
 	c, err := cluster.Start(ctx, cluster.Options{NoCRDs: true})

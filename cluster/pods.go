@@ -14,6 +14,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/tools/cache"
 )
 
@@ -129,21 +130,37 @@ func (p *Pods) Start(ctx context.Context) error {
 		await(ctx, p.mirror.synced)
 		p.markReady()
 	})
-	p.mirror.run(ctx, "Pod", source{list: p.list, watch: p.source.watch})
+	p.mirror.run(ctx, "Pod", source{list: p.list, watch: p.watch})
 	return nil
 }
 
-// list lets the webhook start without the right to list pods, as under an older chart's roles.
 func (p *Pods) list(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 	page, err := p.source.list(ctx, options)
-	if apierrors.IsForbidden(err) {
-		logr.FromContextOrDiscard(ctx).Info("Serving every caller, pods included, until vmcp-guard may list and watch pods")
-		p.markReady()
-		ctx, cancel := context.WithTimeout(ctx, forbiddenRetry)
-		defer cancel()
-		<-ctx.Done()
-	}
+	p.pauseIfForbidden(ctx, err)
 	return page, err
+}
+
+func (p *Pods) watch(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+	w, err := p.source.watch(ctx, options)
+	// A streamed list that is refused is followed at once by a plain one.
+	if options.SendInitialEvents == nil {
+		p.pauseIfForbidden(ctx, err)
+	}
+	return w, err
+}
+
+// pauseIfForbidden lets the webhook start without the right to read pods, as
+// under an older chart's roles, and keeps it from asking again and again.
+func (p *Pods) pauseIfForbidden(ctx context.Context, err error) {
+	if !apierrors.IsForbidden(err) {
+		return
+	}
+	logr.FromContextOrDiscard(ctx).Info("Pods can get verdicts until vmcp-guard may list and watch pods")
+	p.markReady()
+	select {
+	case <-time.After(forbiddenRetry):
+	case <-ctx.Done():
+	}
 }
 
 // HolderOf returns the pod outside the control plane that holds an address, as
