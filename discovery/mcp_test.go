@@ -39,10 +39,10 @@ func (d *distant) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 // wantRoundTrips lists a backend after each of some quiet minutes.
-func wantRoundTrips(t *testing.T, r rig, b *resolve.Backend, counts ...time.Duration) {
+func wantRoundTrips(t *testing.T, r rig, b *resolve.Backend, counts ...int) {
 	t.Helper()
 	for _, count := range counts {
-		takes(t, count*roundTrip, func() { want(t, r.fresh(b), catalog.Live, "", "get") })
+		takes(t, time.Duration(count)*roundTrip, func() { want(t, r.fresh(b), catalog.Live, "", "get") })
 		time.Sleep(time.Minute)
 	}
 }
@@ -51,11 +51,11 @@ func TestRoundTripsOfEachEra(t *testing.T) {
 	for name, tc := range map[string]struct {
 		stateless  bool
 		versions   []string
-		roundTrips []time.Duration
+		roundTrips []int
 	}{
-		"sessions":             {false, nil, []time.Duration{3, 3, 3}},
-		"handshake, stateless": {true, []string{"2025-11-25"}, []time.Duration{3, 3, 3}},
-		"both eras":            {true, nil, []time.Duration{3, 1, 1}},
+		"sessions":             {false, nil, []int{3, 3, 3}},
+		"handshake, stateless": {true, []string{"2025-11-25"}, []int{3, 3, 3}},
+		"both eras":            {true, nil, []int{3, 1, 1}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			inFakeTime(t, func(t *testing.T, r rig) {
