@@ -1,16 +1,23 @@
 package cli
 
 import (
-	"cmp"
 	"context"
-	"fmt"
+	"errors"
 	"slices"
 
 	"github.com/spf13/cobra"
 
+	"vmcp-guard.dev/vmcp-guard/cli/manifest"
 	"vmcp-guard.dev/vmcp-guard/cli/report"
 	"vmcp-guard.dev/vmcp-guard/policy"
 )
+
+// checkFlags are those of the check command alone.
+type checkFlags struct {
+	output, failOn *choice
+	crds           []string
+	fix, dryRun    bool
+}
 
 func checkCommand(in *input) *cobra.Command {
 	cmd := &cobra.Command{
@@ -18,99 +25,160 @@ func checkCommand(in *input) *cobra.Command {
 		Short: "Report what is wrong with vMCPs, by the webhook's rules",
 		Long: `Report what is wrong with vMCPs, by the webhook's rules.
 
-It exits with 0 if nothing would be denied, 1 if something would, and 2 if it could not run or found no vMCP.`,
-		Example: `  vmcp-guard check deploy/                     # files, offline
+It exits with 0 if nothing would be denied, 1 if something would, and 2 if it could not run or found nothing to check.`,
+		Example: `  vmcp-guard check .                           # a repository, offline
+  vmcp-guard check . --fix                     # and fix what has one right answer
   helm template ./chart | vmcp-guard check -
   vmcp-guard check -A                          # the cluster
   vmcp-guard check --cluster deploy/           # what if this were merged?`,
 	}
-	output := choose(cmd, "output", "o", "the format", "text", "json", "sarif", "github")
-	failOn := choose(cmd, "fail-on", "", "the lowest level that exits with 1", string(policy.Deny), string(policy.Warn))
+	flags := &checkFlags{
+		output: choose(cmd, "output", "o", "the format", "text", "json", "sarif", "github"),
+		failOn: choose(cmd, "fail-on", "", "the lowest level that exits with 1", string(policy.Deny), string(policy.Warn)),
+	}
+	cmd.Flags().BoolVar(&flags.fix, "fix", false, "edit the files, where a finding has one right answer")
+	cmd.Flags().BoolVar(&flags.dryRun, "dry-run", false, "with --fix, show the edits and write nothing")
+	cmd.Flags().StringArrayVar(&flags.crds, "crds", nil, "validate the files against ToolHive's CRDs in this `path` (repeatable)")
 	cmd.Flags().Var(&in.settings.Levels, "rule", "set a rule to deny, warn or off, as the webhook's flag does (repeatable)")
 	cmd.Flags().StringSliceVar((*[]string)(&in.settings.WaiverNamespaces), "waiver-namespaces", nil, "where waivers are honoured, as the webhook's flag says; * for all")
-	_ = cmd.RegisterFlagCompletionFunc("rule", completeRules)
+	_ = cmd.RegisterFlagCompletionFunc("rule", completeRules("=", cobra.ShellCompDirectiveNoSpace))
 
 	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
-		return in.run(paths, func(s *session) error {
-			check, err := s.check(cmd.Context(), paths)
-			if err != nil {
-				return err
-			}
-			err = s.print(s.Out, func(p *report.Page) error {
-				switch output.value {
-				case "json":
-					return report.JSON(p, check)
-				case "sarif":
-					return check.SARIF(p, s.version)
-				case "github":
-					check.GitHub(p)
-				default:
-					check.Text(p)
-				}
-				return nil
-			})
-			if err == nil && (check.Summary.Deny > 0 || failOn.value == string(policy.Warn) && check.Summary.Warn > 0) {
-				return errFound
-			}
-			return cmp.Or(err, s.requireServers(len(check.Servers), paths))
-		})
+		if err := flags.validate(paths); err != nil {
+			return err
+		}
+		return in.run(paths, func(s *session) error { return s.runCheck(cmd.Context(), paths, flags) })
 	}
 	return cmd
 }
 
-func completeRules(*cobra.Command, []string, string) (ids []string, _ cobra.ShellCompDirective) {
-	for _, rule := range policy.Rules() {
-		ids = append(ids, cobra.CompletionWithDesc(string(rule.ID)+"=", rule.Summary))
+func (f *checkFlags) validate(paths []string) error {
+	switch {
+	case f.dryRun && !f.fix:
+		return errors.New("--dry-run needs --fix")
+	case f.fix && (len(paths) == 0 || slices.Contains(paths, manifest.Stdin)):
+		return errors.New("--fix edits files, so it needs a PATH, and cannot take standard input")
+	case len(f.crds) > 0 && len(paths) == 0:
+		return errors.New("--crds is for files, so it needs a PATH")
+	default:
+		return nil
 	}
-	return ids, cobra.ShellCompDirectiveNoSpace | cobra.ShellCompDirectiveNoFileComp
 }
 
-func (s *session) check(ctx context.Context, paths []string) (*report.Check, error) {
-	scenes, notes, err := s.load(ctx, paths)
+func completeRules(suffix string, directive cobra.ShellCompDirective) cobra.CompletionFunc {
+	var ids []string
+	for _, rule := range policy.Rules() {
+		ids = append(ids, cobra.CompletionWithDesc(string(rule.ID)+suffix, rule.Summary))
+	}
+	return cobra.FixedCompletions(ids, directive|cobra.ShellCompDirectiveNoFileComp)
+}
+
+func (s *session) runCheck(ctx context.Context, paths []string, flags *checkFlags) error {
+	if err := s.readCRDs(flags.crds); err != nil {
+		return err
+	}
+	result, err := s.check(ctx, paths)
+	if err != nil {
+		return err
+	}
+	if flags.fix {
+		result, err = s.fix(ctx, paths, result, flags.dryRun)
+		if err != nil {
+			return err
+		}
+	}
+	check := s.describe(result, flags.output.value == "sarif")
+	if err := s.printCheck(check, flags.output.value); err != nil {
+		return err
+	}
+	if check.Summary.Deny > 0 || flags.failOn.value == string(policy.Warn) && check.Summary.Warn > 0 {
+		return errFound
+	}
+	return s.requireServers(len(result.judgements), paths)
+}
+
+func (s *session) printCheck(check *report.Check, format string) error {
+	if check.Fixed != nil {
+		// In the formats for programs, standard output holds nothing else.
+		out := s.Err
+		if format == "text" {
+			out = s.Out
+		}
+		if err := s.print(out, check.Fixed.Text); err != nil {
+			return err
+		}
+	}
+	return s.print(s.Out, func(p *report.Page) error {
+		switch format {
+		case "json":
+			return report.JSON(p, check)
+		case "sarif":
+			return check.SARIF(p, s.version)
+		case "github":
+			check.GitHub(p)
+		default:
+			check.Text(p)
+		}
+		return nil
+	})
+}
+
+// A checkResult is the judgement of all that some paths hold.
+type checkResult struct {
+	judgements []judgement
+	// findings has each fault once for every variant and namespace that has it.
+	findings []finding
+	notes    []string
+	// fixed is set once --fix has run.
+	fixed *report.Fixed
+	// whyNotFixed says, by fixKey, why a fix was tried and not kept.
+	whyNotFixed map[fixKey]string
+}
+
+// A finding is one of the engine's, with the view in which it was made.
+type finding struct {
+	policy.Finding
+	view *view
+	// position is the zero Position for an object of the cluster.
+	position manifest.Position
+}
+
+func (f *finding) document() *manifest.Document { return f.view.documents[f.Place.Object] }
+
+func (s *session) check(ctx context.Context, paths []string) (*checkResult, error) {
+	views, notes, err := s.load(ctx, paths)
 	if err != nil {
 		return nil, err
 	}
-	check := &report.Check{Notes: notes}
-	found := map[*scene][]policy.Finding{}
-	for _, j := range s.judge(ctx, scenes) {
-		found[j.scene] = append(found[j.scene], j.Findings...)
-		if isServer(j.Config) {
-			check.Servers = append(check.Servers, s.server(&j))
+	validator, err := s.newCRDValidator()
+	if err != nil {
+		return nil, err
+	}
+	result := &checkResult{judgements: s.judge(ctx, views), notes: notes}
+	members := membersByServer(result.judgements)
+	found := map[*view][]policy.Finding{}
+	// inNamespace holds the findings of all variants, since these share documents.
+	inNamespace := map[string][]policy.Finding{}
+	for i := range result.judgements {
+		j := &result.judgements[i]
+		findings := j.withoutEntriesOfOtherVariants(members)
+		found[j.scene] = append(found[j.scene], findings...)
+		inNamespace[j.scene.Name] = append(inNamespace[j.scene.Name], findings...)
+	}
+	for _, v := range views {
+		refusals, err := validator.check(ctx, v, inNamespace[v.Name])
+		if err != nil {
+			return nil, err
+		}
+		// No waiver can sway the API server, so these are weighed without any.
+		refusals = policy.Weigh(refusals, policy.Context{}, &s.settings)
+		for _, f := range policy.Merge(slices.Concat(found[v], refusals, s.exposures(ctx, v))) {
+			placed := finding{Finding: f, view: v}
+			if d := placed.document(); d != nil {
+				placed.position = d.Locate(f.Place.Path)
+			}
+			result.findings = append(result.findings, placed)
 		}
 	}
-
-	var findings []report.Finding
-	index := map[string]int{} // the variants of a repository share most of their findings
-	for _, sc := range scenes {
-		for _, f := range policy.Merge(append(found[sc], s.exposures(ctx, sc)...)) {
-			placed := sc.place(&f)
-			key := fmt.Sprint(placed.Position, placed.Level, placed.String())
-			if _, seen := index[key]; !seen {
-				index[key], findings = len(findings), append(findings, placed)
-			}
-			if first := &findings[index[key]]; sc.variant.Name != "" && !slices.Contains(first.Variants, sc.variant.Name) {
-				first.Variants = append(first.Variants, sc.variant.Name)
-			}
-		}
-	}
-	slices.SortStableFunc(findings, func(a, b report.Finding) int { return cmp.Compare(a.Level, b.Level) })
-	for _, f := range findings {
-		check.Add(f)
-	}
-	return check, s.source.unusedAddress()
-}
-
-// place finds where a finding was written, if that was in a file.
-func (sc *scene) place(f *policy.Finding) report.Finding {
-	placed := report.Finding{
-		Rule: f.Rule, Level: f.Level, Namespace: sc.Name, Kind: f.Place.Object.Kind, Name: f.Place.Object.Name, Field: f.Place.Path.String(),
-		Message: f.Message, Remedy: f.Remedy, Note: f.Note, Unverified: f.Unverified(),
-	}
-	if d := sc.documents[f.Place.Object]; d != nil {
-		placed.Position, placed.Field = d.Locate(f.Place.Path), d.Field(f.Place.Path).String()
-	}
-	if f.Root != f.Place.Object {
-		placed.UsedBy = distinct(append([]string{f.Root.Name}, f.MoreRoots...))
-	}
-	return placed
+	return result, s.source.unusedAddress()
 }

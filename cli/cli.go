@@ -54,7 +54,8 @@ func Main(args []string, version string, streams Streams) int {
 	case "kubectl_complete-vmcp_guard":
 		root.SetArgs(append([]string{cobra.ShellCompRequestCmd}, args[1:]...))
 	}
-	switch err := root.ExecuteContext(context.Background()); {
+	err := root.ExecuteContext(context.Background())
+	switch {
 	case err == nil:
 		return exitOK
 	case errors.Is(err, errFound):
@@ -85,14 +86,25 @@ With no PATH, a command reads the cluster. With --cluster, it lays the files ove
 	})
 	in := &input{app: a}
 	in.addFlags(root)
-	root.AddCommand(checkCommand(in), toolsCommand(in), diffCommand(in), snapshotCommand(in), &cobra.Command{
+	root.AddCommand(
+		checkCommand(in),
+		toolsCommand(in),
+		diffCommand(in),
+		snapshotCommand(in),
+		explainCommand(a),
+		versionCommand(a),
+	)
+	return root
+}
+
+func versionCommand(a *app) *cobra.Command {
+	return &cobra.Command{
 		Use: "version", Short: "Print the version", Args: cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
 			_, err := fmt.Fprintln(a.Out, "vmcp-guard version", a.version)
 			return err
 		},
-	})
-	return root
+	}
 }
 
 // isTerminal reports whether w shows escape sequences to a person.

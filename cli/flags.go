@@ -4,13 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
-	"net/url"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"vmcp-guard.dev/vmcp-guard/cli/manifest"
 	"vmcp-guard.dev/vmcp-guard/discovery"
 )
 
@@ -25,7 +23,7 @@ func (in *input) addFlags(root *cobra.Command) {
 	flags.BoolVarP(&in.allNamespaces, "all-namespaces", "A", false, "read every namespace of the cluster")
 	flags.BoolVar(&in.cluster, "cluster", false, "lay the files over the cluster: what if they were merged?")
 	flags.StringVar(&in.snapshot, "snapshot", "", "take the tools of backends that are not listed from this `file`")
-	flags.StringArrayVar(&in.backends, "backend", nil, "list a backend at a URL, as `[NAMESPACE/]NAME=URL` (repeatable)")
+	flags.StringArrayVar(&in.backends, "backend", nil, "take a backend's tools from a URL, stdio:COMMAND or file:PATH, as `[NAMESPACE/]NAME=SOURCE` (repeatable)")
 	flags.StringSliceVar(&in.allowCIDRs, "allow-cidr", nil, "let URLs stored in the cluster reach this private `range` from here (repeatable)")
 	flags.DurationVar(&in.timeout, "timeout", discovery.ListingTimeout, "how long to wait for the cluster, and for backends")
 	flags.StringArrayVar(&in.exclude, "exclude", nil, "in directories, skip names and paths that match this `pattern` (repeatable)")
@@ -34,7 +32,7 @@ func (in *input) addFlags(root *cobra.Command) {
 	in.loadRestrictor = choose(root, "load-restrictor", "", "whether a kustomization may read files outside its directory",
 		"LoadRestrictionsRootOnly", noLoadRestrictions)
 
-	_ = root.RegisterFlagCompletionFunc("context", in.completeContexts) // it fails only for a flag that is not there
+	_ = root.RegisterFlagCompletionFunc("context", in.completeContexts) // It fails only for a flag that is not there.
 	_ = root.RegisterFlagCompletionFunc("namespace", in.completeNamespaces)
 }
 
@@ -63,44 +61,14 @@ func (c *choice) Set(value string) error {
 	return nil
 }
 
-// A backendName is NAME, or NAMESPACE/NAME.
-type backendName string
-
-func (n backendName) matches(namespace, name string) bool {
-	return string(n) == name || string(n) == namespace+"/"+name
-}
-
-// An address is one --backend.
-type address struct {
-	name backendName
-	url  *url.URL
-	used bool
-}
-
-// parseAddresses never quotes a URL, which may hold a token.
-func parseAddresses(flags []string) ([]*address, error) {
-	var addresses []*address
-	for _, flag := range flags {
-		name, raw, _ := strings.Cut(flag, "=")
-		u, err := url.Parse(raw)
-		if err != nil || name == "" || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https" {
-			return nil, errors.New("--backend takes NAME=URL, such as files=http://localhost:8080/mcp")
-		}
-		if manifest.Placeholders(raw) != nil {
-			return nil, fmt.Errorf("the URL of --backend %q has a placeholder that nothing filled in", name)
-		}
-		addresses = append(addresses, &address{name: backendName(name), url: u})
-	}
-	return addresses, nil
-}
-
 func parseRanges(flags []string) ([]netip.Prefix, error) {
 	ranges := make([]netip.Prefix, len(flags))
 	for i, flag := range flags {
-		var err error
-		if ranges[i], err = netip.ParsePrefix(flag); err != nil {
+		prefix, err := netip.ParsePrefix(flag)
+		if err != nil {
 			return nil, fmt.Errorf("--allow-cidr takes a range such as 10.0.0.0/8, not %q", flag)
 		}
+		ranges[i] = prefix
 	}
 	return ranges, nil
 }

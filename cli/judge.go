@@ -15,33 +15,29 @@ import (
 // wholeRun is how long a listing counts as live: each backend is listed once.
 const wholeRun = 24 * time.Hour
 
-// A judgement is the engine's report on one configuration of a scene.
+// A judgement is the engine's report on one configuration of a view.
 type judgement struct {
 	engine.Report
-	scene  *scene
+	scene  *view
 	config *resolve.Config
 	// unfilled are the placeholders that bear on which tools it serves.
 	unfilled []string
 }
 
-func (s *session) engine(source engine.Lister) *engine.Engine {
-	return &engine.Engine{Lister: source, Settings: s.settings, MaxAge: wholeRun, Offline: s.kube == nil}
+func (s *session) engine(lister engine.Lister) *engine.Engine {
+	return &engine.Engine{Lister: lister, Settings: s.settings, MaxAge: wholeRun, Offline: s.kube == nil}
 }
 
-// judge lists the backends of all scenes at once, and judges what rests on them.
-func (s *session) judge(ctx context.Context, scenes []*scene) []judgement {
-	var judgements []judgement
-	var configs []*resolve.Config
-	for _, sc := range scenes {
-		for _, config := range sc.configs() {
-			s.source.route(config, sc)
-			configs = append(configs, config)
-			judgements = append(judgements, judgement{scene: sc, config: config})
-		}
-	}
-	byConfig := make(map[*resolve.Config]*judgement, len(configs))
-	for i, config := range configs {
-		byConfig[config] = &judgements[i]
+// judge lists the backends of all views at once, and judges what rests on them.
+func (s *session) judge(ctx context.Context, views []*view) []judgement {
+	judgements := plan(views)
+	configs := make([]*resolve.Config, len(judgements))
+	byConfig := make(map[*resolve.Config]*judgement, len(judgements))
+	for i := range judgements {
+		j := &judgements[i]
+		s.source.route(j.config, j.scene)
+		configs[i] = j.config
+		byConfig[j.config] = j
 	}
 	e := s.engine(s.source)
 	e.Amend = func(config *resolve.Config, found []policy.Finding) []policy.Finding {
@@ -53,19 +49,45 @@ func (s *session) judge(ctx context.Context, scenes []*scene) []judgement {
 	return judgements
 }
 
+// plan returns an empty judgement for each vMCP, and for each object that no vMCP of any variant uses.
+func plan(views []*view) []judgement {
+	var judgements []judgement
+	covered := map[toolhive.Object]bool{}
+	for _, v := range views {
+		for _, config := range v.servers() {
+			judgements = append(judgements, judgement{scene: v, config: config})
+			for _, used := range config.Objects {
+				covered[used] = true
+			}
+		}
+	}
+	for _, v := range views {
+		for _, obj := range v.sharedSettings() {
+			if !covered[obj] && len(v.Users(toolhive.RefTo(obj))) == 0 {
+				covered[obj] = true
+				judgements = append(judgements, judgement{scene: v, config: resolve.Alone(v.Namespace, obj)})
+			}
+		}
+	}
+	return judgements
+}
+
 // exposures returns the warnings that only a change can raise: the files make a
 // stored vMCP serve tools that nobody chose. Call it after judge.
-func (s *session) exposures(ctx context.Context, sc *scene) []policy.Finding {
-	if sc.stored == nil {
+func (s *session) exposures(ctx context.Context, v *view) []policy.Finding {
+	if v.stored == nil {
 		return nil
 	}
 	var findings []policy.Finding
-	for ref, d := range sc.documents {
-		if change := (engine.Change{Old: sc.stored.Get(ref), New: d.Object}); mayExpose(change) {
-			findings = append(findings, s.engine(s.source.known).Review(ctx, sc.Namespace, change)...)
+	for ref, d := range v.documents {
+		change := engine.Change{Old: v.stored.Get(ref), New: d.Object}
+		if mayExpose(change) {
+			findings = append(findings, s.engine(s.source.found).Review(ctx, v.Namespace, change)...)
 		}
 	}
-	return slices.DeleteFunc(findings, func(f policy.Finding) bool { return f.Rule != policy.Exposure || sc.stored.Get(f.Root) == nil })
+	return slices.DeleteFunc(findings, func(f policy.Finding) bool {
+		return f.Rule != policy.Exposure || v.stored.Get(f.Root) == nil || !v.only[f.Root.Name]
+	})
 }
 
 // mayExpose spares a review for each backend that stays in its group and keeps its filter.
@@ -80,9 +102,9 @@ func mayExpose(change engine.Change) bool {
 
 // server names a judged vMCP, with its backends' evidence.
 func (s *session) server(j *judgement) report.Server {
-	server := report.Server{Namespace: j.scene.Name, Name: j.Config.Root.Name, Variant: j.scene.variant.Name}
-	for _, m := range j.Backends {
-		server.Backends = append(server.Backends, s.source.describe(m))
+	server := report.Server{Namespace: j.scene.Name, Name: j.Config.Root.Name, Variant: j.scene.variant.Name, Release: report.ReleaseOf(j.Config.Release)}
+	for _, b := range j.Backends {
+		server.Backends = append(server.Backends, s.source.describe(b))
 	}
 	return server
 }

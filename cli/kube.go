@@ -11,17 +11,22 @@ import (
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/metadata"
+	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
 	"vmcp-guard.dev/vmcp-guard/cli/tunnel"
 	"vmcp-guard.dev/vmcp-guard/cluster"
+	"vmcp-guard.dev/vmcp-guard/toolhive"
 	"vmcp-guard.dev/vmcp-guard/toolhive/store"
 )
 
 // A kube is the user's cluster.
 type kube struct {
 	*cluster.Reader
+	config *rest.Config
 	tunnel *tunnel.Dialer
 	// namespace is that of -n, or else of the context.
 	namespace string
@@ -43,15 +48,18 @@ func (in *input) connect() (*kube, error) {
 	config, err := client.ClientConfig()
 	if clientcmd.IsEmptyConfig(err) {
 		return nil, errors.New("no cluster is configured: set KUBECONFIG, or give a PATH to work on files alone")
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, fmt.Errorf("reading the kubeconfig: %w", err)
 	}
 	config.UserAgent = "vmcp-guard/" + in.version
-	k := &kube{timeout: in.timeout, stores: map[string]*store.Store{}}
-	if k.namespace, _, err = client.Namespace(); err != nil {
+	k := &kube{config: config, timeout: in.timeout, stores: map[string]*store.Store{}}
+	k.namespace, _, err = client.Namespace()
+	if err != nil {
 		return nil, fmt.Errorf("reading the kubeconfig: %w", err)
 	}
-	if k.Reader, err = cluster.NewReader(config); err != nil {
+	k.Reader, err = cluster.NewReader(config)
+	if err != nil {
 		return nil, err
 	}
 	k.tunnel, err = tunnel.New(config)
@@ -73,7 +81,7 @@ func (k *kube) store(ctx context.Context, namespace string) (*store.Store, error
 }
 
 func (in *input) completeContexts(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
-	config, _ := in.clientConfig().RawConfig() // with no kubeconfig, there is nothing to offer
+	config, _ := in.clientConfig().RawConfig() // With no kubeconfig, there is nothing to offer.
 	return slices.Sorted(maps.Keys(config.Contexts)), cobra.ShellCompDirectiveNoFileComp
 }
 
@@ -83,12 +91,34 @@ func (in *input) completeNamespaces(cmd *cobra.Command, _ []string, _ string) (n
 		return nil, cobra.ShellCompDirectiveNoFileComp
 	}
 	config.Timeout = 3 * time.Second
-	if client, err := metadata.NewForConfig(config); err == nil {
-		if list, err := client.Resource(corev1.SchemeGroupVersion.WithResource("namespaces")).List(cmd.Context(), metav1.ListOptions{}); err == nil {
-			for _, item := range list.Items {
-				names = append(names, item.Name)
-			}
-		}
+	client, err := metadata.NewForConfig(config)
+	if err != nil {
+		return nil, cobra.ShellCompDirectiveNoFileComp
+	}
+	list, err := client.Resource(corev1.SchemeGroupVersion.WithResource("namespaces")).List(cmd.Context(), metav1.ListOptions{})
+	if err != nil {
+		return nil, cobra.ShellCompDirectiveNoFileComp
+	}
+	for _, item := range list.Items {
+		names = append(names, item.Name)
 	}
 	return names, cobra.ShellCompDirectiveNoFileComp
+}
+
+// crd returns the JSON of a kind's CRD, or nil if it is absent or the user may not read it.
+func (k *kube) crd(ctx context.Context, kind toolhive.Kind) []byte {
+	resource, _ := toolhive.ResourceOf(toolhive.Group, kind)
+	client, err := dynamic.NewForConfig(k.config)
+	if err != nil {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, k.timeout)
+	defer cancel()
+	definitions := schema.GroupVersionResource{Group: "apiextensions.k8s.io", Version: "v1", Resource: "customresourcedefinitions"}
+	object, err := client.Resource(definitions).Get(ctx, resource.Plural+"."+resource.Group, metav1.GetOptions{})
+	if err != nil {
+		return nil
+	}
+	data, _ := object.MarshalJSON() // It was decoded from JSON.
+	return data
 }

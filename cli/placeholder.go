@@ -93,7 +93,8 @@ func (j *judgement) namingPlaceholders() []string {
 		}
 	}
 	for _, b := range config.Backends {
-		if words = append(words, b.Name); b.ToolConfig != nil {
+		words = append(words, b.Name)
+		if b.ToolConfig != nil {
 			words = append(words, b.ToolConfig.Spec.ToolsFilter...)
 			for own, override := range b.ToolConfig.Spec.ToolsOverride {
 				addOverride(own, override)
@@ -113,28 +114,14 @@ func (j *judgement) namingPlaceholders() []string {
 		}
 	}
 	if v := config.VMCP; v != nil && !v.Standalone {
-		for _, group := range j.scene.groups() { // it may turn out to be the same one
+		for _, group := range j.scene.groups() {
+			// Once it is filled in, it may turn out to be the same one.
 			if group != v.Group() {
 				words = append(words, group, v.Group())
 			}
 		}
 	}
 	return distinct(manifest.Placeholders(strings.Join(words, `"`)))
-}
-
-// groups returns the names of the groups that the scene's workloads are in.
-func (sc *scene) groups() []string {
-	if sc.groupNames == nil {
-		for _, kind := range []toolhive.Kind{toolhive.KindMCPServer, toolhive.KindRemoteProxy, toolhive.KindServerEntry} {
-			for _, obj := range sc.All(kind) {
-				if w, ok := obj.(toolhive.Workload); ok && w.Body().Spec.GroupRef.Name != "" {
-					sc.groupNames = append(sc.groupNames, w.Body().Spec.GroupRef.Name)
-				}
-			}
-		}
-		sc.groupNames = distinct(sc.groupNames)
-	}
-	return sc.groupNames
 }
 
 func distinct(words []string) []string {

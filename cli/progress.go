@@ -70,5 +70,6 @@ func (p *progress) stop() {
 	if p.total > 0 {
 		_, _ = io.WriteString(p.w, eraseLine)
 	}
-	p.waiting, p.total = nil, 0
+	p.waiting = nil
+	p.total = 0
 }

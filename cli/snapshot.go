@@ -1,23 +1,29 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"os"
 	"slices"
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/api/validation"
 
 	"vmcp-guard.dev/vmcp-guard/catalog"
+	"vmcp-guard.dev/vmcp-guard/cli/atomicfile"
 	"vmcp-guard.dev/vmcp-guard/cli/report"
 	"vmcp-guard.dev/vmcp-guard/cli/snapshot"
 	"vmcp-guard.dev/vmcp-guard/internal/text"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
 	"vmcp-guard.dev/vmcp-guard/toolhive/resolve"
 )
+
+// snapshotFlags are those of the snapshot command alone.
+type snapshotFlags struct {
+	file, annotation string
+	check            bool
+}
 
 func snapshotCommand(in *input) *cobra.Command {
 	cmd := &cobra.Command{
@@ -26,61 +32,101 @@ func snapshotCommand(in *input) *cobra.Command {
 		Long: `Save the backends' tools, for --snapshot in a CI that has no cluster.
 
 With --snapshot, a backend that cannot be listed keeps its old entry.
-It exits with 1 if a ready backend did not answer, and with 2 if there was nothing to save.`,
-		Example: `  vmcp-guard snapshot -n team --file tools.snapshot.json
+It exits with 1 if a ready backend did not answer, and with 2 if there was nothing to save.
+With --check it writes nothing, and exits with 1 if the file is out of date.`,
+		Example: `  vmcp-guard snapshot -A --file tools.snapshot.json
+  vmcp-guard snapshot deploy/ --backend 'time=stdio:uvx mcp-server-time' --file tools.snapshot.json
+  vmcp-guard snapshot deploy/ --check --file tools.snapshot.json
   vmcp-guard snapshot -n team --annotation github`,
 	}
-	file := cmd.Flags().String("file", "", "write to this `file`, not to standard output")
-	annotation := cmd.Flags().String("annotation", "", "print the tool-definitions annotation of the backend `[NAMESPACE/]NAME`")
+	var flags snapshotFlags
+	cmd.Flags().StringVar(&flags.file, "file", "", "write to this `file`, not to standard output")
+	cmd.Flags().StringVar(&flags.annotation, "annotation", "", "print the tool-definitions annotation of the backend `[NAMESPACE/]NAME`")
+	cmd.Flags().BoolVar(&flags.check, "check", false, "write nothing, and fail if the snapshot in --file or --snapshot is out of date")
+	cmd.MarkFlagsMutuallyExclusive("check", "annotation")
 
 	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
-		return in.run(paths, func(s *session) error {
-			scenes, notes, err := s.load(cmd.Context(), paths)
-			if err != nil {
-				return err
+		if flags.check {
+			if (flags.file == "") == (in.snapshot == "") && (flags.file == "" || flags.file != in.snapshot) {
+				return errors.New("--check needs one snapshot to check: name it with --file")
 			}
-			take := take{Snapshot: snapshot.Snapshot{}, notes: notes}
-			var data []byte
-			if err = take.list(cmd.Context(), s, scenes, backendName(*annotation)); err == nil {
-				data, err = take.encode(*annotation)
-			}
-			_ = s.print(s.Err, func(p *report.Page) error { p.Notes(take.notes); return nil })
-			if err == nil && *file != "" {
-				err = os.WriteFile(*file, data, 0o644) //nolint:gosec // it is meant for a repository
-			} else if err == nil {
-				_, err = s.Out.Write(data)
-			}
-			if err == nil && take.unanswered {
-				return errFound
-			}
-			return err
-		})
+			in.snapshot = cmp.Or(flags.file, in.snapshot)
+		}
+		return in.run(paths, func(s *session) error { return s.runSnapshot(cmd.Context(), paths, flags) })
 	}
 	return cmd
 }
 
-// A take is a snapshot in the making.
-type take struct {
-	snapshot.Snapshot
-	notes      []string
-	unanswered bool
+func (s *session) runSnapshot(ctx context.Context, paths []string, flags snapshotFlags) error {
+	views, notes, err := s.load(ctx, paths)
+	if err != nil {
+		return err
+	}
+	listed, err := s.listAll(ctx, views, backendName(flags.annotation))
+	if err != nil {
+		return err
+	}
+	if flags.check {
+		return s.checkSnapshot(listed)
+	}
+
+	saved, leftOut := s.collect(listed)
+	notes = append(notes, leftOut...)
+	data, err := encodeSnapshot(saved, flags.annotation)
+	// A client-side kubectl apply keeps a second copy in its last-applied annotation.
+	if flags.annotation != "" && len(data) > validation.TotalAnnotationSizeLimitB/2 {
+		notes = append(notes, fmt.Sprintf("This is %d KiB. An object's annotations may have %d KiB in all, and a client-side apply stores them twice.",
+			len(data)>>10, validation.TotalAnnotationSizeLimitB>>10))
+	}
+	s.printNotes(notes)
+	if err != nil {
+		return err
+	}
+	if flags.file != "" {
+		err = atomicfile.Write(flags.file, data)
+	} else {
+		_, err = s.Out.Write(data)
+	}
+	if err == nil && slices.ContainsFunc(listed, func(b listedBackend) bool { return b.unreachable }) {
+		return errFound
+	}
+	return err
 }
 
+func (s *session) printNotes(notes []string) {
+	_ = s.print(s.Err, func(p *report.Page) error {
+		p.Notes(notes)
+		return nil
+	})
+}
+
+// A listedBackend is the outcome of listing one backend.
+type listedBackend struct {
+	*resolve.Backend
+	// entry is nil if it could not be listed, for the reason in whyNot.
+	entry       *snapshot.Backend
+	whyNot      string
+	unreachable bool
+}
+
+func (b listedBackend) String() string { return "Backend " + text.Quote(b.Namespace+"/"+b.Name) }
+
 // allBackends returns those of each vMCP, and the members of groups that have none yet.
-func (s *session) allBackends(sc *scene) []*resolve.Backend {
-	configs := slices.DeleteFunc(sc.configs(), func(c *resolve.Config) bool { return !isServer(c) })
+func (s *session) allBackends(v *view) []*resolve.Backend {
+	configs := v.servers()
 	served := map[string]bool{}
 	for _, config := range configs {
 		served[config.VMCP.Group()] = true
 	}
-	for _, group := range sc.groups() {
+	for _, group := range v.groups() {
 		if !served[group] {
-			configs = append(configs, resolve.VMCP(sc.Namespace, &toolhive.VirtualMCPServer{Spec: toolhive.VMCPSpec{GroupRef: toolhive.GroupRef{Name: group}}}))
+			standIn := &toolhive.VirtualMCPServer{Spec: toolhive.VMCPSpec{GroupRef: toolhive.GroupRef{Name: group}}}
+			configs = append(configs, resolve.VMCP(v.Namespace, standIn))
 		}
 	}
 	var backends []*resolve.Backend
 	for _, config := range configs {
-		s.source.route(config, sc)
+		s.source.route(config, v)
 		for i := range config.Backends {
 			backends = append(backends, &config.Backends[i])
 		}
@@ -88,66 +134,119 @@ func (s *session) allBackends(sc *scene) []*resolve.Backend {
 	return backends
 }
 
-// list lists every backend, or only those of one name.
-func (t *take) list(ctx context.Context, s *session, scenes []*scene, only backendName) (err error) {
+// listAll lists every backend, or only those of one name, and returns each once.
+func (s *session) listAll(ctx context.Context, views []*view, only backendName) ([]listedBackend, error) {
 	var backends []*resolve.Backend
-	for _, sc := range scenes {
-		backends = append(backends, s.allBackends(sc)...)
+	for _, v := range views {
+		backends = append(backends, s.allBackends(v)...)
 	}
 	backends = slices.DeleteFunc(backends, func(b *resolve.Backend) bool { return only != "" && !only.matches(b.Namespace, b.Name) })
 	if len(backends) == 0 {
-		return errors.New("found no such backend in any group or vMCP; try -n, -A or a PATH")
+		return nil, errors.New("found no such backend in any group or vMCP; try -n, -A or a PATH")
 	}
 	if err := s.source.unusedAddress(); err != nil {
-		return err
+		return nil, err
 	}
-	// Two vMCPs can show one backend different credentials. The first that is let in counts.
-	failed := map[snapshot.Key]catalog.Catalog{}
+
+	type version struct {
+		snapshot.Key
+		snapshot.Identity
+	}
+	var listed []listedBackend
+	positions := map[version]int{}
 	for i, c := range s.source.list(ctx, backends) {
-		b, key := backends[i], snapshot.KeyOf(backends[i])
-		if b.Changing && c.Evidence == catalog.Live {
-			c.Reason = "the files change it, so the cluster's list may not be its own"
+		b := backends[i]
+		identity := s.source.identities[b]
+		key := version{snapshot.KeyOf(b), identity}
+		if _, seen := positions[key]; !seen {
+			positions[key] = len(listed)
+			listed = append(listed, listedBackend{Backend: b})
 		}
-		if t.Snapshot[key] != nil {
-			continue
-		} else if c.Evidence != catalog.Live || b.Changing {
-			failed[key] = c
-			continue
+		outcome := &listed[positions[key]]
+		switch {
+		case outcome.entry != nil:
+			// Two vMCPs can show one backend different credentials. The first that is let in counts.
+		case c.Evidence != catalog.Live:
+			outcome.whyNot = c.Reason
+			outcome.unreachable = c.Evidence == catalog.Unreachable
+		case b.Changing:
+			outcome.whyNot = "the files change it, so the cluster's list may not be its own"
+		default:
+			entry, err := snapshot.NewBackend(b, identity, c)
+			if err != nil {
+				return nil, err
+			}
+			*outcome = listedBackend{Backend: b, entry: entry}
 		}
-		delete(failed, key)
-		if t.Snapshot[key], err = snapshot.NewBackend(b, c); err != nil {
-			return err
+	}
+	return listed, s.source.unusedAddress()
+}
+
+// collect returns the new snapshot, and a note for each backend that could not be listed.
+func (s *session) collect(listed []listedBackend) (*snapshot.Snapshot, []string) {
+	saved := &snapshot.Snapshot{}
+	for _, b := range listed {
+		if b.entry != nil {
+			saved.Add(b.entry)
 		}
 	}
 	var notes []string
-	for key, c := range failed {
-		fate := "is left out"
-		if old := s.source.saved[key]; old != nil {
-			t.Snapshot[key], fate = old, "keeps its old entry"
+	for _, b := range listed {
+		if b.entry != nil {
+			continue
 		}
-		t.unanswered = t.unanswered || c.Evidence == catalog.Unreachable
-		notes = append(notes, fmt.Sprintf("Backend %s %s: %s.", text.Quote(key.Namespace+"/"+key.Name), fate, c.Reason))
+		identity := s.source.identities[b.Backend]
+		if twin, _ := saved.Find(b.Backend, identity); twin != nil {
+			continue
+		}
+		fate := "is left out"
+		if old := s.source.saved.EntryToKeep(b.Backend, identity); old != nil {
+			saved.Add(old)
+			fate = "keeps its old entry"
+		}
+		notes = append(notes, fmt.Sprintf("%s %s: %s.", b, fate, b.whyNot))
 	}
-	t.notes = append(t.notes, distinct(notes)...)
-	return nil
+	return saved, distinct(notes)
 }
 
-func (t *take) encode(annotation string) ([]byte, error) {
+// checkSnapshot says in what ways the snapshot is out of date.
+func (s *session) checkSnapshot(listed []listedBackend) error {
+	var problems, notes []string
+	for _, b := range listed {
+		old, whyNot := s.source.saved.Find(b.Backend, s.source.identities[b.Backend])
+		declared, _ := b.Declared()
+		switch {
+		case old != nil && b.entry != nil && !old.SameTools(b.entry):
+			problems = append(problems, fmt.Sprintf("%s lists other tools than the snapshot has.", b))
+		case b.unreachable:
+			problems = append(problems, fmt.Sprintf("%s could not be compared: %s.", b, b.whyNot))
+		case old != nil:
+		case b.entry != nil || !errors.Is(whyNot, snapshot.ErrAbsent) || b.whyNot == notAsked && !declared.Known():
+			problems = append(problems, fmt.Sprintf("%s: %v.", b, whyNot))
+		default:
+			notes = append(notes, fmt.Sprintf("%s is not in the snapshot, and %s.", b, b.whyNot))
+		}
+	}
+	err := s.print(s.Out, func(p *report.Page) error {
+		p.SnapshotCheck(s.snapshot, distinct(problems), distinct(notes))
+		return nil
+	})
+	if err == nil && len(problems) > 0 {
+		return errFound
+	}
+	return err
+}
+
+func encodeSnapshot(saved *snapshot.Snapshot, annotation string) ([]byte, error) {
 	switch {
-	case len(t.Snapshot) == 0:
-		return nil, errors.New("no backend could be listed, so nothing was saved")
+	case len(saved.Backends) == 0:
+		return nil, errors.New("no backend could be listed, so nothing was saved; pass --cluster or --backend")
 	case annotation == "":
-		data, err := t.Encode()
+		data, err := saved.Encode()
 		return report.PrintableJSON(data), err
-	case len(t.Snapshot) > 1:
-		return nil, fmt.Errorf("%d backends are named %q; write NAMESPACE/NAME", len(t.Snapshot), annotation)
+	case len(saved.Backends) > 1:
+		return nil, fmt.Errorf("%d different backends are named %q; write NAMESPACE/NAME, or name one overlay", len(saved.Backends), annotation)
 	}
-	entry := slices.Collect(maps.Values(t.Snapshot))[0]
-	patch, err := entry.Annotation(report.PrintableJSON)
-	// kubectl apply keeps a second copy in its last-applied annotation.
-	if len(patch) > validation.TotalAnnotationSizeLimitB/2 {
-		t.notes = append(t.notes, fmt.Sprintf("This is %d KiB. An object's annotations may have %d KiB in all, and a client-side apply stores them twice.",
-			len(patch)>>10, validation.TotalAnnotationSizeLimitB>>10))
-	}
+	patch, err := saved.Backends[0].Annotation(report.PrintableJSON)
 	return []byte(patch), err
 }

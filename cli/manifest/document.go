@@ -14,7 +14,6 @@ import (
 	"vmcp-guard.dev/vmcp-guard/internal/jsonutil"
 	"vmcp-guard.dev/vmcp-guard/internal/text"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
-	"vmcp-guard.dev/vmcp-guard/toolhive/crd"
 )
 
 // A Document is an object, and where it was written.
@@ -34,15 +33,22 @@ type Document struct {
 	sources func() []*source
 }
 
-// add takes one mapping, if it is something that we read.
-func (r *reader) add(u *unit, h head, data []byte, sources func() []*source, how arrival) error {
-	d := &Document{Named: how == named, json: data, sources: sources}
+// mayBeOfUse reports whether add could take an object of some kind.
+func mayBeOfUse(group, kind string) bool {
+	_, known := toolhive.ResourceOf(toolhive.Group, toolhive.Kind(kind))
+	others := []string{"CustomResourceDefinition", "Kustomization", "Application", "OCIRepository", "HelmRelease", "Deployment", "ResourceSet"}
+	return known || group == toolhive.Group || slices.Contains(others, kind) || strings.HasPrefix(kind, sopsPrefix)
+}
+
+// add takes one mapping into a unit, if it is something that we read.
+func (r *reader) add(u *unit, d *Document, h head, how arrival) error {
 	apiVersion, kind := h.text("apiVersion"), toolhive.Kind(h.text("kind"))
 	group, version, _ := strings.Cut(apiVersion, "/")
-	switch _, known := toolhive.ResourceOf(toolhive.Group, kind); {
+	_, known := toolhive.ResourceOf(toolhive.Group, kind)
+	switch {
 	case kind == "CustomResourceDefinition":
-		if crd, err := crd.Decode(data); err == nil {
-			r.CRDs = append(r.CRDs, crd)
+		if headOf(h["spec"]).text("group") == toolhive.Group {
+			r.CRDs = append(r.CRDs, d.json)
 		}
 		return nil
 	case strings.HasPrefix(string(kind), sopsPrefix):
@@ -53,6 +59,7 @@ func (r *reader) add(u *unit, h head, data []byte, sources func() []*source, how
 	case !known && group == toolhive.Group:
 		return d.checkKind(string(kind))
 	case !known:
+		r.addOther(u, d, h)
 		return nil
 	case apiVersion == "" && h["metadata"] != nil, text.Near(group, toolhive.Group, 2) && group != toolhive.Group:
 		return &Error{d.Locate(nil), fmt.Sprintf("the apiVersion of this %s must be %s/%s, not %s", kind, toolhive.Group, toolhive.Versions[0], text.Quote(apiVersion))}
@@ -66,11 +73,26 @@ func (r *reader) add(u *unit, h head, data []byte, sources func() []*source, how
 		return err
 	}
 	if d.Object.GetNamespace() == "" {
-		d.Object.SetNamespace(r.Namespace)
-		d.assumedNamespace = !d.Standalone
+		d.Object.SetNamespace(cmp.Or(u.namespace, r.Namespace))
+		d.assumedNamespace = u.namespace == ""
 	}
-	u.documents = append(u.documents, d)
+	if d.Standalone {
+		r.Standalone = append(r.Standalone, d)
+	} else {
+		u.documents = append(u.documents, d)
+	}
 	return nil
+}
+
+// addOther takes what another program's object installs or deploys.
+func (r *reader) addOther(u *unit, d *Document, h head) {
+	r.addPins(u, pinsIn(d, h))
+	switch {
+	case h.is(fluxGroup, "Kustomization"), h.is(argoGroup, "Application"):
+		u.deployers = append(u.deployers, r.deployersIn(d.sources()[0].file, h)...)
+	case h.text("kind") != "Component" && h.text("kind") != "Kustomization" && mayHoldServer(d.json):
+		r.note("%s may hold a vMCP as a template or a value, which was not checked. Render it, and pipe it into vmcp-guard check -", d.Locate(nil))
+	}
 }
 
 // checkKind refuses a kind of ToolHive's group that is a slip. There are others that we just do not read.
@@ -102,9 +124,13 @@ func (d *Document) decode() error {
 	if server, ok := obj.(*toolhive.VirtualMCPServer); ok {
 		server.Standalone = d.Standalone
 	}
-	d.Object, d.hasPlaceholders = obj, Placeholders(string(d.json)) != nil
+	d.Object = obj
+	d.hasPlaceholders = Placeholders(string(d.json)) != nil
 	return nil
 }
+
+// standaloneSettings are keys that a configuration of the vmcp command has at its top.
+var standaloneSettings = []string{"aggregation", "compositeTools", "groupRef", "incomingAuth", "outgoingAuth"}
 
 // isStandalone reports whether a mapping is a configuration of the vmcp command.
 // One that is merely found in a directory needs more signs, since a chart's values can look alike.
@@ -115,15 +141,14 @@ func isStandalone(h head, how arrival) bool {
 	var backends []head
 	_ = json.Unmarshal(h["backends"], &backends, jsonutil.Lenient)
 	static := len(backends) > 0 && backends[0]["url"] != nil
-	settings := slices.ContainsFunc([]string{"aggregation", "compositeTools", "groupRef", "incomingAuth", "outgoingAuth"},
-		func(key string) bool { return h[key] != nil })
+	settings := slices.ContainsFunc(standaloneSettings, func(key string) bool { return h[key] != nil })
 	return static && settings || how != walked && (static || settings)
 }
 
 // wrap puts a standalone configuration where a VirtualMCPServer has it.
 func (d *Document) wrap(h head) {
 	file := path.Base(d.Locate(nil).File)
-	name, _ := jsontext.AppendQuote(nil, cmp.Or(h.text("name"), strings.TrimSuffix(file, path.Ext(file)))) // it mends bad UTF-8
+	name, _ := jsontext.AppendQuote(nil, cmp.Or(h.text("name"), strings.TrimSuffix(file, path.Ext(file)))) // It mends bad UTF-8.
 	d.Standalone = true
 	d.json = fmt.Appendf(nil, `{"apiVersion":"%s/%s","kind":"%s","metadata":{"name":%s},"spec":{"config":%s}}`,
 		toolhive.Group, toolhive.Versions[0], toolhive.KindVMCP, name, d.json)
@@ -165,7 +190,16 @@ func valueAt(data jsontext.Value, p *toolhive.Path) jsontext.Value {
 	return data
 }
 
-func sameJSON(a, b jsontext.Value) bool {
-	a, b = a.Clone(), b.Clone()
-	return a.Canonicalize(jsonutil.Lenient) == nil && b.Canonicalize(jsonutil.Lenient) == nil && string(a) == string(b)
+// JSON returns the whole object, as it would be applied.
+func (d *Document) JSON() []byte { return d.json }
+
+// canonical returns the one spelling of some JSON, or "" if it is none.
+func canonical(data jsontext.Value) string {
+	data = data.Clone()
+	if data.Canonicalize(jsonutil.Lenient) != nil {
+		return ""
+	}
+	return string(data)
 }
+
+func sameJSON(a, b jsontext.Value) bool { return len(a) > 0 && canonical(a) == canonical(b) }

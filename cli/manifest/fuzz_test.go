@@ -35,7 +35,11 @@ func FuzzRead(f *testing.F) {
 		} else if err != nil {
 			t.Fatalf("an error with no place: %v", err)
 		}
-		for _, d := range set.Variants[0].Documents {
+		documents := set.Standalone
+		for _, namespace := range set.Namespaces {
+			documents = append(documents, namespace.Shared...)
+		}
+		for _, d := range documents {
 			if d.Object.GetName() == "" || d.Object.GetNamespace() == "" {
 				t.Errorf("an object with no name or namespace: %s", d.json)
 			}

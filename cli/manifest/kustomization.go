@@ -12,32 +12,33 @@ import (
 	"vmcp-guard.dev/vmcp-guard/internal/text"
 )
 
-func isKustomization(path string) bool {
-	return slices.Contains(konfig.RecognizedKustomizationFileNames(), filepath.Base(path))
+// A kustomization is a directory's kustomization.yaml.
+type kustomization struct {
+	*types.Kustomization
+	file *node
+	// err is set if Kustomize would refuse it.
+	err error
+	// patches are the files that it names as patches.
+	patches []*node
 }
 
-// kustomizationIn returns the path of a directory's kustomization, or "".
-func kustomizationIn(dir string) string {
-	for _, name := range konfig.RecognizedKustomizationFileNames() {
-		if info, err := os.Stat(filepath.Join(dir, name)); err == nil && !info.IsDir() {
-			return filepath.Join(dir, name)
-		}
-	}
-	return ""
+func isKustomization(path string) bool {
+	return slices.Contains(konfig.RecognizedKustomizationFileNames(), filepath.Base(path))
 }
 
 // remote matches all that Kustomize would hand to git.
 var remote = regexp.MustCompile(`(?is)^(git::|[a-z]+://|github\.com[/:]|[a-z][a-z0-9-]*@.*[:/])`)
 
-// includes returns the entries of a kustomization that may be directories or repositories.
-func includes(k *types.Kustomization) []string {
+// entriesOf returns the entries of a kustomization that may be directories or repositories.
+func entriesOf(k *types.Kustomization) []string {
 	return slices.Concat(k.Resources, k.Components, k.Generators, k.Transformers, k.Validators)
 }
 
 // needs names what a kustomization wants beyond local files, or returns "".
 func needs(k *types.Kustomization) string {
-	if i := slices.IndexFunc(includes(k), remote.MatchString); i >= 0 {
-		return "the remote " + text.Quote(includes(k)[i])
+	entries := entriesOf(k)
+	if i := slices.IndexFunc(entries, remote.MatchString); i >= 0 {
+		return "the remote " + text.Quote(entries[i])
 	}
 	if len(k.HelmCharts) > 0 {
 		return "Helm"
@@ -45,65 +46,88 @@ func needs(k *types.Kustomization) string {
 	return ""
 }
 
-func parseKustomization(data []byte) (*types.Kustomization, error) {
-	var k types.Kustomization
-	err := k.Unmarshal(data)
-	k.FixKustomization() // it moves deprecated fields to their successors
-	return &k, err
-}
-
-// A tree tells which kustomizations include which, without building any.
-type tree struct {
-	nodes map[string]*node
-	// used holds the files and directories that some kustomization lists.
-	used map[string]bool
-}
-
-// A node is a kustomization with all that it includes.
-type node struct {
-	// relevant is set if it may yield a ToolHive object.
-	relevant  bool
-	component bool
-	needs     string
-
-	visiting, cyclic bool
-}
-
-func (t tree) visit(dir string) *node {
-	dir = absolute(dir)
-	if n := t.nodes[dir]; n != nil {
-		n.cyclic = n.cyclic || n.visiting
-		return n
+// loadKustomization reads a directory's kustomization, if it has one, and links all that it names.
+func (r *reader) loadKustomization(dir *node) {
+	for _, name := range konfig.RecognizedKustomizationFileNames() {
+		if info, err := os.Stat(filepath.Join(dir.real, name)); err == nil && !info.IsDir() {
+			dir.kustomization = r.parseKustomization(r.child(dir, name))
+			break
+		}
 	}
-	n := &node{visiting: true}
-	t.nodes[dir] = n
-	defer func() { n.visiting = false }()
+	k := dir.kustomization
+	if k == nil {
+		return
+	}
+	for _, entry := range entriesOf(k.Kustomization) {
+		if !remote.MatchString(entry) && !isInline(entry) {
+			child := r.child(dir, entry)
+			child.listed = true
+			r.include(dir, child)
+		}
+	}
+	for _, path := range patchPaths(k.Kustomization) {
+		patch := r.child(dir, path)
+		patch.listed = true
+		k.patches = append(k.patches, patch)
+	}
+	if len(pinsOfKustomization(k)) > 0 {
+		dir.mark(hasPins)
+	}
+	if k.err != nil {
+		r.includeNeighbours(dir)
+	}
+}
 
-	data, _ := os.ReadFile(kustomizationIn(dir))
-	data, _ = Text(data)
-	k, err := parseKustomization(data)
-	// One that cannot be read is built, which reports the fault.
-	n.relevant, n.component, n.needs = err != nil && len(data) > 0, k.Kind == types.ComponentKind, needs(k)
-	for _, patch := range slices.Concat(k.Patches, k.PatchesJson6902) { //nolint:staticcheck // repositories still have it
+func (r *reader) parseKustomization(file *node) *kustomization {
+	k := &kustomization{Kustomization: &types.Kustomization{}, file: file}
+	data, err := r.textOf(file)
+	if err == nil {
+		err = checkSizes(file, data)
+	}
+	if err == nil {
+		err = k.Unmarshal(data)
+	}
+	k.err = err
+	k.FixKustomization() // It moves deprecated fields to their successors.
+	return k
+}
+
+// includeNeighbours assumes that a kustomization which cannot be read lists the files beside it.
+func (r *reader) includeNeighbours(dir *node) {
+	entries, _ := os.ReadDir(dir.real)
+	for _, entry := range entries {
+		if isManifestName(entry.Name()) && !isKustomization(entry.Name()) {
+			r.include(dir, r.child(dir, entry.Name()))
+		}
+	}
+}
+
+// isInline tells a manifest that is written in the place of a path.
+func isInline(entry string) bool { return containsAny([]byte(entry), "\n", ": ") }
+
+func patchPaths(k *types.Kustomization) []string {
+	var paths []string
+	for _, patch := range slices.Concat(k.Patches, k.PatchesJson6902) { //nolint:staticcheck // Repositories still have it.
 		if patch.Path != "" {
-			t.used[absolute(filepath.Join(dir, patch.Path))] = true
+			paths = append(paths, patch.Path)
 		}
 	}
-	for _, patch := range k.PatchesStrategicMerge { //nolint:staticcheck // as above
-		t.used[absolute(filepath.Join(dir, string(patch)))] = true
-	}
-	for _, entry := range includes(k) {
-		path := absolute(filepath.Join(dir, entry))
-		t.used[path] = true
-		if kustomizationIn(path) != "" {
-			inner := t.visit(path)
-			n.relevant = n.relevant || inner.relevant
-			if n.needs == "" {
-				n.needs = inner.needs
-			}
-		} else if !n.relevant && slices.Contains(k.Resources, entry) && !remote.MatchString(entry) {
-			n.relevant = fileMentionsToolHive(path)
+	for _, patch := range k.PatchesStrategicMerge { //nolint:staticcheck // As above.
+		if !isInline(string(patch)) {
+			paths = append(paths, string(patch))
 		}
 	}
-	return n
+	return paths
+}
+
+// inlineTexts returns the YAML that a kustomization holds as strings.
+func inlineTexts(k *types.Kustomization) []string {
+	texts := entriesOf(k)
+	for _, patch := range slices.Concat(k.Patches, k.PatchesJson6902) { //nolint:staticcheck // As above.
+		texts = append(texts, patch.Patch)
+	}
+	for _, patch := range k.PatchesStrategicMerge { //nolint:staticcheck // As above.
+		texts = append(texts, string(patch))
+	}
+	return texts
 }

@@ -5,6 +5,7 @@ import (
 
 	yamlv3 "go.yaml.in/yaml/v3"
 
+	"vmcp-guard.dev/vmcp-guard/cli/yamledit"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
 )
 
@@ -20,8 +21,10 @@ func (d *Document) Locate(p *toolhive.Path) Position {
 	}
 	best, deepest := Position{}, -1
 	for _, s := range sources {
-		if at, depth := s.locate(d.Field(p)); depth > deepest {
-			best, deepest = at, depth
+		at, depth := s.locate(d.Field(p))
+		if depth > deepest {
+			best = at
+			deepest = depth
 		}
 	}
 	return best
@@ -31,7 +34,7 @@ func (d *Document) Locate(p *toolhive.Path) Position {
 func (c *chunk) root() *yamlv3.Node {
 	if c.tree == nil {
 		c.tree = &yamlv3.Node{}
-		_ = yamlv3.Unmarshal(c.text, c.tree) // what does not parse has no content
+		_ = yamlv3.Unmarshal(c.text, c.tree) // What does not parse has no content.
 	}
 	if len(c.tree.Content) == 0 {
 		return nil
@@ -45,50 +48,20 @@ func (s *source) locate(p *toolhive.Path) (at Position, depth int) {
 	if node == nil {
 		return s.start, 0
 	}
-	mark, outer := node, s.within.Segments()
+	mark := node
+	outer := s.within.Segments()
 	for i, segment := range slices.Concat(outer, p.Segments()) {
-		key, value := child(node, segment, map[*yamlv3.Node]bool{})
+		key, value := yamledit.Child(node, segment)
 		if value == nil {
 			break
 		}
-		mark, node, depth = key, value, max(i+1-len(outer), 0)
+		mark = key
+		node = value
+		depth = max(i+1-len(outer), 0)
 	}
 	at = Position{s.start.File, s.start.Line + mark.Line - 1, mark.Column}
 	if mark.Line == 1 {
 		at.Column += s.start.Column - 1
 	}
 	return at, depth
-}
-
-// child takes one step down, through aliases and merge keys. A list item is its own key.
-func child(node *yamlv3.Node, s toolhive.Segment, seen map[*yamlv3.Node]bool) (key, value *yamlv3.Node) {
-	if node.Alias != nil {
-		node = node.Alias
-	}
-	if node.Kind == yamlv3.SequenceNode && s.Index >= 0 && s.Index < len(node.Content) {
-		return node.Content[s.Index], node.Content[s.Index]
-	}
-	if node.Kind != yamlv3.MappingNode || s.Index >= 0 || seen[node] {
-		return nil, nil
-	}
-	seen[node] = true
-	for i := len(node.Content) - 2; i >= 0; i -= 2 { // of two equal keys, the last counts
-		key, value := node.Content[i], node.Content[i+1]
-		if key.Tag != "!!merge" {
-			if key.Value == s.Key {
-				return key, value
-			}
-			continue
-		}
-		merged := []*yamlv3.Node{value}
-		if value.Kind == yamlv3.SequenceNode {
-			merged = value.Content
-		}
-		for _, from := range merged {
-			if key, value := child(from, s, seen); value != nil {
-				return key, value
-			}
-		}
-	}
-	return nil, nil
 }

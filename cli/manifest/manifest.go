@@ -1,17 +1,15 @@
-// Package manifest reads ToolHive's objects from files, directories, Kustomize
-// directories and streams, and remembers where each field was written.
+// Package manifest reads ToolHive's objects from files, directories and streams as
+// Kustomize, Flux and Argo CD would, and remembers where each field was written.
 // It never uses the network, and runs no other program.
 package manifest
 
 import (
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 	"slices"
 
 	"vmcp-guard.dev/vmcp-guard/toolhive"
-	"vmcp-guard.dev/vmcp-guard/toolhive/crd"
 )
 
 // Stdin is the path that stands for standard input, and StdinName its name in a Position.
@@ -29,14 +27,20 @@ type Options struct {
 	// Unrestricted lets a kustomization read files outside its own directory.
 	Unrestricted bool
 	Stdin        io.Reader
+	// Changes are read in place of the files that they change. It may be nil.
+	Changes *Changes
+	// Dir is the directory that relative paths start from. Empty means the current one.
+	Dir string
 }
 
 // A Set is what some paths hold.
 type Set struct {
-	// Variants has at least one item.
-	Variants []Variant
-	// CRDs are ToolHive's own, if the files have them.
-	CRDs []crd.CRD
+	// Namespaces are sorted by name.
+	Namespaces []Namespace
+	// Standalone are configuration files of the vmcp command. Each is judged alone.
+	Standalone []*Document
+	// CRDs are the JSON of ToolHive's own, if the files have them.
+	CRDs [][]byte
 	// Notes are sentences about what was left out or assumed.
 	Notes []string
 }
@@ -70,9 +74,25 @@ func (e *Error) Error() string { return e.String() + ": " + e.Problem }
 type reader struct {
 	Options
 	Set
+	// nodes holds every file and directory that has been looked at, by its real path.
+	nodes map[string]*node
+	// realPaths remembers where absolute paths lead, once links are followed.
+	realPaths map[string]string
+	// roots are the files and kustomizations at which reading may start.
+	roots []root
 	units []*unit
-	// seen holds the absolute paths of the files and kustomizations already read.
-	seen map[string]bool
+	// deployed holds the deployments that have been followed.
+	deployed map[string]bool
+	// variableSources is filled in when a Flux variable is first needed.
+	variableSources map[variableRef][]variableSource
+	noted           map[string]bool
+}
+
+func newReader(options Options) *reader {
+	return &reader{
+		Options: options, nodes: map[string]*node{}, realPaths: map[string]string{},
+		deployed: map[string]bool{}, noted: map[string]bool{},
+	}
 }
 
 // Read reads each path: a file, a directory, a Kustomize directory, or Stdin.
@@ -82,79 +102,78 @@ func Read(paths []string, options Options) (*Set, error) {
 			return nil, fmt.Errorf("cannot exclude %q: %w", pattern, err)
 		}
 	}
-	r := &reader{Options: options, seen: map[string]bool{}}
+	r := newReader(options)
 	for _, path := range paths {
-		if err := r.readPath(filepath.Clean(path)); err != nil {
+		if err := r.addPath(filepath.Clean(path)); err != nil {
 			return nil, err
 		}
 	}
-	var err error
-	r.Variants, err = r.variants()
+	if err := r.readRoots(); err != nil {
+		return nil, err
+	}
+	r.noteUnread()
 	r.noteNamespaces()
-	return &r.Set, err
+	r.sortIntoNamespaces()
+	return &r.Set, nil
 }
 
-func (r *reader) readPath(path string) error {
+func (r *reader) addPath(path string) error {
 	if path == Stdin {
-		data, err := io.ReadAll(r.Stdin)
+		data, err := readAll(r.Stdin)
 		if err != nil {
-			return fmt.Errorf("reading standard input: %w", err)
+			return fileError(StdinName, err)
 		}
-		return r.readData(r.unit(StdinName, ""), StdinName, data, piped)
+		return r.readData(r.newUnit(origin{path: []string{StdinName}}), &node{path: StdinName}, data, piped)
 	}
-	info, err := os.Stat(path)
+	if isKustomization(path) {
+		if file := r.node(path, r.absolute(path)); file.err != nil {
+			return fileError(path, file.err)
+		}
+		path = filepath.Dir(path)
+	}
+	n := r.node(path, r.absolute(path))
 	switch {
-	case err != nil:
-		return fileError(path, err)
-	case isKustomization(path):
-		return r.build(filepath.Dir(path), filepath.Dir(path))
-	case !info.IsDir():
-		return r.readFile(path, filepath.Dir(path), named)
-	case kustomizationIn(path) != "":
-		return r.build(path, path)
+	case n.info == nil:
+		return fileError(path, n.err)
+	case !n.info.IsDir():
+		r.roots = append(r.roots, root{n, named})
+		return nil
+	case n.kustomization != nil:
+		r.roots = append(r.roots, root{n, named})
+		return r.walk(n, true)
 	default:
-		return r.walk(path)
+		return r.walk(n, false)
 	}
 }
 
-// first reports whether a path is new to the reader.
-func (r *reader) first(path string) bool {
-	path = absolute(path)
-	defer func() { r.seen[path] = true }()
-	return !r.seen[path]
+func (r *reader) absolute(path string) string {
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(r.Dir, path)
+	}
+	if abs, err := filepath.Abs(path); err == nil {
+		return abs
+	}
+	return path
 }
 
 func (r *reader) note(format string, args ...any) {
-	if note := fmt.Sprintf(format, args...); !slices.Contains(r.Notes, note) {
+	note := fmt.Sprintf(format, args...)
+	if !r.noted[note] {
+		r.noted[note] = true
 		r.Notes = append(r.Notes, note)
 	}
 }
 
 // noteNamespaces warns of the usual reason for which a vMCP does not find its backends.
 func (r *reader) noteNamespaces() {
-	var assumed, elsewhere *Document
+	var documents []*Document
 	for _, u := range r.units {
-		for _, d := range u.documents {
-			if d.assumedNamespace && assumed == nil {
-				assumed = d
-			} else if d.Object.GetNamespace() != r.Namespace {
-				elsewhere = d
-			}
-		}
+		documents = append(documents, u.documents...)
 	}
-	if assumed != nil && elsewhere != nil {
+	assumed := slices.IndexFunc(documents, func(d *Document) bool { return d.assumedNamespace })
+	elsewhere := slices.IndexFunc(documents, func(d *Document) bool { return d.Object.GetNamespace() != r.Namespace })
+	if assumed >= 0 && elsewhere >= 0 {
 		r.note("Objects with no namespace, such as %s, were put in %q, apart from those in %q. Pass -n to choose theirs.",
-			toolhive.RefTo(assumed.Object), r.Namespace, elsewhere.Object.GetNamespace())
+			toolhive.RefTo(documents[assumed].Object), r.Namespace, documents[elsewhere].Object.GetNamespace())
 	}
-}
-
-// absolute returns the one name that a file has, however it was reached.
-func absolute(path string) string {
-	if abs, err := filepath.Abs(path); err == nil {
-		path = abs
-	}
-	if resolved, err := filepath.EvalSymlinks(path); err == nil {
-		return resolved
-	}
-	return path
 }

@@ -44,7 +44,8 @@ func (d *Document) Value(p *toolhive.Path) jsontext.Value { return valueAt(d.jso
 // decodeAroundPlaceholders leaves out each placeholder that stands for a number,
 // a boolean or a list, so that the rest of the object is still checked.
 func (d *Document) decodeAroundPlaceholders() (toolhive.Object, error) {
-	for data := d.json; ; {
+	data := d.json
+	for {
 		obj, err := toolhive.Decode(data)
 		if err != nil || obj.Manifest().Malformed == nil || len(d.Blanks) == maxBlanks {
 			return obj, err
@@ -54,30 +55,32 @@ func (d *Document) decodeAroundPlaceholders() (toolhive.Object, error) {
 			return obj, nil
 		}
 		d.Blanks = append(d.Blanks, path)
-		if data, err = blank(data, path.Segments()); err != nil {
+		data, err = blank(data, path.Segments())
+		if err != nil {
 			return nil, err
 		}
 	}
 }
 
 // blank returns data with null at a path that it has.
-func blank(data jsontext.Value, path []toolhive.Segment) (_ jsontext.Value, err error) {
+func blank(data jsontext.Value, path []toolhive.Segment) (jsontext.Value, error) {
 	if len(path) == 0 {
 		return jsontext.Value("null"), nil
 	}
-	if s := path[0]; s.Index < 0 {
+	step := path[0]
+	inner, err := blank(valueAt(data, (*toolhive.Path)(nil).Then(step)), path[1:])
+	if err != nil {
+		return nil, err
+	}
+	if step.Index < 0 {
 		h := headOf(data)
-		if h[s.Key], err = blank(h[s.Key], path[1:]); err != nil {
-			return nil, err
-		}
+		h[step.Key] = inner
 		return json.Marshal(h, jsonutil.Lenient, json.Deterministic(true))
 	}
 	var items []jsontext.Value
 	if err := json.Unmarshal(data, &items, jsonutil.Lenient); err != nil {
 		return nil, err
 	}
-	if items[path[0].Index], err = blank(items[path[0].Index], path[1:]); err != nil {
-		return nil, err
-	}
+	items[step.Index] = inner
 	return json.Marshal(items, jsonutil.Lenient)
 }

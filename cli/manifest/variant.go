@@ -2,106 +2,308 @@ package manifest
 
 import (
 	"fmt"
-	"path/filepath"
+	"maps"
+	"path"
 	"slices"
+	"strings"
 
+	"vmcp-guard.dev/vmcp-guard/internal/text"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
+	"vmcp-guard.dev/vmcp-guard/toolhive/release"
 )
 
-// A Variant is objects that can be in one cluster together. A repository has
-// several if two of its directories, such as a staging and a production overlay,
-// define the same object.
-type Variant struct {
-	// Name is the directory that sets it apart, or "" if it is the only variant.
+// A Namespace is the objects that the files put in one namespace.
+type Namespace struct {
 	Name string
-	// Key is Name below the path that was read, so that two checkouts agree on it.
-	Key       string
+	// Shared are the documents that every variant has.
+	Shared []*Document
+	// Release is the ToolHive that the files pin for all variants, if any.
+	Release release.Release
+	// Variants is empty unless some of the objects cannot be in one cluster together.
+	Variants []Variant
+}
+
+// A Variant is one way in which a namespace is deployed, such as staging or production.
+//
+// Two units are rivals if they define the same object, pin different releases or go to
+// different clusters. The path segments at which rivals part, such as "staging" and
+// "prod", are labels. A variant is a set of labels, and has each unit whose path has no other.
+type Variant struct {
+	// Name is the directory that sets it apart, or else its labels.
+	Name string
+	// Key is its labels, on which two checkouts agree.
+	Key string
+	// Documents are those that it has beside the shared ones.
 	Documents []*Document
+	// Release is the ToolHive that the files pin for it, if any.
+	Release release.Release
 }
 
-// A unit is what is deployed together: a Kustomize build, or the plain files of one directory.
-type unit struct {
-	dir, root string
-	built     bool
-	documents []*Document
+// A definition is one unit's version of something on which a cluster can have only one.
+type definition struct {
+	*unit
+	value string
 }
 
-// unit returns the unit for plain files in dir, which is at or below root.
-func (r *reader) unit(dir, root string) *unit {
-	for _, u := range slices.Backward(r.units) {
-		if u.dir == dir && !u.built {
-			return u
+// labels holds segments. A segment that rivals share elsewhere in their paths is
+// held with all that comes before it.
+type labels map[string]bool
+
+// addBetween adds the segments, from depth on, at which different definitions part.
+func (l labels) addBetween(definitions []definition, depth int) {
+	if !slices.ContainsFunc(definitions, func(d definition) bool { return d.value != definitions[0].value }) {
+		return
+	}
+	branches := map[string][]definition{}
+	// usedBy has the branch in which a segment occurs, or "" if it occurs in several.
+	usedBy := map[string]string{}
+	for _, d := range definitions {
+		branch := d.prefix(depth)
+		branches[branch] = append(branches[branch], d)
+		for _, segment := range d.path {
+			other, seen := usedBy[segment]
+			usedBy[segment] = branch
+			if seen && other != branch {
+				usedBy[segment] = ""
+			}
 		}
 	}
-	r.units = append(r.units, &unit{dir: dir, root: root})
-	return r.units[len(r.units)-1]
+	for branch, members := range branches {
+		ended := depth >= len(members[0].path)
+		switch {
+		case len(branches) == 1:
+		case !ended && usedBy[members[0].path[depth]] == branch:
+			l[members[0].path[depth]] = true
+		default:
+			l[branch] = true
+		}
+		if !ended {
+			l.addBetween(members, depth+1)
+		}
+	}
 }
 
-// An ID names an object across namespaces.
-type ID struct {
-	Namespace string
-	toolhive.Ref
+// prefix returns the path up to and including one segment. Past the last, it ends in a dot.
+func (u *unit) prefix(depth int) string {
+	if depth >= len(u.path) {
+		return "/" + strings.Join(u.path, "/") + "/."
+	}
+	return "/" + strings.Join(u.path[:depth+1], "/")
 }
 
-// IDOf returns the ID of obj.
-func IDOf(obj toolhive.Object) ID { return ID{obj.GetNamespace(), toolhive.RefTo(obj)} }
+// A labelled is a unit with the labels that its path has.
+type labelled struct {
+	*unit
+	// labels is sorted.
+	labels []string
+	// dir is the path up to the last label.
+	dir string
+}
 
-// variants gives each unit that has a rival a variant of its own, with all the units that have none.
-func (r *reader) variants() ([]Variant, error) {
-	owners, rivals := map[ID]*unit{}, map[*unit]bool{}
+func (l labels) on(u *unit) labelled {
+	found := labelled{unit: u}
+	for depth := 0; len(l) > 0 && depth <= len(u.path); depth++ {
+		candidates := []string{u.prefix(depth)}
+		if depth < len(u.path) {
+			candidates = append(candidates, u.path[depth])
+		}
+		for _, candidate := range candidates {
+			if l[candidate] {
+				found.labels = append(found.labels, candidate)
+				found.dir = path.Clean(u.prefix(depth)[1:])
+			}
+		}
+	}
+	slices.Sort(found.labels)
+	found.labels = slices.Compact(found.labels)
+	return found
+}
+
+func isSubset(some, all []string) bool {
+	return !slices.ContainsFunc(some, func(label string) bool { return !slices.Contains(all, label) })
+}
+
+// clusterLabels returns the labels that part clusters and releases. They hold in every namespace.
+func (r *reader) clusterLabels() labels {
+	claims := map[string][]definition{}
 	for _, u := range r.units {
-		if err := u.dropRepeats(); err != nil {
-			return nil, err
+		for key, value := range u.claims {
+			claims[key] = append(claims[key], definition{u, value})
+		}
+		for _, p := range u.pins {
+			key := fmt.Sprint("pin ", p.rank)
+			claims[key] = append(claims[key], definition{u, p.release.Version()})
+		}
+	}
+	found := labels{}
+	for _, definitions := range claims {
+		found.addBetween(definitions, 0)
+	}
+	return found
+}
+
+func (r *reader) sortIntoNamespaces() {
+	documents := map[string]map[*unit][]*Document{}
+	units := map[string][]*unit{}
+	var pinning []*unit
+	for _, u := range r.units {
+		if len(u.pins) > 0 {
+			pinning = append(pinning, u)
 		}
 		for _, d := range u.documents {
-			if d.Standalone || d.Object.Manifest().Kind == toolhive.KindGroup {
-				continue // each of a group's members may bring a copy of it
+			namespace := d.Object.GetNamespace()
+			if documents[namespace] == nil {
+				documents[namespace] = map[*unit][]*Document{}
 			}
-			if owner := owners[IDOf(d.Object)]; owner != nil {
-				if !rivals[u] {
-					r.note("%s and %s both define %s, so each is judged apart from the other.",
-						filepath.ToSlash(owner.dir), filepath.ToSlash(u.dir), toolhive.RefTo(d.Object))
-				}
-				rivals[owner], rivals[u] = true, true
-			} else {
-				owners[IDOf(d.Object)] = u
+			if documents[namespace][u] == nil {
+				units[namespace] = append(units[namespace], u)
 			}
+			documents[namespace][u] = append(documents[namespace][u], d)
 		}
 	}
-	var shared []*Document
-	for _, u := range r.units {
-		if !rivals[u] {
-			shared = append(shared, u.documents...)
-		}
+	s := splitter{reader: r, clusters: r.clusterLabels(), pinning: pinning, explained: map[string]bool{}}
+	for _, name := range slices.Sorted(maps.Keys(units)) {
+		r.Namespaces = append(r.Namespaces, s.split(name, units[name], documents[name]))
 	}
-	var all []Variant
-	for _, u := range r.units {
-		if rivals[u] {
-			key, _ := filepath.Rel(u.root, u.dir)
-			all = append(all, Variant{filepath.ToSlash(u.dir), filepath.ToSlash(key), slices.Concat(shared, u.documents)})
-		}
-	}
-	if len(all) == 0 {
-		all = []Variant{{Documents: shared}}
-	}
-	return all, nil
 }
 
-// dropRepeats keeps one of two equal definitions, and refuses two that differ.
-func (u *unit) dropRepeats() error {
-	first := map[ID]*Document{}
-	var kept []*Document
-	for _, d := range u.documents {
-		switch earlier := first[IDOf(d.Object)]; {
-		case d.Standalone: // each is a world of its own
-			kept = append(kept, d)
-		case earlier == nil:
-			first[IDOf(d.Object)], kept = d, append(kept, d)
-		case !sameJSON(earlier.json, d.json):
-			return &Error{d.Locate(nil), fmt.Sprintf("%s is defined differently at %s; name only one of the two, or --exclude the other",
-				toolhive.RefTo(d.Object), earlier.Locate(nil))}
+// A splitter finds the variants of each namespace.
+type splitter struct {
+	*reader
+	clusters labels
+	// pinning are the units that pin a release, whatever their namespace.
+	pinning []*unit
+	// explained holds the keys of the variants that a note has explained.
+	explained map[string]bool
+}
+
+func (s *splitter) split(name string, units []*unit, documents map[*unit][]*Document) Namespace {
+	all := maps.Clone(s.clusters)
+	rivalries := map[toolhive.Ref][]definition{}
+	for ref, definitions := range definitionsOf(units, documents) {
+		between := labels{}
+		between.addBetween(definitions, 0)
+		maps.Copy(all, between)
+		if len(between) > 0 {
+			rivalries[ref] = definitions
 		}
 	}
-	u.documents = kept
-	return nil
+
+	ns := Namespace{Name: name}
+	var apart []labelled
+	for _, u := range units {
+		found := all.on(u)
+		if len(found.labels) == 0 {
+			ns.Shared = append(ns.Shared, documents[u]...)
+		} else {
+			apart = append(apart, found)
+		}
+	}
+	var sharedPins []*unit
+	for _, u := range s.pinning {
+		if len(s.clusters.on(u).labels) == 0 {
+			sharedPins = append(sharedPins, u)
+		} else {
+			apart = append(apart, s.clusters.on(u))
+		}
+	}
+	ns.Release = pinnedRelease(sharedPins)
+
+	for _, set := range largestSets(apart) {
+		members := without(apart, func(u labelled) bool { return !isSubset(u.labels, set) })
+		v := newVariant(set, members, documents, sharedPins)
+		if len(v.Documents) > 0 || len(ns.Shared) > 0 {
+			ns.Variants = append(ns.Variants, v)
+		}
+	}
+	s.explain(ns.Variants, rivalries)
+	return ns
+}
+
+// definitionsOf returns the definitions of each object that has more than one.
+func definitionsOf(units []*unit, documents map[*unit][]*Document) map[toolhive.Ref][]definition {
+	counts := map[toolhive.Ref]int{}
+	for _, u := range units {
+		for _, d := range documents[u] {
+			counts[toolhive.RefTo(d.Object)]++
+		}
+	}
+	definitions := map[toolhive.Ref][]definition{}
+	for _, u := range units {
+		for _, d := range documents[u] {
+			ref := toolhive.RefTo(d.Object)
+			// Each of a group's members may bring a copy of it.
+			if counts[ref] == 1 || ref.Kind == toolhive.KindGroup {
+				continue
+			}
+			value := canonical(d.json)
+			// Equal servers in two directories are two deployments. Equal settings may just be shared.
+			if ref.Kind == toolhive.KindVMCP || ref.Kind.IsWorkload() {
+				value += u.scope
+			}
+			definitions[ref] = append(definitions[ref], definition{u, value})
+		}
+	}
+	return definitions
+}
+
+// largestSets returns the units' sets of labels, apart from those that are within another.
+func largestSets(units []labelled) [][]string {
+	var sets [][]string
+	for _, u := range units {
+		if !slices.ContainsFunc(sets, func(set []string) bool { return isSubset(u.labels, set) }) {
+			sets = slices.DeleteFunc(sets, func(set []string) bool { return isSubset(set, u.labels) })
+			sets = append(sets, u.labels)
+		}
+	}
+	return sets
+}
+
+func newVariant(set []string, members []labelled, documents map[*unit][]*Document, sharedPins []*unit) Variant {
+	var v Variant
+	var units []*unit
+	dirs := map[string]bool{}
+	seen := map[*unit]bool{}
+	for _, member := range members {
+		if seen[member.unit] {
+			continue
+		}
+		seen[member.unit] = true
+		units = append(units, member.unit)
+		v.Documents = append(v.Documents, documents[member.unit]...)
+		if len(member.labels) == len(set) {
+			dirs[member.dir] = true
+			v.Name = member.dir
+		}
+	}
+	v.Release = pinnedRelease(slices.Concat(units, sharedPins))
+	segments := make([]string, len(set))
+	for i, label := range set {
+		segments[i] = path.Base(label)
+	}
+	v.Key = strings.Join(segments, "+")
+	if len(dirs) != 1 {
+		v.Name = v.Key
+	}
+	return v
+}
+
+// explain says why there are variants, once for all namespaces that have the same ones.
+func (s *splitter) explain(variants []Variant, rivalries map[toolhive.Ref][]definition) {
+	var names []string
+	key := ""
+	for _, v := range variants {
+		names = append(names, v.Name)
+		key += v.Key + "\x00"
+	}
+	if len(variants) < 2 || s.explained[key] {
+		return
+	}
+	s.explained[key] = true
+	reason := "they go to different clusters, or pin different releases"
+	if len(rivalries) > 0 {
+		first := slices.MinFunc(slices.Collect(maps.Keys(rivalries)), func(a, b toolhive.Ref) int { return strings.Compare(a.String(), b.String()) })
+		reason = first.String() + " is defined more than once"
+	}
+	s.note("%s are judged apart, as %s.", text.Join(names), reason)
 }

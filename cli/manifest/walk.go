@@ -8,83 +8,112 @@ import (
 	"strings"
 )
 
-// walk reads a directory that is no kustomization. It builds the kustomizations
-// below it that no other includes, and reads the files that none of them covers.
-func (r *reader) walk(root string) error {
-	var files, kustomized []string
-	// The trailing separator makes it follow a root that is a link.
-	err := filepath.WalkDir(root+string(filepath.Separator), func(path string, entry fs.DirEntry, err error) error {
-		switch path = filepath.Clean(path); {
-		case err != nil:
-			return fileError(path, err)
-		case path != root && r.excluded(root, path), entry.IsDir() && r.isChart(path):
-			if entry.IsDir() {
-				return filepath.SkipDir
-			}
-		case isKustomization(path):
-			kustomized = append(kustomized, filepath.Dir(path))
-		case isManifestFile(path):
-			files = append(files, path)
-		}
-		return nil
-	})
-	if err != nil {
-		return err
-	}
+// A walker looks through one directory that the user named.
+type walker struct {
+	*reader
+	top *node
+}
 
-	tree := tree{nodes: map[string]*node{}, used: map[string]bool{}}
-	for _, dir := range kustomized {
-		tree.visit(dir)
+// walk makes a root of every kustomization and manifest below a directory. If they
+// are bystanders, they are not read, and those that may hold a vMCP get a note.
+func (r *reader) walk(top *node, bystanders bool) error {
+	how := walked
+	if bystanders {
+		how = passedOver
 	}
-	for _, dir := range kustomized {
-		switch n := tree.visit(dir); {
-		case tree.used[absolute(dir)] && !n.cyclic, n.component:
-		case n.relevant:
-			if err := r.build(dir, root); err != nil {
-				return err
-			}
-		case n.needs != "":
-			r.note("%s was not built: it needs %s, and its own files have no ToolHive object.", filepath.ToSlash(dir), n.needs)
-		}
+	return walker{r, top}.visit(top, how)
+}
+
+func (w walker) visit(dir *node, how arrival) error {
+	if dir.walked {
+		return nil
 	}
-	for _, path := range files {
-		switch abs := absolute(path); {
-		case tree.used[abs] || r.seen[abs]:
-		case !slices.Contains(kustomized, filepath.Dir(path)):
-			if err := r.readFile(path, root, walked); err != nil {
-				return err
-			}
-		case fileMentionsToolHive(path):
-			r.note("%s was not checked, as the kustomization beside it does not list it.", filepath.ToSlash(path))
+	dir.walked = how == walked
+	if dir.kustomization != nil || w.chartOf(dir) != nil {
+		w.roots = append(w.roots, root{dir, how})
+	}
+	if w.chartOf(dir) != nil {
+		return nil
+	}
+	entries, err := os.ReadDir(dir.real)
+	if err != nil && dir == w.top {
+		return fileError(dir.path, err)
+	}
+	if err != nil {
+		w.note("%v, so it was not checked.", fileError(dir.path, err))
+	}
+	for _, entry := range entries {
+		if err := w.visitEntry(dir, entry, how); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-func isManifestFile(path string) bool {
-	if !slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(path))) {
-		return false
+func (w walker) visitEntry(dir *node, entry fs.DirEntry, how arrival) error {
+	name := entry.Name()
+	isLink := entry.Type()&fs.ModeSymlink != 0
+	switch {
+	case name == ".git", name == "node_modules", isKustomization(name):
+		return nil
+	case !entry.IsDir() && !isLink && !isManifestName(name) && !isTemplateName(name):
+		return nil
+	case w.excluded(w.top.path, filepath.Join(dir.path, name)):
+		return nil
+	case isHidden(name):
+		how = passedOver
 	}
-	info, err := os.Stat(path)
-	return err == nil && info.Mode().IsRegular()
+	n := w.child(dir, name)
+	switch {
+	case n.isDir() && isLink && (how == passedOver || isWithin(w.top.real, n.real)):
+		return nil // A link back up would lead out of what the user named.
+	case n.isDir():
+		return w.visit(n, how)
+	case isTemplateName(name):
+		how = passedOver
+	case !isManifestName(name):
+		return nil
+	case dir.kustomization != nil && how == walked:
+		how = besideKustomization
+	}
+	w.scan(n)
+	if n.holds != 0 || n.err != nil {
+		w.roots = append(w.roots, root{n, how})
+	}
+	return nil
 }
 
-func (r *reader) excluded(root, path string) bool {
-	name := filepath.Base(path)
-	below, _ := filepath.Rel(root, path)
-	return name[0] == '.' || name == "node_modules" || slices.ContainsFunc(r.Exclude, func(pattern string) bool {
-		return slices.ContainsFunc([]string{name, below, path}, func(candidate string) bool {
-			matched, _ := filepath.Match(filepath.Clean(pattern), candidate) // Read has checked the pattern
-			return matched
-		})
-	})
+// isWithin reports whether an absolute path is dir, or lies below it.
+func isWithin(path, dir string) bool {
+	below, err := filepath.Rel(dir, path)
+	return err == nil && filepath.IsLocal(below)
 }
 
-// isChart reports whether dir is a Helm chart, whose templates are not YAML yet.
-func (r *reader) isChart(dir string) bool {
-	if _, err := os.Stat(filepath.Join(dir, "Chart.yaml")); err != nil {
+func isHidden(name string) bool { return strings.HasPrefix(name, ".") }
+
+func isManifestName(name string) bool {
+	return slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(name)))
+}
+
+// isTemplateName reports whether some other program may make manifests of the file.
+func isTemplateName(name string) bool {
+	extensions := []string{".j2", ".jinja", ".tpl", ".tmpl", ".gotmpl", ".template", ".jsonnet", ".libsonnet", ".cue", ".tf"}
+	return slices.Contains(extensions, strings.ToLower(filepath.Ext(name)))
+}
+
+// excluded reports whether --exclude matches a path, its name, or its part below top.
+func (r *reader) excluded(top, path string) bool {
+	if len(r.Exclude) == 0 {
 		return false
 	}
-	r.note("%s is a Helm chart, and was not checked. Run: helm template %[1]s | vmcp-guard check -", filepath.ToSlash(dir))
-	return true
+	below, _ := filepath.Rel(top, path)
+	for _, pattern := range r.Exclude {
+		for _, candidate := range []string{filepath.Base(path), below, path} {
+			// Read has checked the pattern.
+			if matched, _ := filepath.Match(filepath.Clean(pattern), candidate); matched {
+				return true
+			}
+		}
+	}
+	return false
 }

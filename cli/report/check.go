@@ -15,8 +15,14 @@ import (
 type Check struct {
 	Findings []Finding `json:"findings"`
 	Servers  []Server  `json:"servers"`
+	// Releases are those that were assumed, each once.
+	Releases []Release `json:"releases"`
 	Notes    []string  `json:"notes"`
 	Summary  Summary   `json:"summary"`
+	// Fixed is set with --fix.
+	Fixed *Fixed `json:"fixed,omitzero"`
+	// Alone counts the definitions and tool configs that no vMCP uses.
+	Alone int `json:"-"`
 }
 
 // Summary counts findings. The unverified ones are among the others.
@@ -42,6 +48,18 @@ type Finding struct {
 	// UsedBy names the vMCPs through which a finding in another object was found.
 	UsedBy   []string `json:"usedBy,omitempty"`
 	Variants []string `json:"variants,omitempty"`
+	// AlsoIn names, as NAMESPACE/NAME, the other objects that are built from the same text and have the same fault.
+	AlsoIn []string `json:"alsoIn,omitempty"`
+	// Backends are those whose tools are unknown, if the finding is about that.
+	Backends []string `json:"backends,omitempty"`
+	// Template is the Helm template that the object was rendered from.
+	Template string `json:"template,omitzero"`
+	// Fixable is set if the finding has a fix that --fix would try.
+	Fixable bool `json:"fixable,omitzero"`
+	// NotFixed says why --fix left it.
+	NotFixed string `json:"notFixed,omitzero"`
+	// Fixes are the ways to end it, each as changes to files. Only SARIF has them.
+	Fixes [][]manifest.FileChange `json:"-"`
 }
 
 // Add appends a finding, and counts it.
@@ -59,7 +77,11 @@ func (c *Check) Add(f Finding) {
 
 // subject gives the rule, the object and the field.
 func (f *Finding) subject() string {
-	s := fmt.Sprintf("[%s] %s %s", f.Rule, f.Kind, word(f.Namespace+"/"+f.Name))
+	objects := []string{word(f.Namespace + "/" + f.Name)}
+	for _, other := range f.AlsoIn {
+		objects = append(objects, word(other))
+	}
+	s := fmt.Sprintf("[%s] %s %s", f.Rule, f.Kind, text.Join(objects))
 	if f.Field != "" {
 		s += ", " + f.Field
 	}
@@ -70,30 +92,54 @@ func (f *Finding) subject() string {
 }
 
 func (f *Finding) sentences() []string {
-	return slices.DeleteFunc([]string{f.Message, f.Remedy, f.Note}, func(s string) bool { return s == "" })
+	return slices.DeleteFunc([]string{f.Message, f.Remedy, f.Note, f.NotFixed}, func(s string) bool { return s == "" })
 }
 
 // String is the finding on one line, without its position.
 func (f *Finding) String() string { return f.subject() + ": " + strings.Join(f.sentences(), " ") }
 
-// inFile reports whether a CI system can show the finding beside a file.
-func (f *Finding) inFile() bool { return f.File != "" && f.File != manifest.StdinName }
+// fileForCI returns where a CI system can show the finding, which is nowhere if File is empty.
+// A template's lines are not those of its output, so a finding goes at its top.
+func (f *Finding) fileForCI() manifest.Position {
+	switch {
+	case f.Template != "":
+		return manifest.Position{File: f.Template, Line: 1, Column: 1}
+	case f.File == manifest.StdinName:
+		return manifest.Position{}
+	default:
+		return f.Position
+	}
+}
 
-// notes are all that qualifies the verdict.
+// notes are all that qualifies the verdict, and that no finding says.
 func (c *Check) notes() []string {
-	notes := slices.Clone(c.Notes)
+	reported := map[string]bool{}
+	for _, f := range c.Findings {
+		for _, name := range f.Backends {
+			reported[name] = true
+		}
+	}
+	var backends []Backend
 	for _, s := range c.Servers {
-		for _, sentence := range s.evidence() {
-			if !slices.Contains(notes, sentence) {
-				notes = append(notes, sentence)
+		for _, b := range s.Backends {
+			if b.Known || !reported[b.Name] {
+				backends = append(backends, b)
 			}
 		}
+	}
+	notes := slices.Concat(c.Notes, describeEvidence(backends))
+	for _, r := range c.Releases {
+		notes = append(notes, r.sentence())
 	}
 	return notes
 }
 
 func (c *Check) verdict() string {
-	verdict := "Checked " + text.Count(len(c.Servers), "vMCP") + ": "
+	verdict := "Checked " + text.Count(len(c.Servers), "vMCP")
+	if c.Alone > 0 {
+		verdict += fmt.Sprintf(", and %s that no vMCP uses", text.Count(c.Alone, "object"))
+	}
+	verdict += ": "
 	if len(c.Findings) == 0 {
 		return verdict + "no findings."
 	}
@@ -101,18 +147,31 @@ func (c *Check) verdict() string {
 	if n := c.Summary.Unverified; n > 0 {
 		verdict += fmt.Sprintf(" %s could not be verified.", text.Count(n, "thing"))
 	}
+	fixable := 0
+	for _, f := range c.Findings {
+		if f.Fixable {
+			fixable++
+		}
+	}
+	if fixable > 0 && c.Fixed == nil {
+		verdict += fmt.Sprintf(" Try --fix for %d of the findings.", fixable)
+	}
 	return verdict
 }
 
 // Text writes findings as a compiler would.
 func (c *Check) Text(p *Page) {
 	for _, f := range c.Findings {
-		tint, at := yellow, ""
+		tint := yellow
 		if f.Level == policy.Deny {
 			tint = red
 		}
+		at := ""
 		if f.File != "" {
 			at = f.Position.String() + ": "
+		}
+		if f.Template != "" {
+			at += "(from " + f.Template + ") "
 		}
 		p.line(tint, "%s%s %s", at, f.Level, f.subject())
 		for _, sentence := range f.sentences() {

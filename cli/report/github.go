@@ -29,8 +29,8 @@ func (c *Check) GitHub(p *Page) {
 	}
 	for _, f := range c.Findings {
 		properties := "title=vmcp-guard " + string(f.Rule)
-		if f.inFile() {
-			properties = fmt.Sprintf("file=%s,line=%d,col=%d,%s", commandProperty.Replace(text.Plain(f.File, maxLine)), f.Line, f.Column, properties)
+		if at := f.fileForCI(); at.File != "" {
+			properties = fmt.Sprintf("file=%s,line=%d,col=%d,%s", commandProperty.Replace(text.Plain(at.File, maxLine)), at.Line, at.Column, properties)
 		}
 		command(severity(f.Level), properties, f.String())
 	}

@@ -16,6 +16,7 @@ import (
 	"vmcp-guard.dev/vmcp-guard/catalog"
 	"vmcp-guard.dev/vmcp-guard/internal/jsonutil"
 	"vmcp-guard.dev/vmcp-guard/internal/text"
+	"vmcp-guard.dev/vmcp-guard/toolhive/release"
 )
 
 // A Server names a vMCP, and says what is known of its backends.
@@ -24,7 +25,27 @@ type Server struct {
 	Name      string `json:"name"`
 	// Variant is the directory in which it is so, if others define it too.
 	Variant  string    `json:"variant,omitzero"`
+	Release  Release   `json:"release"`
 	Backends []Backend `json:"backends"`
+}
+
+// A Release is the ToolHive that a report assumes.
+type Release struct {
+	Version string `json:"version"`
+	// Detected is false if nothing told which release is installed.
+	Detected bool `json:"detected"`
+	// Origin says how it is known, if it is.
+	Origin string `json:"origin,omitzero"`
+}
+
+// ReleaseOf describes a release.
+func ReleaseOf(r release.Release) Release { return Release{r.Version(), r.Known(), r.Origin} }
+
+func (r Release) sentence() string {
+	if !r.Detected {
+		return "Assumed ToolHive " + r.Version + ", the newest that is modelled. Pass --toolhive-version if you run another."
+	}
+	return "Assumed ToolHive " + r.Version + ", " + r.Origin + "."
 }
 
 func (s *Server) String() string { return word(s.Namespace+"/"+s.Name) + inVariants(s.Variant) }
@@ -42,21 +63,34 @@ type Backend struct {
 	Known bool `json:"known"`
 }
 
-// evidence returns a sentence for each way in which the server's backends were not live.
+// evidence returns the sentences that say what the server's tools were worked out from.
 func (s *Server) evidence() []string {
+	sentences := describeEvidence(s.Backends)
+	if s.Release.Version != "" {
+		sentences = append(sentences, s.Release.sentence())
+	}
+	return sentences
+}
+
+// describeEvidence returns a sentence for each way in which some backends were not live.
+func describeEvidence(backends []Backend) []string {
 	type cause struct {
 		evidence catalog.Evidence
 		reason   string
 	}
 	var causes []cause
 	names := map[cause][]string{}
-	for _, b := range s.Backends {
-		if c := (cause{b.Evidence, b.Reason}); b.Evidence != catalog.Live {
-			if names[c] == nil {
-				causes = append(causes, c)
-			}
-			names[c] = append(names[c], b.Name)
+	seen := map[Backend]bool{}
+	for _, b := range backends {
+		if b.Evidence == catalog.Live || seen[b] {
+			continue
 		}
+		seen[b] = true
+		c := cause{b.Evidence, b.Reason}
+		if names[c] == nil {
+			causes = append(causes, c)
+		}
+		names[c] = append(names[c], b.Name)
 	}
 	var sentences []string
 	for _, c := range causes {

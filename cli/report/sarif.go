@@ -1,12 +1,15 @@
 package report
 
 import (
+	"cmp"
 	"net/url"
 	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"vmcp-guard.dev/vmcp-guard/cli/manifest"
+	"vmcp-guard.dev/vmcp-guard/docs"
 	"vmcp-guard.dev/vmcp-guard/policy"
 )
 
@@ -35,7 +38,13 @@ type (
 	sarifRule struct {
 		ID      policy.ID  `json:"id"`
 		Summary sarifText  `json:"shortDescription"`
+		Help    sarifHelp  `json:"help"`
+		HelpURI string     `json:"helpUri"`
 		Default sarifLevel `json:"defaultConfiguration"`
+	}
+	sarifHelp struct {
+		Text     string `json:"text"`
+		Markdown string `json:"markdown,omitzero"`
 	}
 	sarifLevel struct {
 		Level string `json:"level"`
@@ -52,20 +61,36 @@ type (
 		RuleIndex   int       `json:"ruleIndex"`
 		sarifNotice `json:",inline"`
 		Locations   [1]sarifLocation `json:"locations"`
+		Fixes       []sarifFix       `json:"fixes,omitempty"`
 	}
 	sarifLocation struct {
 		Physical struct {
-			Artifact struct {
-				URI string `json:"uri"`
-			} `json:"artifactLocation"`
-			Region struct {
-				Line   int `json:"startLine"`
-				Column int `json:"startColumn"`
-			} `json:"region"`
-		} `json:"physicalLocation,omitzero"`
+			Artifact sarifArtifact `json:"artifactLocation"`
+			Region   sarifRegion   `json:"region"`
+		} `json:"physicalLocation"`
 		Logical [1]struct {
 			Name string `json:"fullyQualifiedName"`
 		} `json:"logicalLocations"`
+	}
+	sarifArtifact struct {
+		URI string `json:"uri"`
+	}
+	sarifRegion struct {
+		Line      int `json:"startLine"`
+		Column    int `json:"startColumn"`
+		EndLine   int `json:"endLine,omitzero"`
+		EndColumn int `json:"endColumn,omitzero"`
+	}
+	sarifFix struct {
+		Description sarifText     `json:"description"`
+		Changes     []sarifChange `json:"artifactChanges"`
+	}
+	sarifChange struct {
+		Artifact     sarifArtifact `json:"artifactLocation"`
+		Replacements [1]struct {
+			Deleted  sarifRegion `json:"deletedRegion"`
+			Inserted sarifText   `json:"insertedContent"`
+		} `json:"replacements"`
 	}
 )
 
@@ -77,27 +102,77 @@ func sarifMessage(s string) sarifText { return sarifText{sarifSyntax.Replace(Lin
 // SARIF writes a log for code scanning.
 func (c *Check) SARIF(p *Page, version string) error {
 	run := sarifRun{ColumnKind: "unicodeCodePoints"}
-	driver, invocation := &run.Tool.Driver, &run.Invocations[0]
-	driver.Name, driver.Version, invocation.Successful = "vmcp-guard", version, true
+	driver := &run.Tool.Driver
+	driver.Name = "vmcp-guard"
+	driver.Version = version
 	for _, rule := range policy.Rules() {
-		driver.Rules = append(driver.Rules, sarifRule{rule.ID, sarifText{rule.Summary}, sarifLevel{severity(rule.Default)}})
+		driver.Rules = append(driver.Rules, sarifRule{
+			ID: rule.ID, Summary: sarifText{rule.Summary}, Default: sarifLevel{severity(rule.Default)}, HelpURI: docs.RuleURL(string(rule.ID)),
+			Help: sarifHelp{"Run: vmcp-guard explain " + string(rule.ID), docs.Rule(string(rule.ID))},
+		})
 	}
+	invocation := &run.Invocations[0]
+	invocation.Successful = true
 	for _, note := range c.notes() {
 		invocation.Notes = append(invocation.Notes, sarifNotice{"note", sarifMessage(note)})
 	}
 	for _, f := range c.Findings {
-		var at sarifLocation
-		at.Logical[0].Name = f.Namespace + "/" + string(f.Kind) + "/" + f.Name
-		if f.inFile() {
-			at.Physical.Artifact.URI = fileURI(f.File)
-			at.Physical.Region.Line, at.Physical.Region.Column = f.Line, f.Column
-		}
 		run.Results = append(run.Results, sarifResult{
 			RuleID: f.Rule, RuleIndex: slices.IndexFunc(driver.Rules, func(r sarifRule) bool { return r.ID == f.Rule }),
-			sarifNotice: sarifNotice{severity(f.Level), sarifMessage(f.String())}, Locations: [1]sarifLocation{at},
+			sarifNotice: sarifNotice{severity(f.Level), sarifMessage(f.String())}, Locations: [1]sarifLocation{f.sarifLocation()}, Fixes: f.sarifFixes(),
 		})
 	}
 	return JSON(p, sarifLog{"https://json.schemastore.org/sarif-2.1.0.json", "2.1.0", []sarifRun{run}})
+}
+
+// sarifLocation makes a path up for what is in no file, since GitHub refuses a whole log if one result has none.
+func (f *Finding) sarifLocation() sarifLocation {
+	var location sarifLocation
+	name := f.Namespace + "/" + string(f.Kind) + "/" + f.Name
+	location.Logical[0].Name = name
+	at := f.fileForCI()
+	switch {
+	case at.File != "":
+	case f.File == manifest.StdinName:
+		at = manifest.Position{File: "stdin", Line: f.Line, Column: f.Column}
+	default:
+		at.File = "cluster/" + name
+	}
+	location.Physical.Artifact.URI = fileURI(at.File)
+	location.Physical.Region = sarifRegion{Line: max(at.Line, 1), Column: max(at.Column, 1)}
+	return location
+}
+
+func (f *Finding) sarifFixes() []sarifFix {
+	var fixes []sarifFix
+	for _, files := range f.Fixes {
+		fix := sarifFix{Description: sarifMessage(cmp.Or(f.Remedy, f.Message))}
+		for _, file := range files {
+			fix.Changes = append(fix.Changes, sarifChangeOf(file))
+		}
+		fixes = append(fixes, fix)
+	}
+	return fixes
+}
+
+// sarifChangeOf replaces the lines from the first that differs to the last.
+func sarifChangeOf(file manifest.FileChange) sarifChange {
+	before, after := linesOf(file.Before), linesOf(file.After)
+	first := 1
+	for len(before) > 0 && len(after) > 0 && before[0] == after[0] {
+		before = before[1:]
+		after = after[1:]
+		first++
+	}
+	for len(before) > 0 && len(after) > 0 && before[len(before)-1] == after[len(after)-1] {
+		before = before[:len(before)-1]
+		after = after[:len(after)-1]
+	}
+	end := manifest.Position{Line: first, Column: 1}.After([]byte(strings.Join(before, "")))
+	change := sarifChange{Artifact: sarifArtifact{fileURI(file.Path)}}
+	change.Replacements[0].Deleted = sarifRegion{first, 1, end.Line, end.Column}
+	change.Replacements[0].Inserted.Text = strings.Join(after, "")
+	return change
 }
 
 func fileURI(file string) string {

@@ -1,11 +1,13 @@
-// Package snapshot is the file that carries backends' catalogs to a place with no cluster.
-// It holds no address, header or time, so it has no secret and changes only when a backend does.
+// Package snapshot is the file that carries backends' tool lists to a place with no cluster.
+// It holds no address, header, setting or time, so it changes only when a backend does.
 package snapshot
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/go-json-experiment/json"
@@ -21,7 +23,7 @@ import (
 const (
 	format = "vmcp-guard-snapshot"
 	// Version is the newest format. Every release reads all earlier ones.
-	Version = 1
+	Version = 2
 )
 
 type header struct {
@@ -34,8 +36,20 @@ type file struct {
 	Backends []*Backend `json:"backends"`
 }
 
-// A Snapshot holds one entry for each backend.
-type Snapshot map[Key]*Backend
+// fileVersion1 has an entry for each backend, and no digest of its settings.
+type fileVersion1 struct {
+	Backends []*struct {
+		Key     `json:",inline"`
+		Backend `json:",inline"`
+	} `json:"backends"`
+}
+
+// A Snapshot holds tool lists. The zero value is empty.
+type Snapshot struct {
+	Backends []*Backend
+	// byImage indexes Backends.
+	byImage map[string][]*Backend
+}
 
 // A Key names a backend. A static one has no Kind, and Server is the vMCP that lists it.
 type Key struct {
@@ -53,13 +67,20 @@ func KeyOf(b *resolve.Backend) Key {
 	return Key{Namespace: b.Namespace, Name: b.Name, Kind: b.Place.Object.Kind}
 }
 
-// A Backend is the saved catalog of one backend.
+func compareKeys(a, b Key) int {
+	return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Server, b.Server))
+}
+
+// A Backend is one saved tool list.
 type Backend struct {
-	Key `json:",inline"`
+	// ListedAs are the backends that gave this list, sorted.
+	ListedAs []Key `json:"listedAs"`
 	// Image is what an MCPServer ran when it was listed.
-	Image   string             `json:"image,omitzero"`
-	Through catalog.ToolConfig `json:"through,omitzero"`
-	Notes   []string           `json:"notes,omitempty"`
+	Image string `json:"image,omitzero"`
+	// Settings is Identity.Settings. It is empty in an entry that comes from version 1.
+	Settings string             `json:"settings,omitzero"`
+	Through  catalog.ToolConfig `json:"through,omitzero"`
+	Notes    []string           `json:"notes,omitempty"`
 	// Ambiguous are the names under which the backend listed different tools.
 	Ambiguous []string       `json:"ambiguous,omitempty"`
 	Tools     jsontext.Value `json:"tools"`
@@ -81,23 +102,23 @@ type tool struct {
 }
 
 // NewBackend records a catalog whose tools have Raw.
-func NewBackend(b *resolve.Backend, c catalog.Catalog) (*Backend, error) {
-	e := &Backend{Key: KeyOf(b), Through: c.Through, Notes: c.Notes, catalog: c}
-	if b.Workload != nil {
-		e.Image = b.Workload.Body().Spec.Image
-	}
+func NewBackend(b *resolve.Backend, identity Identity, c catalog.Catalog) (*Backend, error) {
+	e := &Backend{ListedAs: []Key{KeyOf(b)}, Image: identity.Image, Settings: identity.Settings, Through: c.Through, Notes: c.Notes, catalog: c}
 	tools := make([]tool, len(c.Tools))
 	for i, listed := range c.Tools {
 		raw := jsontext.Value(listed.Raw)
 		err := raw.Format(jsonutil.Lenient, jsontext.ReorderRawObjects(true))
-		if err = errors.Join(err, json.Unmarshal(raw, &tools[i], jsonutil.Lenient)); err != nil {
+		err = errors.Join(err, json.Unmarshal(raw, &tools[i], jsonutil.Lenient))
+		if err != nil {
 			return nil, fmt.Errorf("saving tool %s of %s: %w", text.Quote(listed.Name), text.Quote(b.Name), err)
 		}
-		if listed.Ambiguous { // keep only what the twins agree on
+		// Of tools that share a name, only what they agree on is kept.
+		if listed.Ambiguous {
 			e.Ambiguous = append(e.Ambiguous, listed.Name)
 			tools[i].Annotations = listed.Hints
 			if listed.Input == "" && listed.Output == "" {
-				tools[i].InputSchema, tools[i].OutputSchema = nil, nil
+				tools[i].InputSchema = nil
+				tools[i].OutputSchema = nil
 			}
 		}
 	}
@@ -106,54 +127,115 @@ func NewBackend(b *resolve.Backend, c catalog.Catalog) (*Backend, error) {
 	return e, err
 }
 
-// Encode returns the file's content.
-func (s Snapshot) Encode() ([]byte, error) {
-	f := file{header: header{format, Version}}
-	for _, e := range s {
-		f.Backends = append(f.Backends, e)
+// SameTools reports whether two entries have the same list, under the same tool config.
+func (e *Backend) SameTools(other *Backend) bool {
+	mine, theirs := e.Tools.Clone(), other.Tools.Clone()
+	err := errors.Join(mine.Canonicalize(jsonutil.Lenient), theirs.Canonicalize(jsonutil.Lenient))
+	return err == nil && bytes.Equal(mine, theirs) && sameToolConfig(e.Through, other.Through)
+}
+
+func sameToolConfig(a, b catalog.ToolConfig) bool {
+	return slices.Equal(a.Allow, b.Allow) && maps.Equal(a.Rename, b.Rename)
+}
+
+// Add stores a list once, however many backends gave it.
+func (s *Snapshot) Add(e *Backend) {
+	for _, other := range s.byImage[e.Image] {
+		if other.Settings == e.Settings && other.SameTools(e) {
+			other.ListedAs = slices.Concat(other.ListedAs, e.ListedAs)
+			slices.SortFunc(other.ListedAs, compareKeys)
+			other.ListedAs = slices.Compact(other.ListedAs)
+			return
+		}
 	}
-	slices.SortFunc(f.Backends, func(a, b *Backend) int {
-		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Server, b.Server))
+	s.insert(new(*e))
+}
+
+func (s *Snapshot) insert(e *Backend) {
+	if s.byImage == nil {
+		s.byImage = map[string][]*Backend{}
+	}
+	s.Backends = append(s.Backends, e)
+	s.byImage[e.Image] = append(s.byImage[e.Image], e)
+}
+
+// Encode returns the file's content.
+func (s *Snapshot) Encode() ([]byte, error) {
+	f := file{header{format, Version}, slices.Clone(s.Backends)}
+	slices.SortStableFunc(f.Backends, func(a, b *Backend) int {
+		return cmp.Or(compareKeys(a.ListedAs[0], b.ListedAs[0]), cmp.Compare(a.Image, b.Image), cmp.Compare(a.Settings, b.Settings))
 	})
 	data, err := json.Marshal(f, jsonutil.Lenient, json.Deterministic(true), jsontext.WithIndent("  "))
 	return append(data, '\n'), err
 }
 
-// Decode reads a file's content.
-func Decode(data []byte) (Snapshot, error) {
-	var f file
-	switch err := json.Unmarshal(data, &f.header); {
-	case err != nil:
-		return nil, fmt.Errorf("not a snapshot: %w", err)
-	case f.Format != format || f.Version < 1:
+// Decode reads a file's content, in any version up to Version.
+func Decode(data []byte) (*Snapshot, error) {
+	var h header
+	err := json.Unmarshal(data, &h)
+	switch {
+	case err != nil || h.Format != format || h.Version < 1:
 		return nil, errors.New("not a snapshot: make one with vmcp-guard snapshot")
-	case f.Version > Version:
-		return nil, fmt.Errorf("the snapshot has format version %d, and this vmcp-guard reads up to version %d: upgrade vmcp-guard", f.Version, Version)
+	case h.Version > Version:
+		return nil, fmt.Errorf("the snapshot has format version %d, and this vmcp-guard reads up to version %d: upgrade vmcp-guard", h.Version, Version)
 	}
-	if err := json.Unmarshal(data, &f); err != nil {
+	entries, err := decodeEntries(data, h.Version)
+	if semantic, ok := errors.AsType[*json.SemanticError](err); ok {
+		return nil, fmt.Errorf("the snapshot is damaged: the value at %s has the wrong type", text.Quote(string(semantic.JSONPointer)))
+	}
+	if err != nil {
 		return nil, fmt.Errorf("the snapshot is damaged: %w", err)
 	}
-	s := Snapshot{}
-	for _, e := range f.Backends {
-		if e == nil || s[e.Key] != nil {
-			return nil, errors.New("the snapshot is damaged: a backend is null, or is there twice")
+	s := &Snapshot{}
+	for _, e := range entries {
+		if e == nil || len(e.ListedAs) == 0 {
+			return nil, errors.New("the snapshot is damaged: an entry names no backend")
 		}
-		var err error
-		if e.catalog, err = catalog.Parse(catalog.LastKnown, e.Tools); err != nil {
-			return nil, fmt.Errorf("the snapshot is damaged: the tool list of %s %w", text.Quote(e.Name), err)
+		if err := e.parseTools(); err != nil {
+			return nil, fmt.Errorf("the snapshot is damaged: the tool list of %s %w", text.Quote(e.ListedAs[0].Name), err)
 		}
-		e.catalog.Through = e.Through
-		for _, note := range e.Notes {
-			if note = text.Plain(note, 1000); !slices.Contains(e.catalog.Notes, note) {
-				e.catalog.Notes = append(e.catalog.Notes, note)
-			}
-		}
-		for _, name := range e.Ambiguous {
-			if t := e.catalog.Find(name); t != nil {
-				t.Ambiguous = true
-			}
-		}
-		s[e.Key] = e
+		s.insert(e)
 	}
 	return s, nil
+}
+
+func decodeEntries(data []byte, version int) ([]*Backend, error) {
+	if version > 1 {
+		var f file
+		err := json.Unmarshal(data, &f)
+		return f.Backends, err
+	}
+	var f fileVersion1
+	if err := json.Unmarshal(data, &f); err != nil {
+		return nil, err
+	}
+	entries := make([]*Backend, len(f.Backends))
+	for i, old := range f.Backends {
+		if old != nil {
+			old.ListedAs = []Key{old.Key}
+			entries[i] = &old.Backend
+		}
+	}
+	return entries, nil
+}
+
+func (e *Backend) parseTools() error {
+	parsed, err := catalog.Parse(catalog.LastKnown, e.Tools)
+	if err != nil {
+		return err
+	}
+	parsed.Through = e.Through
+	for _, note := range e.Notes {
+		note = text.Plain(note, 1000)
+		if !slices.Contains(parsed.Notes, note) {
+			parsed.Notes = append(parsed.Notes, note)
+		}
+	}
+	for _, name := range e.Ambiguous {
+		if t := parsed.Find(name); t != nil {
+			t.Ambiguous = true
+		}
+	}
+	e.catalog = parsed
+	return nil
 }

@@ -57,7 +57,8 @@ func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
 		_ = resp.Body.Close()
 		t.asLocal.Store(true)
 		if req.GetBody != nil {
-			if local.Body, err = req.GetBody(); err != nil {
+			local.Body, err = req.GetBody()
+			if err != nil {
 				return nil, err
 			}
 		}

@@ -16,9 +16,12 @@ import (
 var version string
 
 func main() {
-	klog.SetLogger(logr.Discard()) // client-go logs what it also returns
+	klog.SetLogger(logr.Discard()) // What client-go logs, it also returns.
 	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(400) // a run is short, and mostly parsing
+		debug.SetGCPercent(400) // A run is short, and mostly parsing.
+	}
+	if os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(256 << 20) // From here on, it collects more often instead of growing.
 	}
 	os.Exit(cli.Main(os.Args, version, cli.Streams{In: os.Stdin, Out: os.Stdout, Err: os.Stderr}))
 }

@@ -8,7 +8,7 @@ import (
 )
 
 func TestChosenURLsReachPrivateAddressesButNoMetadata(t *testing.T) {
-	s, err := newSource(&input{app: &app{}, allowCIDRs: []string{"0.0.0.0/0"}}, nil)
+	s, err := newLister(&input{app: &app{}, allowCIDRs: []string{"0.0.0.0/0"}}, nil)
 	if err != nil {
 		t.Fatal(err)
 	}

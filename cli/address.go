@@ -1,0 +1,121 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"net/url"
+	"strconv"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"vmcp-guard.dev/vmcp-guard/catalog"
+	"vmcp-guard.dev/vmcp-guard/cli/manifest"
+	"vmcp-guard.dev/vmcp-guard/cli/stdio"
+	"vmcp-guard.dev/vmcp-guard/internal/jsonutil"
+	"vmcp-guard.dev/vmcp-guard/toolhive/resolve"
+)
+
+// A backendName is NAME, or NAMESPACE/NAME.
+type backendName string
+
+func (n backendName) matches(namespace, name string) bool {
+	return string(n) == name || string(n) == namespace+"/"+name
+}
+
+// An address is one --backend.
+type address struct {
+	name backendName
+	// url is a stand-in that is never dialled, if process or tools is set.
+	url *url.URL
+	// process is set for stdio:COMMAND, and tools for file:PATH.
+	process *stdio.Server
+	tools   *catalog.Catalog
+	used    bool
+}
+
+func (a *address) transport() string {
+	if strings.HasSuffix(a.url.Path, "/sse") {
+		return resolve.SSE
+	}
+	return resolve.StreamableHTTP
+}
+
+var errAddressForm = errors.New("--backend takes NAME=URL, NAME=stdio:COMMAND or NAME=file:PATH, such as files=http://localhost:8080/mcp")
+
+// parseAddresses never quotes a URL or a command's arguments, which may hold a token.
+func parseAddresses(flags []string) ([]*address, error) {
+	var addresses []*address
+	for i, flag := range flags {
+		name, from, _ := strings.Cut(flag, "=")
+		if name == "" {
+			return nil, errAddressForm
+		}
+		a := &address{name: backendName(name), url: &url.URL{Scheme: "http", Host: "backend.invalid", Path: "/" + strconv.Itoa(i)}}
+		scheme, rest, _ := strings.Cut(from, ":")
+		var err error
+		switch strings.ToLower(scheme) {
+		case "stdio":
+			a.process, err = stdio.New(rest)
+		case "file":
+			a.tools, err = readToolList(strings.TrimPrefix(rest, "//"))
+		case "http", "https":
+			a.url, err = parseURL(from)
+		default:
+			return nil, errAddressForm
+		}
+		if err != nil {
+			return nil, fmt.Errorf("--backend %q: %w", name, err)
+		}
+		addresses = append(addresses, a)
+	}
+	return addresses, nil
+}
+
+func parseURL(raw string) (*url.URL, error) {
+	if manifest.Placeholders(raw) != nil {
+		return nil, errors.New("the URL has a placeholder that nothing filled in")
+	}
+	u, err := url.Parse(raw)
+	if err != nil || u.Hostname() == "" {
+		return nil, errors.New("the URL is not valid")
+	}
+	return u, nil
+}
+
+// A listResult is a result of tools/list, or a JSON-RPC response that holds one.
+type listResult struct {
+	Result     *listResult    `json:"result"`
+	Tools      jsontext.Value `json:"tools"`
+	NextCursor string         `json:"nextCursor"`
+}
+
+// readToolList reads an array of tools, or a listResult.
+func readToolList(path string) (*catalog.Catalog, error) {
+	data, err := manifest.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	if err := manifest.CheckJSON(path, data); err != nil {
+		return nil, err
+	}
+	result := &listResult{}
+	if json.Unmarshal(data, result, jsonutil.Lenient) != nil {
+		result = &listResult{Tools: data}
+	}
+	if result.Result != nil {
+		result = result.Result
+	}
+	if result.Tools.Kind() != '[' {
+		return nil, fmt.Errorf("%s is neither a tools/list result nor an array of tools", path)
+	}
+	if result.NextCursor != "" {
+		return nil, fmt.Errorf("%s has a nextCursor, so it is only one page of the list; put the tools of all pages in one array", path)
+	}
+	tools, err := catalog.Parse(catalog.Live, result.Tools)
+	if err != nil {
+		return nil, fmt.Errorf("%s %w", path, err)
+	}
+	return &tools, nil
+}

@@ -1,0 +1,142 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"vmcp-guard.dev/vmcp-guard/cli/crdcheck"
+	"vmcp-guard.dev/vmcp-guard/cli/manifest"
+	"vmcp-guard.dev/vmcp-guard/internal/text"
+	"vmcp-guard.dev/vmcp-guard/policy"
+	"vmcp-guard.dev/vmcp-guard/toolhive"
+)
+
+// readCRDs reads the paths of --crds.
+func (s *session) readCRDs(paths []string) error {
+	if len(paths) == 0 {
+		return nil
+	}
+	set, err := manifest.Read(paths, manifest.Options{Stdin: s.In})
+	if err != nil {
+		return err
+	}
+	if len(set.CRDs) == 0 {
+		return fmt.Errorf("--crds: found none of ToolHive's CRDs in %s", strings.Join(paths, ", "))
+	}
+	s.namedCRDs = set.CRDs
+	return nil
+}
+
+// A crdValidator finds what the API server would refuse in the files.
+type crdValidator struct {
+	kube *kube
+	// definitions has nil for a kind whose CRD is not to be had.
+	definitions map[toolhive.Kind]*crdcheck.Definition
+	refusals    map[*manifest.Document][]policy.Finding
+}
+
+// newCRDValidator takes a kind's CRD from --crds, or else from the files, or else from the cluster.
+func (s *session) newCRDValidator() (*crdValidator, error) {
+	c := &crdValidator{kube: s.kube, definitions: map[toolhive.Kind]*crdcheck.Definition{}, refusals: map[*manifest.Document][]policy.Finding{}}
+	for _, data := range slices.Concat(s.fileCRDs, s.namedCRDs) {
+		definition, err := crdcheck.Parse(data)
+		if err != nil {
+			return nil, fmt.Errorf("reading one of ToolHive's CRDs: %w", err)
+		}
+		c.definitions[toolhive.Kind(definition.Kind())] = definition
+	}
+	return c, nil
+}
+
+func (c *crdValidator) definitionOf(ctx context.Context, kind toolhive.Kind) *crdcheck.Definition {
+	if _, asked := c.definitions[kind]; !asked && c.kube != nil {
+		c.definitions[kind] = nil
+		if definition, err := crdcheck.Parse(c.kube.crd(ctx, kind)); err == nil {
+			c.definitions[kind] = definition
+		}
+	}
+	return c.definitions[kind]
+}
+
+// check returns the refusals in a view's files, apart from those that a rule has denied in its own words.
+func (c *crdValidator) check(ctx context.Context, v *view, found []policy.Finding) ([]policy.Finding, error) {
+	if len(c.definitions) == 0 && c.kube == nil {
+		return nil, nil
+	}
+	var refusals []policy.Finding
+	for _, d := range v.documents {
+		// A variant's view has the shared documents too, which another view has checked.
+		if _, checked := c.refusals[d]; checked || d.Standalone {
+			continue
+		}
+		more, err := c.validate(ctx, d)
+		if err != nil {
+			return nil, err
+		}
+		c.refusals[d] = more
+		refusals = append(refusals, more...)
+	}
+	return slices.DeleteFunc(refusals, func(refusal policy.Finding) bool {
+		return slices.ContainsFunc(found, func(f policy.Finding) bool { return f.Rule == policy.InvalidConfig && overlap(f.Place, refusal.Place) })
+	}), nil
+}
+
+// overlap reports whether two places are the same, or one is a key of the other.
+func overlap(a, b toolhive.Place) bool {
+	isKeyOf := func(inner, outer *toolhive.Path) bool {
+		return inner != nil && inner.Parent().Equal(outer) && !outer.Equal(toolhive.SpecPath)
+	}
+	return a.Object == b.Object && (a.Path.Equal(b.Path) || isKeyOf(a.Path, b.Path) || isKeyOf(b.Path, a.Path))
+}
+
+func (c *crdValidator) validate(ctx context.Context, d *manifest.Document) ([]policy.Finding, error) {
+	ref := toolhive.RefTo(d.Object)
+	definition := c.definitionOf(ctx, ref.Kind)
+	if definition == nil {
+		return nil, nil
+	}
+	_, version, _ := strings.Cut(d.Object.Manifest().APIVersion, "/")
+	refusals, err := definition.Validate(ctx, version, d.JSON())
+	var findings []policy.Finding
+	for _, refusal := range refusals {
+		path := parseFieldPath(refusal.Field)
+		if manifest.Placeholders(string(d.Value(path))) != nil {
+			continue // Its value is not known yet.
+		}
+		findings = append(findings, policy.Finding{
+			Rule: policy.InvalidConfig, Root: ref, Place: toolhive.Place{Object: ref, Path: path}, Key: "crd " + refusal.ErrorBody(),
+			Message: "the API server would refuse this, by ToolHive's CRD: " + describeRefusal(refusal) + ".",
+		})
+	}
+	return findings, err
+}
+
+func describeRefusal(refusal *field.Error) string {
+	// The value is left out, as it may be a whole object, or a secret.
+	described := refusal.Type.String()
+	if refusal.Detail != "" {
+		described += ": " + refusal.Detail
+	}
+	return strings.TrimSuffix(text.Plain(described, 500), ".")
+}
+
+var fieldSegment = regexp.MustCompile(`\[([^\]]*)\]|([^.\[]+)`)
+
+// parseFieldPath reads a path as Kubernetes writes it, such as spec.steps[0].id.
+func parseFieldPath(written string) *toolhive.Path {
+	var path *toolhive.Path
+	for _, match := range fieldSegment.FindAllStringSubmatch(strings.TrimPrefix(written, "<nil>"), -1) {
+		if index, err := strconv.Atoi(match[1]); err == nil && index >= 0 {
+			path = path.At(index)
+		} else {
+			path = path.Child(match[1] + match[2])
+		}
+	}
+	return path
+}

@@ -1,0 +1,250 @@
+package manifest
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"unicode/utf8"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"golang.org/x/text/encoding/unicode"
+
+	"vmcp-guard.dev/vmcp-guard/cli/atomicfile"
+	"vmcp-guard.dev/vmcp-guard/cli/yamledit"
+	"vmcp-guard.dev/vmcp-guard/policy"
+	"vmcp-guard.dev/vmcp-guard/toolhive"
+)
+
+// Changes are edits to files that have not been written yet. The zero value has none.
+// An edit changes only the text of its field, so comments, order, quoting, anchors,
+// the encoding and the line ends all stay.
+type Changes struct {
+	// files are keyed by their real paths.
+	files map[string]FileChange
+}
+
+// A FileChange is one file before and after its edits.
+type FileChange struct {
+	// Path names the file as the user knows it.
+	Path          string
+	Before, After []byte
+}
+
+// Clone returns changes that can be added to without changing c.
+func (c *Changes) Clone() *Changes { return &Changes{maps.Clone(c.files)} }
+
+// content returns the changed bytes of a file, or nil. C may be nil.
+func (c *Changes) content(real string) []byte {
+	if c == nil {
+		return nil
+	}
+	return c.files[real].After
+}
+
+// Files returns the files that change, sorted by path, with their content as UTF-8.
+func (c *Changes) Files() []FileChange {
+	var files []FileChange
+	for _, file := range c.files {
+		// Both have been decoded before.
+		before, _ := decodeText(file.Before)
+		after, _ := decodeText(file.After)
+		files = append(files, FileChange{file.Path, before, after})
+	}
+	slices.SortFunc(files, func(a, b FileChange) int { return cmp.Compare(a.Path, b.Path) })
+	return files
+}
+
+// Write replaces each file atomically. It writes none if another program has changed any of them meanwhile.
+func (c *Changes) Write() error {
+	for real, file := range c.files {
+		current, err := os.ReadFile(real)
+		if err != nil {
+			return fileError(file.Path, err)
+		}
+		if !bytes.Equal(current, file.Before) {
+			return fileError(file.Path, errors.New("it changed while it was being edited, so nothing was written"))
+		}
+	}
+	for real, file := range c.files {
+		if err := atomicfile.Write(real, file.After); err != nil {
+			return fileError(file.Path, err)
+		}
+	}
+	return nil
+}
+
+// Annotate sets an annotation in the file that defines a document. Under Kustomize, that is
+// the patch which sets the annotation now, if one does, and otherwise the base.
+func (c *Changes) Annotate(d *Document, key, value string) error {
+	encoded, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	place := toolhive.Place{Object: toolhive.RefTo(d.Object), Path: toolhive.AnnotationsPath.Child(key)}
+	return c.Apply(DocumentEdit{d, policy.Edit{Op: policy.Set, Place: place, Value: encoded}})
+}
+
+// A DocumentEdit is an edit to the object of a document.
+type DocumentEdit struct {
+	Document *Document
+	policy.Edit
+}
+
+// Apply makes all of the edits, or none. Its error is a clause that says why not.
+func (c *Changes) Apply(edits ...DocumentEdit) error {
+	type target struct {
+		file  *node
+		index int
+	}
+	var targets []target
+	byTarget := map[target][]policy.Edit{}
+	for _, edit := range edits {
+		s, located, err := edit.locate()
+		if err != nil {
+			return err
+		}
+		t := target{s.file, s.index}
+		if byTarget[t] == nil {
+			targets = append(targets, t)
+		}
+		byTarget[t] = append(byTarget[t], located)
+	}
+	edited := &Changes{map[string]FileChange{}}
+	for _, t := range targets {
+		file, err := c.current(edited, t.file)
+		if err != nil {
+			return err
+		}
+		file.After, err = editFile(t.file, file.After, t.index, byTarget[t])
+		if err != nil {
+			return err
+		}
+		edited.files[t.file.real] = file
+	}
+	if c.files == nil {
+		c.files = map[string]FileChange{}
+	}
+	for real, file := range edited.files {
+		c.files[real] = file
+		if bytes.Equal(file.Before, file.After) {
+			delete(c.files, real)
+		}
+	}
+	return nil
+}
+
+// current returns a file with the changes so far: those of pending, or else those of c.
+func (c *Changes) current(pending *Changes, file *node) (FileChange, error) {
+	for _, changes := range []*Changes{pending, c} {
+		if change, found := changes.files[file.real]; found {
+			return change, nil
+		}
+	}
+	data, err := os.ReadFile(file.real)
+	return FileChange{file.shown(), data, data}, err
+}
+
+// locate returns the mapping that an edit belongs in, and the edit with paths from the top of its chunk.
+func (e DocumentEdit) locate() (*source, policy.Edit, error) {
+	d, edit := e.Document, e.Edit
+	s := d.sourceToEdit(edit)
+	switch {
+	case s == nil:
+		return nil, edit, errors.New("the value comes from an inline patch, a transformer or a variable")
+	case s.file == nil || s.file.info == nil || !s.file.info.Mode().IsRegular():
+		return nil, edit, errors.New("the object is not in a file")
+	case s.head["sops"] != nil:
+		return nil, edit, errors.New("the file is encrypted, and an edit would break its checksum")
+	case d.Field(edit.Place.Path) == nil || edit.To != nil && d.Field(edit.To) == nil:
+		return nil, edit, errors.New("a configuration file of the vmcp command has no such field")
+	}
+	edit.Place.Path = join(s.within, d.Field(edit.Place.Path))
+	if edit.To != nil {
+		edit.To = join(s.within, d.Field(edit.To))
+	}
+	return s, edit, nil
+}
+
+func join(outer, inner *toolhive.Path) *toolhive.Path {
+	for _, segment := range inner.Segments() {
+		outer = outer.Then(segment)
+	}
+	return outer
+}
+
+// sourceToEdit returns the base or the patch that has the last word on an edit's field, or nil.
+func (d *Document) sourceToEdit(edit policy.Edit) *source {
+	sources := d.sources()
+	// A patch replaces a list whole, so a new key in an item belongs where the item is.
+	path := edit.Place.Path
+	for path.InList() && d.Value(path) == nil {
+		path = path.Parent()
+	}
+	final := d.Value(path)
+	if final == nil || d.Standalone {
+		return sources[0]
+	}
+	for _, s := range slices.Backward(sources) {
+		written := valueAt(s.json, path)
+		if sameJSON(written, final) || written != nil && isCollection(final) {
+			return s
+		}
+	}
+	return nil
+}
+
+func isCollection(value jsontext.Value) bool { return value.Kind() == '[' || value.Kind() == '{' }
+
+// editFile edits one chunk of a file's bytes.
+func editFile(file *node, data []byte, index int, edits []policy.Edit) ([]byte, error) {
+	if utf8.Valid(data) || !isUTF16(data) {
+		text := bytes.TrimPrefix(data, []byte(byteOrderMark))
+		edited, err := editChunk(file, text, index, edits)
+		return slices.Concat(data[:len(data)-len(text)], edited), err
+	}
+	text, err := decodeText(data)
+	if err != nil {
+		return nil, err
+	}
+	edited, err := editChunk(file, text, index, edits)
+	if err != nil {
+		return nil, err
+	}
+	order := unicode.LittleEndian
+	if data[0] == 0xfe {
+		order = unicode.BigEndian
+	}
+	return unicode.UTF16(order, unicode.UseBOM).NewEncoder().Bytes(edited)
+}
+
+func isUTF16(data []byte) bool {
+	return bytes.HasPrefix(data, []byte("\xff\xfe")) || bytes.HasPrefix(data, []byte("\xfe\xff"))
+}
+
+func editChunk(file *node, text []byte, index int, edits []policy.Edit) ([]byte, error) {
+	chunks, _, err := split(file, text)
+	if err != nil {
+		return nil, err
+	}
+	if index >= len(chunks) {
+		return nil, fmt.Errorf("%s changed while it was being edited", file.shown())
+	}
+	start := chunks[index].offset
+	end := start + len(chunks[index].text)
+	edited, err := yamledit.Apply(text[start:end], edits...)
+	return slices.Concat(text[:start], edited, text[end:]), err
+}
+
+// File returns the path of the file that the edit would change, or "".
+func (e DocumentEdit) File() string {
+	s := e.Document.sourceToEdit(e.Edit)
+	if s == nil || s.file == nil {
+		return ""
+	}
+	return s.file.shown()
+}

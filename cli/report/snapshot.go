@@ -1,0 +1,14 @@
+package report
+
+// SnapshotCheck writes the outcome of snapshot --check.
+func (p *Page) SnapshotCheck(file string, problems, notes []string) {
+	for _, problem := range problems {
+		p.line(yellow, "%s", problem)
+	}
+	p.Notes(notes)
+	if len(problems) == 0 {
+		p.line(bold, "%s is up to date.", file)
+		return
+	}
+	p.line(bold, "%s is out of date. Refresh it with: vmcp-guard snapshot -A --snapshot %[1]s --file %[1]s", file)
+}

@@ -1,0 +1,145 @@
+package cli
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"vmcp-guard.dev/vmcp-guard/internal/text"
+	"vmcp-guard.dev/vmcp-guard/policy"
+	"vmcp-guard.dev/vmcp-guard/surface"
+	"vmcp-guard.dev/vmcp-guard/toolhive"
+)
+
+// maxNamedBackends bounds the names in one sentence. The JSON output has them all.
+const maxNamedBackends = 50
+
+// A serverKey names one vMCP of one view.
+type serverKey struct {
+	view *view
+	root toolhive.Ref
+}
+
+// joinUnlisted makes one finding of all those about a vMCP's backends whose tools are
+// unknown. It also returns the names of those backends, by the new finding's Key.
+func (s *session) joinUnlisted(result *checkResult) (findings []finding, backendsByKey map[string][]string) {
+	judgements := map[serverKey]*judgement{}
+	for i, j := range result.judgements {
+		judgements[serverKey{j.scene, j.config.Root}] = &result.judgements[i]
+	}
+	positions := map[serverKey]int{}
+	unlisted := map[serverKey][]*surface.Backend{}
+	for _, f := range result.findings {
+		server := serverKey{f.view, f.Root}
+		b := unlistedBackend(&f.Finding, judgements[server])
+		if b != nil && unlisted[server] == nil {
+			positions[server] = len(findings)
+		}
+		if b == nil || unlisted[server] == nil {
+			findings = append(findings, f)
+		}
+		if b != nil {
+			unlisted[server] = append(unlisted[server], b)
+		}
+	}
+
+	backendsByKey = map[string][]string{}
+	for server, backends := range unlisted {
+		f := &findings[positions[server]]
+		var names []string
+		for _, b := range backends {
+			names = append(names, b.Name)
+		}
+		f.Message = describeUnlisted(backends) + uncheckedSteps(judgements[server], backends)
+		f.Key = "unlisted " + f.Message + strings.Join(names, " ")
+		if s.kube == nil || len(backends) > 1 {
+			f.Remedy = s.howToList(backends[0].Name)
+		}
+		backendsByKey[f.Key] = names
+	}
+	return findings, backendsByKey
+}
+
+// unlistedBackend returns the backend whose unknown tools a finding is about, or nil.
+func unlistedBackend(f *policy.Finding, j *judgement) *surface.Backend {
+	if j == nil || f.Rule != policy.Unverified || f.AboutBackend == (toolhive.Ref{}) {
+		return nil
+	}
+	for _, b := range j.Backends {
+		isSubject := b.Place.Object == f.AboutBackend && (b.Workload != nil || b.Place.Path.Equal(f.Place.Path))
+		if isSubject && !b.Catalog.Known() {
+			return b
+		}
+	}
+	return nil
+}
+
+// describeUnlisted has a sentence for each reason.
+func describeUnlisted(backends []*surface.Backend) string {
+	var reasons []string
+	names := map[string][]string{}
+	for _, b := range backends {
+		reason := b.Catalog.Reason
+		if names[reason] == nil {
+			reasons = append(reasons, reason)
+		}
+		names[reason] = append(names[reason], text.Quote(b.Name))
+	}
+	sentences := make([]string, len(reasons))
+	for i, reason := range reasons {
+		group := names[reason]
+		sentence := fmt.Sprintf("the tools of %s %s are unknown, so nothing about them is checked", text.Agree(len(group), "backend", "backends"), joinNames(group))
+		if reason != notAsked {
+			sentence += text.Agree(len(group), ": ", ". For each: ") + reason
+		}
+		sentences[i] = sentence + "."
+		if i > 0 {
+			sentences[i] = text.Sentence(sentence)
+		}
+	}
+	return strings.Join(sentences, " ")
+}
+
+func joinNames(names []string) string {
+	if more := len(names) - maxNamedBackends; more > 0 {
+		names = append(slices.Clone(names[:maxNamedBackends]), fmt.Sprintf("%d more", more))
+	}
+	last := len(names) - 1
+	if last == 0 {
+		return names[0]
+	}
+	return strings.Join(names[:last], ", ") + " and " + names[last]
+}
+
+// uncheckedSteps returns a sentence that names the steps which may call the backends, or "".
+func uncheckedSteps(j *judgement, backends []*surface.Backend) string {
+	var steps []string
+	for _, composite := range j.Composites {
+		for _, call := range composite.Calls {
+			mayCall := slices.ContainsFunc(call.Suppliers, func(b *surface.Backend) bool { return slices.Contains(backends, b) })
+			if call.Target == nil && mayCall {
+				steps = append(steps, text.Quote(call.ID)+" of "+text.Quote(composite.Name))
+			}
+		}
+	}
+	if len(steps) == 0 {
+		return ""
+	}
+	return fmt.Sprintf(" That includes %s %s.", text.Agree(len(steps), "step", "steps"), text.Join(steps))
+}
+
+// howToList gives the commands that supply a backend's tools.
+func (s *session) howToList(example string) string {
+	if !text.IsWord(example) {
+		example = "NAME"
+	}
+	direct := fmt.Sprintf("pass --backend %[1]s=URL, --backend '%[1]s=stdio:COMMAND' or --backend %[1]s=file:PATH", example)
+	switch {
+	case s.kube != nil:
+		return "Until they can be listed, " + direct + "."
+	case s.snapshot != "":
+		return fmt.Sprintf("Refresh the snapshot with: vmcp-guard snapshot -A --snapshot %[1]s --file %[1]s. With no cluster, %s.", s.snapshot, direct)
+	default:
+		return "Run: vmcp-guard snapshot -A --file tools.snapshot.json, and then pass --snapshot tools.snapshot.json. With no cluster, " + direct + "."
+	}
+}
