@@ -31,7 +31,7 @@ spec:
           - id: ticket
             tool: tickets_get_ticket
             arguments:
-              id: "{{ .params.id }}"
+              id: "{{ json .params.id }}"
           - id: similar
             tool: tickets_search
             dependsOn: [ticket]

@@ -20,13 +20,18 @@ type binding struct {
 	doubt *Doubt
 }
 
+// maxTargets bounds the tools of one name against which a step is checked. That
+// several have the name is a fault of its own.
+const maxTargets = 8
+
 func (facts *Facts) findBindings() []binding {
 	convertsForHidden := !facts.Config.Release.Has(release.HiddenToolsLeaveTheList)
 	var bindings []binding
 	for _, w := range facts.workflows {
 		for i := range w.Calls {
 			call := &w.Calls[i]
-			for _, t := range call.Targets() {
+			targets := call.Targets()
+			for _, t := range targets[:min(len(targets), maxTargets)] {
 				schema := facts.schema(t.Listed.Input)
 				if schema == nil {
 					continue

@@ -42,7 +42,8 @@ func (w compositeCheck) checkOutput() {
 
 func (w compositeCheck) checkProperties(properties map[string]toolhive.OutputProperty, parent toolhive.Place) {
 	for _, name := range slices.Sorted(maps.Keys(properties)) {
-		p, place := properties[name], parent.Child("properties").Child(name)
+		p := properties[name]
+		place := parent.Child("properties").Child(name)
 		kinds, known := outputKinds[p.Type]
 		if !known {
 			w.fatal(place.Child("type"), "the property has no valid type.", "Use string, integer, number, boolean, object or array.")

@@ -5,6 +5,7 @@ package policy
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"vmcp-guard.dev/vmcp-guard/internal/text"
@@ -12,42 +13,64 @@ import (
 )
 
 func (w compositeCheck) checkTemplates() {
-	for _, t := range w.templates {
-		atStart := !t.inner && t.site != inNestedArgument
+	for i := range w.templates {
+		t := &w.templates[i]
 		if t.Err != nil && !errors.Is(t.Err, tmpl.ErrTooLong) {
-			w.reportUnparsed(t, atStart && (t.site != inOutput || !bracesPair(t.source)))
-		}
-		if t.site == inCollection || !atStart {
-			continue
+			w.reportUnparsed(t)
 		}
 		for _, ref := range t.Refs {
-			if ref.Plain && len(ref.Keys) >= 4 && ref.Keys[0] == "steps" && ref.Keys[2] == "output" {
-				w.checkDefaultResult(t, ref.Keys[1], ref.Keys[3])
+			if t.needsDefaultResults() && w.lacksDefaultResult(ref) {
+				w.reportMissingDefault(t, ref.Keys[1], ref.Keys[3])
 			}
 		}
 	}
 }
 
-func (w compositeCheck) reportUnparsed(t template, stopsPod bool) {
-	problem := fmt.Sprintf("the template does not parse (%s).", text.Plain(t.Err.Error(), 160))
-	remedy := `Correct it. To send the characters "{{" as they are, write {{"{{"}}.`
-	if strings.Contains(t.Err.Error(), "not defined") {
-		remedy = "Besides Go's own template functions there are only json, quote and fromJson."
-	} else if strings.Contains(t.Err.Error(), "U+002D") {
-		remedy = `A name with a hyphen needs index, as in {{index .steps "my-step" "output" "text"}}.`
+// isReadAtStart reports whether the runtime looks at the template as it starts.
+func (t *template) isReadAtStart() bool { return !t.inner && t.site != inNestedArgument }
+
+// needsDefaultResults reports whether the runtime refuses to start if the template lacks a default.
+func (t *template) needsDefaultResults() bool { return t.isReadAtStart() && t.site != inCollection }
+
+// lacksDefaultResult reports whether a reference reads an output field that a skipped step would not have.
+func (w *workflow) lacksDefaultResult(ref tmpl.Ref) bool {
+	if !ref.Plain || len(ref.Keys) < 4 || ref.Keys[0] != "steps" || ref.Keys[2] != "output" {
+		return false
 	}
-	if stopsPod {
-		w.fatalAndMasking(t.place, problem, remedy)
-		return
-	}
-	w.found.add(Finding{Place: t.place, Key: w.address(t.place), Masks: true, Message: problem + " Every call that reaches it would fail.", Remedy: remedy})
+	i, known := w.ids[ref.Keys[1]]
+	return known && w.Steps[i].Skippable() && !w.defaults(i)[ref.Keys[3]]
 }
 
-func (w compositeCheck) checkDefaultResult(t template, id, field string) {
-	i, known := w.ids[id]
-	if !known || !w.Steps[i].Skippable() || w.defaults(i)[field] {
-		return
+// undotted matches the parser's complaint about a reference that lacks its first dot.
+var undotted = regexp.MustCompile(`function "(params|steps|forEach|workflow)" not defined`)
+
+func (w compositeCheck) reportUnparsed(t *template) {
+	complaint := t.Err.Error()
+	problem := fmt.Sprintf("the template does not parse (%s).", text.Plain(complaint, 160))
+	remedy := `Correct it. To send the characters "{{" as they are, write {{"{{"}}.`
+	var fixes []Fix
+	switch {
+	case undotted.MatchString(complaint):
+		remedy = `A reference starts with a dot, as in "{{.params.name}}".`
+		if fixed := t.AddDots(); fixed != "" && !w.stopsPod(t, tmpl.Parse(fixed)) {
+			remedy = "A reference starts with a dot. " + writeRemedy(fixed)
+			fixes = rewriteFix(t, fixed, true)
+		}
+	case strings.Contains(complaint, "not defined"):
+		remedy = "Besides Go's own template functions there are only json, quote and fromJson."
+	case strings.Contains(complaint, "U+002D"):
+		remedy = `A name with a hyphen needs index, as in {{index .steps "my-step" "output" "text"}}.`
 	}
+	f := Finding{Place: t.place, Key: w.address(t.place), Message: problem + " Every call that reaches it would fail.", Remedy: remedy, Fixes: fixes}
+	if t.isReadAtStart() && (t.site != inOutput || !bracesPair(t.source)) {
+		f = fatal(t.place, f.Key, problem, remedy, fixes...)
+	}
+	f.Masks = true
+	w.found.add(f)
+}
+
+func (w compositeCheck) reportMissingDefault(t *template, id, field string) {
+	i := w.ids[id]
 	place := w.Place.Child("steps").At(i).Child("defaultResults")
 	identity := key(w.address(place), field)
 	if !w.found.first(placeTopic(place), field) {

@@ -4,9 +4,10 @@
 package policy
 
 import (
+	"errors"
 	"fmt"
 	"iter"
-	"math/big"
+	"math"
 	"slices"
 	"strconv"
 	"unicode"
@@ -15,6 +16,7 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6/kind"
 
 	"vmcp-guard.dev/vmcp-guard/catalog"
+	"vmcp-guard.dev/vmcp-guard/internal/limits"
 	"vmcp-guard.dev/vmcp-guard/internal/text"
 	"vmcp-guard.dev/vmcp-guard/toolhive/release"
 )
@@ -23,6 +25,7 @@ const refusedAlways = " The tool would refuse every call of this step."
 
 func stepArguments(facts *Facts) []Finding {
 	var r report
+	var checker limits.Checker
 	for _, b := range facts.bindings() {
 		b.walk(func(v *value, schema *catalog.Node) {
 			if v.templated || r.full() {
@@ -34,9 +37,17 @@ func stepArguments(facts *Facts) []Finding {
 				return
 			}
 			if v.isObject() {
+				if !checker.Spend(len(schema.Required) * (len(v.children) + 10)) {
+					reportUncheckedArgument(&r, b, v, limits.ErrBudget)
+					return
+				}
 				checkRequired(facts, &r, b, v, schema)
 			}
-			checkLimits(&r, b, v, schema, instance)
+			violations, err := checker.Violations(schema.Limits, instance)
+			if err != nil {
+				reportUncheckedArgument(&r, b, v, err)
+			}
+			reportViolations(&r, b, v, violations)
 		})
 	}
 	return r.findings
@@ -91,11 +102,26 @@ func undescribedKeys(arguments *value, schema *catalog.Node) iter.Seq[string] {
 	}
 }
 
-func checkLimits(r *report, b binding, v *value, schema *catalog.Node, instance any) {
-	for _, err := range violations(limitsOf(schema), instance) {
+// reportUncheckedArgument says that an argument was skipped. A spent budget is reported only once.
+func reportUncheckedArgument(r *report, b binding, v *value, why error) {
+	f := Finding{
+		Place: v.place, Key: key(b.address(v.place), "unchecked"), Doubt: &Doubt{Reason: why.Error(), NoEvidence: true},
+		Message: fmt.Sprintf("this argument is not checked against the schema of %s.", b.tool),
+	}
+	if errors.Is(why, limits.ErrBudget) {
+		if !r.first("budget") {
+			return
+		}
+		f.Message = fmt.Sprintf("this argument is not checked against the schema of %s, and later ones may not be.", b.tool)
+	}
+	r.add(f)
+}
+
+func reportViolations(r *report, b binding, v *value, violations []*jsonschema.ValidationError) {
+	for _, err := range violations {
 		if certain(err, v) {
 			b.report(r, v, "", Finding{
-				Message: fmt.Sprintf("%s does not accept %s (%s).%s", b.tool, v, describe(err), refusedAlways),
+				Message: fmt.Sprintf("%s does not accept %s (%s).%s", b.tool, v, limits.Describe(err), refusedAlways),
 				Remedy:  "Change the value.",
 			})
 		}
@@ -126,7 +152,7 @@ func fromString(s, want string, convert bool) (instance any, jsonType string) {
 		if n, err := strconv.ParseInt(s, 10, 64); want == "integer" && err == nil {
 			return n, want
 		}
-		if f, err := strconv.ParseFloat(s, 64); want == "number" && err == nil && f-f == 0 {
+		if f, err := strconv.ParseFloat(s, 64); want == "number" && err == nil && !math.IsInf(f, 0) && !math.IsNaN(f) {
 			return f, want
 		}
 		if b, err := strconv.ParseBool(s); want == "boolean" && err == nil {
@@ -144,7 +170,7 @@ func number(digits string) (instance any, jsonType string) {
 	if err != nil {
 		return 0, "number"
 	}
-	if big.NewFloat(f).IsInt() {
+	if f == math.Trunc(f) {
 		return f, "integer"
 	}
 	return f, "number"

@@ -6,13 +6,16 @@ package policy
 import (
 	"cmp"
 	"fmt"
+	"iter"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
 	"vmcp-guard.dev/vmcp-guard/catalog"
 	"vmcp-guard.dev/vmcp-guard/internal/text"
 	"vmcp-guard.dev/vmcp-guard/internal/tmpl"
+	"vmcp-guard.dev/vmcp-guard/internal/tmpltype"
 	"vmcp-guard.dev/vmcp-guard/surface"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
 )
@@ -23,131 +26,216 @@ var (
 	stepKeys        = []string{"output", "status", "content", "error"}
 	elicitationKeys = []string{"action", "content", "skipped"}
 	loopKeys        = []string{"iterations", "count", "completed", "failed"}
+	// contentKey matches the keys of the output of a tool that gives no structured content.
+	contentKey = regexp.MustCompile(`^((text|resource)(_\d+)?|image_\d+)$`)
 )
 
-// A referenceCheck is template-reference at work on one workflow.
+// A referenceCheck finds the wrong references of one workflow.
 type referenceCheck struct {
 	facts *Facts
-	found *report
 	*workflow
-	parameters *catalog.Node
+	found *report
+	// counting is set while faults are only counted, in count.
+	counting bool
+	count    int
 	// upstream holds, for each step asked about, the steps that it waits for.
 	upstream map[int][]bool
-	// conditions holds what each step's condition reads.
-	conditions map[int][]tmpl.Ref
+	// conditionGuards holds what the conditions of steps test.
+	conditionGuards map[int]*tmpl.Guards
+	// types checks the templates that fixes would write.
+	types typeCheck
 }
 
 // A use is one reference in one template.
 type use struct {
-	template
+	*template
 	tmpl.Ref
+}
+
+// A misread says what is wrong with a reference.
+type misread struct {
+	// problem is a clause that follows "but".
+	problem string
+	// effect replaces the usual sentence about "<no value>".
+	effect string
+	remedy string
+	// candidates are the keys of which the wrong one may be a misspelling.
+	candidates iter.Seq[string]
+	fixes      []Fix
+	doubt      *Doubt
+}
+
+func newReferenceCheck(facts *Facts, w *workflow, found *report) *referenceCheck {
+	return &referenceCheck{facts: facts, workflow: w, found: found}
 }
 
 func templateReference(facts *Facts) []Finding {
 	var found report
+	checker := &tmpltype.Checker{Budget: maxTemplateSteps}
 	for _, w := range facts.workflows {
 		if len(w.templates) == 0 || len(w.Steps) > maxSteps {
 			continue
 		}
-		c := referenceCheck{
-			facts: facts, found: &found, workflow: w,
-			parameters: cmp.Or(catalog.ReadSchema(w.Parameters.Raw), &catalog.Node{}),
-			upstream:   map[int][]bool{}, conditions: map[int][]tmpl.Ref{},
-		}
-		for _, t := range w.templates {
-			if t.site == inCondition { // it comes before its step's other templates
-				c.conditions[t.step] = t.Refs
-			}
-			for _, ref := range t.Refs {
-				c.check(use{t, ref})
-			}
+		c := newReferenceCheck(facts, w, &found)
+		c.types = typeCheck{dataTypes: &dataTypes{facts: facts, workflow: w}, checker: checker}
+		for i := range w.templates {
+			c.checkTemplate(&w.templates[i])
 		}
 	}
 	return found.findings
 }
 
-// report is about the first n keys of a reference.
-func (c referenceCheck) report(u use, n int, doubt *Doubt, problem, remedy string) {
-	read := "." + strings.Join(u.Keys[:n], ".")
-	if c.found.full() || !c.found.first(placeTopic(u.place), read) {
+// faults counts the wrong references of a template, and reports none.
+func (c *referenceCheck) faults(t *template) int {
+	c.counting = true
+	c.count = 0
+	c.checkTemplate(t)
+	return c.count
+}
+
+func (c *referenceCheck) checkTemplate(t *template) {
+	for _, ref := range t.Refs {
+		c.check(use{t, ref})
+	}
+}
+
+// report is about the first n keys of a reference. It calls describe only for a fault that is new.
+func (c *referenceCheck) report(u use, n int, describe func() misread) {
+	c.count++
+	if c.counting || c.found.full() {
 		return
 	}
-	effect := `It would render as "<no value>".`
-	if u.site == inArgument || u.site == inNestedArgument {
-		effect = `The step would send "<no value>".`
+	read := "." + strings.Join(u.Keys[:n], ".")
+	if !c.found.first(placeTopic(u.place), read) {
+		return
 	}
-	if !u.Unguarded {
-		effect = "It would always be empty."
+	m := describe()
+	if m.candidates != nil {
+		near := c.found.suggest(u.Keys[n-1], m.candidates)
+		m.remedy = near.or(m.remedy)
+		if near.name != "" {
+			m.fixes = c.rewrite(u, near.sole, func() string { return u.RenameKey(u.Keys[:n], near.name) })
+		}
 	}
 	f := Finding{
-		Place: u.place, Key: key(c.address(u.place), read), Remedy: remedy, Doubt: doubt,
-		Message: fmt.Sprintf("the template reads %s, but %s. %s", text.Quote(read), problem, effect),
+		Place: u.place, Key: key(c.address(u.place), read), Remedy: m.remedy, Fixes: m.fixes, Doubt: m.doubt,
+		Message: fmt.Sprintf("the template reads %s, but %s. %s", text.Quote(read), m.problem, cmp.Or(m.effect, u.effect())),
 	}
 	// The keys up to a step's output are the composite's own. The fields of the output are a tool's.
-	if n < 4 {
+	if n < 4 || u.Keys[0] == "params" {
 		f.Cure = InPlace
 	}
 	c.found.add(f)
 }
 
-// expect reports the nth key unless it is one of known.
-func (c referenceCheck) expect(u use, n int, owner string, known []string) {
-	if len(u.Keys) >= n && !slices.Contains(known, u.Keys[n-1]) {
-		c.report(u, n, nil, fmt.Sprintf("%s has only %s", owner, text.QuoteAll(known)), c.found.suggest(u.Keys[n-1], slices.Values(known)).or("Read one of those."))
+func (u use) effect() string {
+	switch {
+	case !u.Unguarded:
+		return "It would always be empty."
+	case u.argument != nil:
+		return `The step would send "<no value>".`
+	default:
+		return `It would render as "<no value>".`
 	}
 }
 
-func (c referenceCheck) check(u use) {
+// rewrite returns the fix that writes another template, if the budget allows and that one is sound.
+func (c *referenceCheck) rewrite(u use, certain bool, source func() string) []Fix {
+	if !c.types.affordsRewrite(u.source) {
+		return nil
+	}
+	fixed := source()
+	if !c.types.isSafeRewrite(u.template, fixed) {
+		return nil
+	}
+	return rewriteFix(u.template, fixed, certain)
+}
+
+// expect reports the nth key unless it is one of known.
+func (c *referenceCheck) expect(u use, n int, owner string, known []string) {
+	if len(u.Keys) < n || slices.Contains(known, u.Keys[n-1]) {
+		return
+	}
+	c.report(u, n, func() misread {
+		return misread{problem: fmt.Sprintf("%s has only %s", owner, text.QuoteAll(known)), remedy: "Read one of those.", candidates: slices.Values(known)}
+	})
+}
+
+func (c *referenceCheck) check(u use) {
 	c.expect(u, 1, "a template's data", dataKeys)
 	if len(u.Keys) < 2 {
 		return
 	}
-	switch u.Keys[0] {
-	case "params":
+	switch {
+	case u.Keys[0] == "params":
 		c.checkParameter(u)
-	case "steps":
+	case u.Keys[0] == "steps":
 		c.checkStep(u)
-	case "forEach":
-		if !u.inner {
-			c.report(u, 1, nil, "that exists only in the inner step of a forEach", "Move it there.")
-		} else {
-			c.expect(u, 2, "this loop", []string{cmp.Or(c.Steps[u.step].ItemVar, "item"), "index"})
-		}
+	case u.Keys[0] == "forEach" && u.inner:
+		c.expect(u, 2, "this loop", []string{cmp.Or(c.Steps[u.step].ItemVar, "item"), "index"})
+	case u.Keys[0] == "forEach":
+		c.report(u, 1, func() misread {
+			return misread{problem: "that exists only in the inner step of a forEach", remedy: "Move it there."}
+		})
 	}
 }
 
-func (c referenceCheck) checkParameter(u use) {
+func (c *referenceCheck) checkParameter(u use) {
 	name := u.Keys[1]
-	required := slices.Contains(c.parameters.Required, name)
-	switch declared := c.parameters.Property(name); {
-	case required || c.parameters.Open:
+	parameters := c.parameters()
+	declared := parameters.Property(name)
+	switch {
+	case c.requiredParameters()[name] || parameters.Open:
 	case declared == nil:
-		c.report(u, 2, nil, fmt.Sprintf("%s declares no such parameter", text.Quote(c.Name)),
-			c.found.suggest(name, maps.Keys(c.parameters.Properties)).or("Declare it under parameters.properties."))
-	case !declared.Default && u.Unguarded && u.site != inCondition && !u.fallback && !c.conditionGuards(u):
-		c.report(u, 2, nil, "that parameter is optional and has no default, and a caller may leave it out",
-			"Add it to parameters.required, give it a default, or guard it with {{if}}.")
+		c.report(u, 2, func() misread {
+			return misread{
+				problem: fmt.Sprintf("%s declares no such parameter", text.Quote(c.Name)),
+				remedy:  "Declare it under parameters.properties.", candidates: maps.Keys(parameters.Properties),
+			}
+		})
+	case !declared.Default && u.Unguarded && u.site != inCondition && !u.fallback && !c.conditionTests(u):
+		c.report(u, 2, func() misread {
+			return misread{
+				problem: "that parameter is optional and has no default, and a caller may leave it out",
+				remedy:  "Add it to parameters.required, give it a default, or guard it with {{if}}.",
+				fixes:   possibleFix(Edit{Op: Append, Place: c.Place.Child("parameters").Child("required"), Value: toJSON(name)}),
+			}
+		})
 	}
+	c.checkFields(u, 3, declared, nil)
 }
 
-// conditionGuards reports whether the step's condition tests what u reads.
-func (c referenceCheck) conditionGuards(u use) bool {
-	return slices.ContainsFunc(c.conditions[u.step], u.Covers)
+// conditionTests reports whether the step's condition tests what u reads.
+func (c *referenceCheck) conditionTests(u use) bool {
+	condition := c.conditions[u.step]
+	if condition == nil {
+		return false
+	}
+	if c.conditionGuards[u.step] == nil {
+		if c.conditionGuards == nil {
+			c.conditionGuards = map[int]*tmpl.Guards{}
+		}
+		c.conditionGuards[u.step] = &tmpl.Guards{}
+		c.conditionGuards[u.step].Add(condition.Refs)
+	}
+	return c.conditionGuards[u.step].Cover(u.Ref)
 }
 
-func (c referenceCheck) checkStep(u use) {
-	id := u.Keys[1]
-	i, known := c.ids[id]
+func (c *referenceCheck) checkStep(u use) {
+	i, known := c.ids[u.Keys[1]]
 	switch {
 	case !known:
-		c.report(u, 2, nil, "no step has that id", c.found.suggest(id, maps.Keys(c.ids)).or("Name a step of this composite."))
+		c.report(u, 2, func() misread {
+			return misread{problem: "no step has that id", remedy: "Name a step of this composite.", candidates: maps.Keys(c.ids)}
+		})
 		return
 	case u.step == i:
-		c.report(u, 2, nil, "a step cannot read its own result", "Name an earlier step.")
+		c.report(u, 2, func() misread {
+			return misread{problem: "a step cannot read its own result", remedy: "Name an earlier step."}
+		})
 		return
 	case u.step >= 0 && !c.waitsFor(u.step)[i]:
-		c.report(u, 2, nil, fmt.Sprintf("step %s does not depend on %s, and only dependsOn orders steps", text.Quote(c.Steps[u.step].ID), text.Quote(id)),
-			fmt.Sprintf("Add %s to its dependsOn.", text.Quote(id)))
+		c.report(u, 2, func() misread { return c.missingDependency(u.step, i) })
 	}
 	c.expect(u, 3, "a step's result", stepKeys)
 	if len(u.Keys) < 4 || u.Keys[2] != "output" {
@@ -161,41 +249,101 @@ func (c referenceCheck) checkStep(u use) {
 	case step.Is(toolhive.StepForEach):
 		c.expect(u, 4, "a loop's output", loopKeys)
 	default:
-		c.checkToolOutput(u, i)
+		c.checkToolOutput(u, c.callAt(i))
 	}
 }
 
-func (c referenceCheck) checkToolOutput(u use, step int) {
-	i := slices.IndexFunc(c.Calls, func(call surface.Call) bool { return call.Index == step })
-	if i < 0 || c.Calls[i].Target == nil {
+// missingDependency describes a step that reads another on which it does not depend.
+func (c *referenceCheck) missingDependency(reader, read int) misread {
+	readerID := text.Quote(c.Steps[reader].ID)
+	readID := text.Quote(c.Steps[read].ID)
+	m := misread{
+		problem: fmt.Sprintf("step %s does not depend on %s, and only dependsOn orders steps", readerID, readID),
+		remedy:  fmt.Sprintf("Add %s to its dependsOn.", readID),
+	}
+	earlier := c.level(read) < c.level(reader)
+	if earlier {
+		m.problem = fmt.Sprintf("step %s does not depend on %s", readerID, readID)
+		m.effect = fmt.Sprintf("It works today, but only because %s happens to run a level earlier, which an edit to other steps could change.", readID)
+	}
+	if c.waitsFor(read)[reader] {
+		m.remedy = fmt.Sprintf("Reorder the two: %s waits for %s.", readID, readerID)
+		return m
+	}
+	dependsOn := c.Place.Child("steps").At(reader).Child("dependsOn")
+	m.fixes = certainFix(Edit{Op: Append, Place: dependsOn, Value: toJSON(c.Steps[read].ID)})
+	return m
+}
+
+func (c *referenceCheck) checkToolOutput(u use, call *surface.Call) {
+	if call == nil || call.Target == nil {
 		return
 	}
-	tool := c.Calls[i].Target
-	schema := c.facts.schema(tool.Listed.Output)
-	for n := 4; n <= len(u.Keys); n++ {
-		field := u.Keys[n-1]
-		if schema.Lacks(field) && len(schema.Properties) > 0 {
-			fields := slices.Sorted(maps.Keys(schema.Properties))
-			c.report(u, n, c.facts.doubtOfTool(tool, c.Calls[i].ByName), fmt.Sprintf("the output schema of %s has only %s there", tool, text.QuoteAll(fields)),
-				c.found.suggest(field, slices.Values(fields)).or("Read one of those."))
-		}
-		schema = schema.Property(field)
+	listed := call.Target.Listed
+	if listed.Output != "" {
+		c.checkFields(u, 4, c.facts.schema(listed.Output), call)
+		return
 	}
+	// A tool with no schemas at all was most likely declared without them.
+	if listed.Input == "" || u.Keys[3] == "text" || contentKey.MatchString(u.Keys[3]) {
+		return
+	}
+	c.report(u, 4, func() misread {
+		parsed := "(fromJson " + tmpl.Path(append(slices.Clip(u.Keys[:3]), "text")) + ")"
+		return misread{
+			problem: fmt.Sprintf(`%s has no output schema, so it most likely answers in text, and its output then has only "text"`, call.Target),
+			remedy:  fmt.Sprintf("If that text is JSON, read %s.", text.Quote(parsed+"."+u.Keys[3])),
+			fixes:   c.rewrite(u, false, func() string { return u.ReplacePath(u.Keys[:4], parsed+"."+u.Keys[3]) }),
+			doubt:   c.facts.doubtOfTool(call.Target, call.ByName),
+		}
+	})
+}
+
+// checkFields checks a reference's keys from the nth on against a schema: that of a
+// call's output or, if call is nil, of a parameter.
+func (c *referenceCheck) checkFields(u use, n int, schema *catalog.Node, call *surface.Call) {
+	for n <= len(u.Keys) && schema.Property(u.Keys[n-1]) != nil {
+		schema = schema.Property(u.Keys[n-1])
+		n++
+	}
+	if n > len(u.Keys) || !schema.Lacks(u.Keys[n-1]) || len(schema.Properties) == 0 {
+		return
+	}
+	c.report(u, n, func() misread {
+		m := misread{remedy: "Read one of those.", candidates: maps.Keys(schema.Properties)}
+		owner := "the schema of that parameter"
+		if call != nil {
+			owner = "the output schema of " + call.Target.String()
+			m.doubt = c.facts.doubtOfTool(call.Target, call.ByName)
+		}
+		m.problem = owner + " has no such field"
+		if c.found.comparisons < maxComparisons {
+			c.found.comparisons += len(schema.Properties)
+			m.problem = fmt.Sprintf("%s has only %s there", owner, text.QuoteAll(slices.Sorted(maps.Keys(schema.Properties))))
+		}
+		return m
+	})
 }
 
 // waitsFor returns, by position, the steps that a step depends on, directly or not.
-func (c referenceCheck) waitsFor(step int) []bool {
-	if c.upstream[step] == nil {
-		reached := make([]bool, len(c.Steps))
-		c.upstream[step] = reached
-		for _, id := range c.Steps[step].DependsOn {
-			if i, known := c.ids[id]; known && !reached[i] {
-				for j, upstream := range c.waitsFor(i) {
-					reached[j] = reached[j] || upstream
-				}
-				reached[i] = true
-			}
-		}
+func (c *referenceCheck) waitsFor(step int) []bool {
+	if c.upstream[step] != nil {
+		return c.upstream[step]
 	}
-	return c.upstream[step]
+	if c.upstream == nil {
+		c.upstream = map[int][]bool{}
+	}
+	reached := make([]bool, len(c.Steps))
+	c.upstream[step] = reached
+	for _, id := range c.Steps[step].DependsOn {
+		i, known := c.ids[id]
+		if !known || reached[i] {
+			continue
+		}
+		for j, upstream := range c.waitsFor(i) {
+			reached[j] = reached[j] || upstream
+		}
+		reached[i] = true
+	}
+	return reached
 }

@@ -1,9 +1,13 @@
 package policy
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
+	"github.com/go-json-experiment/json/jsontext"
+
+	"vmcp-guard.dev/vmcp-guard/catalog"
 	"vmcp-guard.dev/vmcp-guard/internal/tmpl"
 	"vmcp-guard.dev/vmcp-guard/surface"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
@@ -16,6 +20,18 @@ type workflow struct {
 	ids       map[string]int
 	arguments map[*toolhive.Step]*value
 	templates []template
+	// literals are the strings with no action that stand where their text must have
+	// some form, or that look like references. They have no Template.
+	literals []template
+	// conditions holds the steps' conditions that are templates, by position.
+	conditions map[int]*tmpl.Template
+	// levels holds one more than the level of each step that was asked about.
+	levels []int
+
+	// parameters returns the schema of the composite's parameters, which is never nil.
+	parameters         func() *catalog.Node
+	requiredParameters func() map[string]bool
+	parameterDefaults  func() map[string]*value
 	// defaults returns the keys of the defaultResults of the step at a position.
 	defaults func(step int) map[string]bool
 }
@@ -23,7 +39,76 @@ type workflow struct {
 func newWorkflow(c *surface.Composite) *workflow {
 	w := &workflow{Composite: c, ids: make(map[string]int, len(c.Steps)), arguments: map[*toolhive.Step]*value{}}
 	w.defaults = memoize(w.readDefaults)
+	w.parameters = once(w.readParameters)
+	w.requiredParameters = once(w.readRequiredParameters)
+	w.parameterDefaults = once(w.readParameterDefaults)
 	return w
+}
+
+// once is sync.OnceValue for one goroutine, at a fraction of its cost.
+func once[T any](compute func() T) func() T {
+	var result T
+	return func() T {
+		if compute != nil {
+			result = compute()
+			compute = nil
+		}
+		return result
+	}
+}
+
+func (w *workflow) readParameters() *catalog.Node {
+	return cmp.Or(catalog.ReadSchema(w.Parameters.Raw), &catalog.Node{})
+}
+
+func (w *workflow) readRequiredParameters() map[string]bool {
+	required := map[string]bool{}
+	for _, name := range w.parameters().Required {
+		required[name] = true
+	}
+	return required
+}
+
+func (w *workflow) readParameterDefaults() map[string]*value {
+	defaults := map[string]*value{}
+	if properties := readValue(w.Parameters, w.Place).member("properties"); properties != nil {
+		for i := range properties.children {
+			property := &properties.children[i]
+			defaults[property.key()] = property.member("default")
+		}
+	}
+	return defaults
+}
+
+// level returns the length of the longest chain of steps that a step waits for. The
+// runtime finishes every step of one level before it starts the next.
+func (w *workflow) level(step int) int {
+	if w.levels == nil {
+		w.levels = make([]int, len(w.Steps))
+	}
+	if w.levels[step] == 0 {
+		w.levels[step] = 1 // This ends a cycle.
+		for _, id := range w.Steps[step].DependsOn {
+			if i, known := w.ids[id]; known {
+				w.levels[step] = max(w.levels[step], w.level(i)+2)
+			}
+		}
+	}
+	return w.levels[step] - 1
+}
+
+// callAt returns the call that the step at a position makes, or nil.
+func (w *workflow) callAt(step int) *surface.Call {
+	i, found := slices.BinarySearchFunc(w.Calls, step, func(call surface.Call, step int) int { return call.Index - step })
+	if !found {
+		return nil
+	}
+	return &w.Calls[i]
+}
+
+// isGuarded reports whether a template runs only if its step's condition holds.
+func (w *workflow) isGuarded(t *template) bool {
+	return t.step >= 0 && t.site != inCondition && w.Steps[t.step].Condition != ""
 }
 
 func (w *workflow) readDefaults(step int) map[string]bool {
@@ -58,6 +143,12 @@ type template struct {
 	inner bool
 	// fallback is set where a default stands in for a missing value.
 	fallback bool
+	// unused is set in a field that a step of its type never renders.
+	unused bool
+	// argument is the value that holds it, in a step's arguments.
+	argument *value
+	// outputType is the declared type, in the output.
+	outputType string
 }
 
 // workflowReader parses each distinct template of a vMCP once.
@@ -94,39 +185,51 @@ func readWorkflows(composites []*surface.Composite, skip map[*toolhive.Composite
 
 // add records source if it is a template, and reports whether it is.
 func (r workflowReader) add(t template, in site, place toolhive.Place, source string) bool {
-	parsed, seen := r.parsed[source]
-	if !seen {
-		parsed = tmpl.Parse(source)
-		if parsed == nil {
-			return false
-		}
-		r.parsed[source] = parsed
-	}
-	t.Template = parsed
 	t.source = source
 	t.site = in
 	t.place = place
+	t.Template = r.parsed[source]
+	if t.Template == nil {
+		t.Template = tmpl.Parse(source)
+	}
+	if t.Template == nil {
+		if source != "" && t.argument == nil || tmpl.MayHaveUnbraced(source) {
+			r.literals = append(r.literals, t)
+		}
+		return false
+	}
+	r.parsed[source] = t.Template
 	r.templates = append(r.templates, t)
+	if in == inCondition {
+		if r.conditions == nil {
+			r.conditions = map[int]*tmpl.Template{}
+		}
+		r.conditions[t.step] = t.Template
+	}
 	return true
 }
 
 func (r workflowReader) readStep(step *toolhive.Step, t template) {
-	field := func(in site, name, source string) {
+	field := func(in site, name, source string, used bool) {
+		t.unused = !used
 		if source != "" && !t.inner { // a loop runs only its inner step's tool and arguments
 			r.add(t, in, t.place.Child(name), source)
 		}
 	}
-	field(inCondition, "condition", step.Condition)
-	field(inMessage, "message", step.Message)
-	field(inCollection, "collection", step.Collection)
+	field(inCondition, "condition", step.Condition, true)
+	field(inMessage, "message", step.Message, step.Is(toolhive.StepElicitation))
+	field(inCollection, "collection", step.Collection, step.Is(toolhive.StepForEach))
 	arguments := readValue(step.Arguments, t.place.Child("arguments"))
 	r.arguments[step] = arguments
+	t.unused = !step.Is(toolhive.StepTool)
 	r.readArguments(arguments, t, inArgument)
 }
 
 func (r workflowReader) readArguments(parent *value, t template, in site) {
 	for i := range parent.children {
-		if v := &parent.children[i]; v.kind == '"' {
+		v := &parent.children[i]
+		if v.kind == jsontext.KindString {
+			t.argument = v
 			v.templated = r.add(t, in, v.place, v.text)
 		} else {
 			r.readArguments(v, t, inNestedArgument)
@@ -136,8 +239,9 @@ func (r workflowReader) readArguments(parent *value, t template, in site) {
 
 func (r workflowReader) readOutput(properties map[string]toolhive.OutputProperty, parent toolhive.Place) {
 	for _, name := range slices.Sorted(maps.Keys(properties)) {
-		p, place := properties[name], parent.Child("properties").Child(name)
-		r.add(template{step: -1, fallback: len(p.Default.Raw) > 0}, inOutput, place.Child("value"), p.Value)
+		p := properties[name]
+		place := parent.Child("properties").Child(name)
+		r.add(template{step: -1, fallback: len(p.Default.Raw) > 0, outputType: p.Type}, inOutput, place.Child("value"), p.Value)
 		r.readOutput(p.Properties, place)
 	}
 }
