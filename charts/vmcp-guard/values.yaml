@@ -11,6 +11,7 @@ image:
 
 # What is denied.
 rules: {} # rule id: deny, warn or off
+guardrails: [] # limits on what any vMCP may serve
 warnOnly: false
 warnOnlyNamespaces: []
 waiverNamespaces: []

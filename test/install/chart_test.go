@@ -72,6 +72,7 @@ func TestChartRefusesBadValues(t *testing.T) {
 		"auditInterval: 5":                                    "auditInterval",
 		"toolhiveVersion: latest":                             "toolhiveVersion",
 		"egressProxy: proxy.example.com":                      "egressProxy",
+		"guardrails: [{name: a, tools: 'true'}]":              "guardrails",
 		"deadline: 29s":                                       "deadline can be at most 28s",
 		"hostNetwork: true":                                   "the kubelet has port 10250",
 		"ports: {health: 8080}":                               "must differ",
@@ -131,6 +132,16 @@ resources: {limits: {memory: 1.5Gi}}
 	}
 	if env := rendered[appsv1.Deployment](t, "deployment.yaml", "resources: null").Spec.Template.Spec.Containers[0].Env; env != nil {
 		t.Errorf("with no memory limit, got environment %v", env)
+	}
+}
+
+func TestChangedGuardrailsRestartThePods(t *testing.T) {
+	checksum := func(limit string) string {
+		values := "guardrails: [{name: small, server: size(tools) <= " + limit + "}]"
+		return rendered[appsv1.Deployment](t, "deployment.yaml", values).Spec.Template.Annotations["vmcp-guard.dev/guardrails-checksum"]
+	}
+	if checksum("40") == checksum("41") {
+		t.Error("the pods' template stays the same")
 	}
 }
 

@@ -161,12 +161,19 @@ func TestOlderCRDs(t *testing.T) {
 		crd.Spec.Versions[0].Storage = true
 	}))
 	r.kubectl("delete", "crd", "mcpserverentries."+cluster.Group)
-	r.apply("install", "auditInterval: 0")
+	r.apply("install", `
+auditInterval: 0
+guardrails: [{name: no-anonymous, match: server.name == "open", server: "!server.anonymous", message: "Ask: the platform team."}]
+`)
 	r.serve(1)
 	r.wantHelmTest(true, "denied")
 
 	manifest := strings.Replace(vmcp("team", "", "aggregation: {conflictResolution: priority}"), "v1beta1", "v1alpha1", 1)
 	expect.Contains(t, r.Apply(t.Context(), "default", manifest).Denial(), "[invalid-config]")
+
+	t.Log("The chart's guardrails reach the webhook.")
+	manifest = strings.Replace(vmcp("open", "", ""), "v1beta1", "v1alpha1", 1)
+	expect.Contains(t, r.Apply(t.Context(), "default", manifest).Stderr, "[guardrail]", "Ask: the platform team.")
 }
 
 func TestKustomizeManifests(t *testing.T) {

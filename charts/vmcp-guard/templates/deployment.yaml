@@ -30,6 +30,10 @@ spec:
       {{- /* The callers' CA is read once, so a new one must restart the pods. */}}
       {{- $_ := set $annotations "vmcp-guard.dev/client-ca-checksum" (sha256sum .) }}
       {{- end }}
+      {{- with .Values.guardrails }}
+      {{- /* So are the guardrails. */}}
+      {{- $_ := set $annotations "vmcp-guard.dev/guardrails-checksum" (toYaml . | sha256sum) }}
+      {{- end }}
       annotations:
         {{- toYaml $annotations | nindent 8 }}
     spec:
@@ -78,6 +82,9 @@ spec:
             {{- end }}
             {{- range $id, $level := .Values.rules }}
             - --rule={{ $id }}={{ include "vmcp-guard.level" $level }}
+            {{- end }}
+            {{- if .Values.guardrails }}
+            - --guardrails=/etc/vmcp-guard/guardrails/guardrails.yaml
             {{- end }}
             {{- if .Values.warnOnly }}
             - --warn-only
@@ -147,7 +154,7 @@ spec:
             periodSeconds: 10
             timeoutSeconds: 5
             failureThreshold: 6
-      {{- if or $clientCA (not $selfManaged) }}
+      {{- if or $clientCA .Values.guardrails (not $selfManaged) }}
           volumeMounts:
             {{- if not $selfManaged }}
             - {name: tls, mountPath: /etc/vmcp-guard/tls, readOnly: true}
@@ -155,7 +162,15 @@ spec:
             {{- if $clientCA }}
             - {name: client-ca, mountPath: /etc/vmcp-guard/client-ca, readOnly: true}
             {{- end }}
+            {{- if .Values.guardrails }}
+            - {name: guardrails, mountPath: /etc/vmcp-guard/guardrails, readOnly: true}
+            {{- end }}
       volumes:
+        {{- if .Values.guardrails }}
+        - name: guardrails
+          configMap:
+            name: {{ $name }}-guardrails
+        {{- end }}
         {{- if not $selfManaged }}
         - name: tls
           secret:
