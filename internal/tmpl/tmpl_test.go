@@ -2,6 +2,7 @@ package tmpl_test
 
 import (
 	"errors"
+	"runtime"
 	"strings"
 	"testing"
 	"text/template"
@@ -35,6 +36,41 @@ func TestReferences(t *testing.T) {
 func TestTheLimit(t *testing.T) {
 	if got := tmpl.Parse(strings.Repeat("{{if 1}}", tmpl.MaxBytes)); !errors.Is(got.Err, tmpl.ErrTooLong) {
 		t.Errorf("got %v", got.Err)
+	}
+}
+
+func TestParsingAllocatesInProportionToTheSource(t *testing.T) {
+	for name, source := range map[string]string{
+		"a long index":   "{{index ." + strings.Repeat(` "a"`, 15_000) + "}}",
+		"nested chains":  "{{" + strings.Repeat("(", 999) + "len .a" + strings.Repeat(").a", 999) + "}}",
+		"many guards":    strings.Repeat("{{if .a.b}}", 1500) + strings.Repeat("{{.a.c}}", 4000) + strings.Repeat("{{end}}", 1500),
+		"many variables": strings.Repeat("{{$a := 1}}", 3000) + strings.Repeat("{{$}}", 5000),
+	} {
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		tmpl.Parse(source)
+		runtime.ReadMemStats(&after)
+		if allocated := after.TotalAlloc - before.TotalAlloc; allocated > 8<<20 {
+			t.Errorf("%s: allocated %d bytes", name, allocated)
+		}
+	}
+}
+
+func TestRewrites(t *testing.T) {
+	always := func([]string) bool { return true }
+	for _, c := range []struct{ got, want string }{
+		{tmpl.Parse(`.params.a {{.params.a}} {{.params.ab}}`).RenameKey([]string{"params", "a"}, "b"), `.params.a {{.params.b}} {{.params.ab}}`},
+		{tmpl.Parse(`{{.steps.a_b.output}}`).RenameKey([]string{"steps", "a_b"}, "a-b"), `{{(index .steps "a-b").output}}`},
+		{tmpl.Parse(`{{.params.a}}{{$.params.a}}`).RenameKey([]string{"params", "a"}, "b"), ""},
+		{tmpl.Parse(`params.a {{eq params.a " steps.b"}}`).AddDots(), `params.a {{eq .params.a " steps.b"}}`},
+		{tmpl.Unbraced(`${params.a}/{steps.a-b.status} {{.params.c}}`, always), `{{.params.a}}/{{(index .steps "a-b").status}} {{.params.c}}`},
+		{tmpl.Unbraced(`params.a == 'x'`, always), `{{eq .params.a "x"}}`},
+		{tmpl.Unbraced(`not .params.a`, always), `{{not .params.a}}`},
+		{tmpl.Unbraced(`see params.a and ${HOME}`, always), ""},
+	} {
+		if c.got != c.want {
+			t.Errorf("got %q, want %q", c.got, c.want)
+		}
 	}
 }
 

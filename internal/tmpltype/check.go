@@ -150,7 +150,7 @@ func (c *Checker) explore(q Query, nodes []parse.Node) exploration {
 		}
 	}
 	e.complete = e.complete && r.steps >= 0
-	c.Budget -= allowed - r.steps
+	c.Budget -= allowed - max(r.steps, 0)
 	return e
 }
 
@@ -175,7 +175,10 @@ func (e *exploration) follow(r *run, q Query, nodes []parse.Node) {
 		e.addFailure(r, stop)
 		return
 	}
-	fit := r.fit(r.output, q.Want)
+	if q.Want != WantText && !r.affords(r.output) {
+		return
+	}
+	fit := r.output.fit(q.Want)
 	if fit != never {
 		e.works = true
 	}

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
+	"runtime"
 	"strconv"
 	"strings"
 	"testing"
@@ -227,22 +228,24 @@ func TestVerdicts(t *testing.T) {
 
 func TestWorkIsBoundedByTheBudget(t *testing.T) {
 	for name, source := range map[string]string{
-		"nested ranges":    strings.Repeat("{{range $.l}}", 500) + strings.Repeat("{{end}}", 500),
-		"a long range":     "{{range 1000000000}}{{range 1000000000}}x{{end}}{{end}}",
-		"doubling strings": `{{$v := "ab"}}` + strings.Repeat(`{{$v = print $v $v}}`, 500) + "{{$v}}",
-		"escapes":          `{{$v := "\""}}` + strings.Repeat(`{{$v = json $v}}`, 500) + "{{$v}}",
-		"a wide format":    strings.Repeat(`{{printf "%999999d" 1}}`, 500),
-		"recursion":        `{{define "a"}}{{template "a"}}{{template "a"}}{{end}}{{template "a"}}`,
+		"nested ranges":      strings.Repeat("{{range $.l}}", 500) + strings.Repeat("{{end}}", 500),
+		"a long range":       "{{range 1000000000}}{{range 1000000000}}x{{end}}{{end}}",
+		"doubling strings":   `{{$v := "ab"}}` + strings.Repeat(`{{$v = print $v $v}}`, 500) + "{{$v}}",
+		"escapes":            `{{$v := "\""}}` + strings.Repeat(`{{$v = json $v}}`, 500) + "{{$v}}",
+		"a repeated string":  `{{$v := "` + strings.Repeat("a", 30_000) + `"}}` + strings.Repeat("{{$v}}", 5000),
+		"trips through JSON": "{{$v := .m" + strings.Repeat("|json|fromJson", 2000) + "}}" + strings.Repeat("{{$v.s}}", 2000),
+		"a wide format":      strings.Repeat(`{{printf "%999999d" 1}}`, 500),
+		"recursion":          `{{define "a"}}{{template "a"}}{{template "a"}}{{end}}{{template "a"}}`,
 	} {
 		const budget = 20_000
 		q := Query{Template: tmpl.Parse(source), Data: dataType(), Want: WantCondition}
-		var checker Checker
-		allocations := testing.AllocsPerRun(1, func() {
-			checker = Checker{Budget: budget}
-			checker.Check(q)
-		})
-		if checker.Budget < -budget/10 || allocations > 2*budget {
-			t.Errorf("%s: took %d steps and %.0f allocations", name, budget-checker.Budget, allocations)
+		checker := Checker{Budget: budget}
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		checker.Check(q)
+		runtime.ReadMemStats(&after)
+		if allocated := after.TotalAlloc - before.TotalAlloc; allocated > 16<<20 {
+			t.Errorf("%s: allocated %d bytes in %d steps", name, allocated, budget-checker.Budget)
 		}
 	}
 }

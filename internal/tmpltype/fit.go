@@ -72,11 +72,10 @@ const (
 	never
 )
 
-func (r *run) fit(t Text, want Want) fit {
+func (t Text) fit(want Want) fit {
 	if want == WantText {
 		return plausible
 	}
-	r.spend(len(t) + t.size()/bytesPerStep)
 	if s, known := t.constant(); known {
 		if want.Accepts(s) {
 			return plausible

@@ -28,14 +28,12 @@ func (r *run) settleBool(v *value) {
 
 // built returns the string that has a text.
 func (r *run) built(text Text) *value {
-	r.spend(len(text))
-	if len(text) > maxTextParts || text.size() > maxTextBytes {
+	if !r.affords(text) || len(text) > maxTextParts || text.size() > maxTextBytes {
 		return r.ofKind(String)
 	}
 	v := r.ofKind(String)
 	v.text = text
 	if s, known := text.constant(); known {
-		r.spend(len(s) / bytesPerStep)
 		v.Constant = s
 	}
 	return v

@@ -72,6 +72,12 @@ func (r *run) start(script []int) {
 
 func (r *run) spend(steps int) { r.steps -= steps }
 
+// affords charges for reading a text, and reports whether the run may go on to do so.
+func (r *run) affords(text Text) bool {
+	r.spend(len(text) + text.size()/bytesPerStep)
+	return r.steps >= 0
+}
+
 // choose returns which of some options the path takes.
 func (r *run) choose(options int) int {
 	if options == 1 {
@@ -111,7 +117,7 @@ func (r *run) execute(t *tmpl.Template, nodes []parse.Node, data *value) *Failur
 
 // passes runs a condition, and reports whether the path goes on to what it guards.
 func (r *run) passes(guard *tmpl.Template, data *value) bool {
-	if r.execute(guard, guard.Root.Nodes, data) != nil {
+	if r.execute(guard, guard.Root.Nodes, data) != nil || !r.affords(r.output) {
 		return false
 	}
 	if rendered, known := r.output.constant(); known {

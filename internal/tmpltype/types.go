@@ -58,6 +58,9 @@ type Variant struct {
 	Field func(key string) Type
 	// Vocabulary is set for a String that is one of a few words.
 	Vocabulary *Vocabulary
+
+	// decoded is set if it has been through JSON, which a second trip would not change.
+	decoded bool
 }
 
 // A Size says whether a list or a map has items.
@@ -166,6 +169,10 @@ func (t Type) throughJSON() Type {
 }
 
 func (v Variant) throughJSON() Variant {
+	if v.decoded {
+		return v
+	}
+	v.decoded = true
 	items := v.Items
 	field := v.Field
 	switch {
