@@ -1,21 +1,40 @@
-// The part of tool-dropped that reports a whole backend which the vMCP leaves
-// out while it stays Ready.
+// The part of tool-dropped that reports a whole backend which the vMCP loses
+// while it stays Ready.
 
 package policy
 
 import (
 	"fmt"
+	"slices"
 
-	"vmcp-guard.dev/vmcp-guard/toolhive"
+	"vmcp-guard.dev/vmcp-guard/internal/text"
+	"vmcp-guard.dev/vmcp-guard/toolhive/resolve"
 )
 
-// reportDroppedBackends reports each member of the group that the vMCP leaves out.
+// reportDroppedBackends reports each backend from which the vMCP gets no tools,
+// over its credentials, its transport, its name or its address.
 func reportDroppedBackends(facts *Facts, r *report) {
-	for _, l := range facts.Config.LeftOut {
-		r.add(Finding{
-			Place: toolhive.Place{Object: l.Ref, Path: toolhive.SpecPath.Child("externalAuthConfigRef")}, Key: key("left out", l.Ref.Name),
-			Message: fmt.Sprintf("the operator leaves %s out of the vMCP, because its own MCPExternalAuthConfig has type %s. Clients would get none of its tools.", l.Ref, l.AuthType),
-			Remedy:  "Give it an MCPExternalAuthConfig that a vMCP can use, such as headerInjection, or take it out of the group.",
-		})
+	for i := range facts.Config.LeftOut {
+		out := &facts.Config.LeftOut[i]
+		r.add(droppedBackend(facts, out.Ref.Name, out.Ref.String(), &out.Loss))
 	}
+	for _, b := range facts.Backends {
+		if b.Loss != nil && facts.Matters(b) {
+			r.add(droppedBackend(facts, b.Name, "backend "+text.Quote(b.Name), b.Loss))
+		}
+	}
+}
+
+func droppedBackend(facts *Facts, name, subject string, loss *resolve.Loss) Finding {
+	f := Finding{
+		Place: loss.Place, Key: key("left out", name), Related: slices.Clone(loss.Related), Remedy: loss.Remedy,
+		Message: fmt.Sprintf("the vMCP loses %s, because %s. Clients would get none of its tools.", subject, loss.Reason),
+	}
+	if loss.Correction != "" {
+		f.Fixes = certainFix(set(loss.Place, loss.Correction))
+	}
+	if loss.Defect != nil {
+		f.Doubt = facts.doubtOfDefect(*loss.Defect)
+	}
+	return f
 }

@@ -86,7 +86,7 @@ func checkEntries(facts *Facts, r *report) {
 func checkOverrides(facts *Facts, r *report, entry *resolve.ToolsEntry) {
 	for _, tool := range slices.Sorted(maps.Keys(entry.Overrides)) {
 		override := entry.Overrides[tool]
-		if override.Name != "" || override.Description != "" {
+		if !override.ChangesOnlyHints() {
 			continue
 		}
 		f := fatal(override.Place, key("override", override.Place.Object.String(), tool), "the override has neither name nor description.",

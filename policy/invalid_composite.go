@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"vmcp-guard.dev/vmcp-guard/internal/text"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
 )
@@ -91,6 +93,12 @@ func (w compositeCheck) checkStep(i int, place toolhive.Place) {
 				near.or("Name a step, or remove the dependency."), near.asValue(at)...)
 		}
 	}
+	if defaults := step.DefaultResults.Raw; len(defaults) > 0 && defaults.Kind() != jsontext.KindBeginObject {
+		f := operatorStops.at(place.Child("defaultResults"), "the default results are not a mapping.", "Write them as FIELD: VALUE.")
+		f.Key = w.address(f.Place)
+		f.Masks = true
+		w.found.add(f)
+	}
 	switch onError := step.OnError; {
 	case !slices.Contains([]string{"", "abort", "continue", "retry"}, onError.Action):
 		w.notOneOf(place.Child("onError").Child("action"), onError.Action, "an action", "abort", "continue", "retry")
@@ -138,11 +146,18 @@ func (w compositeCheck) checkElicitation(step *toolhive.Step, place toolhive.Pla
 		w.fatal(place.Child("message"), "the elicitation has no message.", "Add the question to put to the user.")
 	}
 	const example = "Describe the answer, such as {type: object, properties: {confirm: {type: boolean}}}."
-	if len(step.Schema.Raw) == 0 {
+	if schema := readValue(step.Schema, place); schema.isObject() && len(schema.children) == 0 {
 		w.fatal(place.Child("schema"), "the elicitation has no schema.", example)
 	} else if problem := schemaProblem(step.Schema, false); problem != "" {
 		w.fatal(place.Child("schema"), "this is not a JSON Schema: "+problem+".", example)
 	}
+	checkAnswer := func(field, action string) {
+		if actions := []string{"abort", "continue", "skip_remaining"}; action != "" && !slices.Contains(actions, action) {
+			w.notOneOf(place.Child(field).Child("action"), action, "an action", actions...)
+		}
+	}
+	checkAnswer("onDecline", step.OnDecline.Action)
+	checkAnswer("onCancel", step.OnCancel.Action)
 }
 
 func (w compositeCheck) checkLoop(step *toolhive.Step, place toolhive.Place) {

@@ -1,6 +1,6 @@
-// invalid-config guards against configurations that the API server stores and
-// the vMCP then refuses to start with. This file covers whole objects. Each
-// other invalid_*.go file covers one section of them.
+// invalid-config guards against configurations that the API server stores, and
+// that the operator then does not deploy, or the vMCP does not start with. This
+// file covers whole objects. Each other invalid_*.go file covers one section of them.
 
 package policy
 
@@ -21,7 +21,7 @@ func fatal(place toolhive.Place, identity, problem, remedy string, fixes ...Fix)
 func invalidConfig(facts *Facts) []Finding {
 	var r report
 	for _, obj := range facts.Config.Objects {
-		checkDecoding(&r, obj)
+		checkDecoding(facts, &r, obj)
 		checkWaivers(facts, &r, toolhive.RefTo(obj))
 	}
 	if v := facts.Config.VMCP; v != nil {
@@ -32,14 +32,17 @@ func invalidConfig(facts *Facts) []Finding {
 		checkStrategy(facts, &r)
 		checkEntries(facts, &r)
 		checkCompositeNames(facts, &r)
+		checkServer(facts, &r)
 	}
+	checkProxyToolConfigs(facts, &r)
 	for _, w := range facts.workflows {
 		checkComposite(&r, w)
+		checkCompositeDurations(facts, &r, w)
 	}
 	return r.findings
 }
 
-func checkDecoding(r *report, obj toolhive.Object) {
+func checkDecoding(facts *Facts, r *report, obj toolhive.Object) {
 	bad := obj.Manifest().Malformed
 	if bad == nil {
 		return
@@ -52,9 +55,37 @@ func checkDecoding(r *report, obj toolhive.Object) {
 		})
 		return
 	}
-	f := fatal(place, key("malformed", place.Object.String(), bad.Path.Key), "this value "+bad.Problem+".", "Correct it; the other checks wait until then.")
+	o := podExits
+	if v := facts.Config.VMCP; isFreeForm(bad.Path) && (v == nil || !v.Standalone) {
+		o = operatorStops
+	}
+	r.add(malformedFinding(place.Object, bad, o))
+}
+
+// isFreeForm reports whether a path leads into an inner step or a nested output
+// property. The CRDs have no schema for those, so the API server stores any value.
+func isFreeForm(path *toolhive.Path) bool {
+	segments := path.Segments()
+	for i := range len(segments) - 3 {
+		outer := segments[i].Key
+		inner := segments[i+2].Key
+		if outer == "steps" && inner == "step" || outer == "properties" && inner == "properties" {
+			return true
+		}
+	}
+	return false
+}
+
+func malformedFinding(object toolhive.Ref, bad *toolhive.Malformed, o outcome) Finding {
+	place := toolhive.Place{Object: object, Path: bad.Path}
+	f := o.at(place, "this value "+bad.Problem+".", "Correct it; the other checks wait until then.")
+	f.Key = key("malformed", object.String(), bad.Path.Key)
 	f.Masks = true
-	r.add(f)
+	if bad.Suggested != nil {
+		f.Remedy = fmt.Sprintf("Write %s; the other checks wait until then.", text.Plain(string(bad.Suggested), 100))
+		f.Fixes = certainFix(Edit{Op: Set, Place: place, Value: bad.Suggested})
+	}
+	return f
 }
 
 func checkWaivers(facts *Facts, r *report, ref toolhive.Ref) {

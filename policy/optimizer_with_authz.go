@@ -10,12 +10,11 @@ import (
 
 func optimizerWithAuthz(facts *Facts) []Finding {
 	v := facts.Config.VMCP
-	authz := v.Spec.IncomingAuth.AuthzConfig != nil || v.Spec.IncomingAuth.AuthzConfigRef != nil ||
-		v.Standalone && v.Spec.Config.IncomingAuth.Authz.Type == "cedar"
+	authz := v.Spec.IncomingAuth.Authorizes() || v.Standalone && v.Spec.Config.IncomingAuth.Authz.Type == "cedar"
 	if !facts.Config.Optimizer || !authz || !facts.Config.Release.Has(release.OptimizerRefusesCedar) {
 		return nil
 	}
-	path := toolhive.ConfigPath.Child("optimizer")
+	path := optimizerPath
 	if v.Spec.Config.Optimizer == nil {
 		path = toolhive.SpecPath.Child("embeddingServerRef")
 	}

@@ -3,17 +3,98 @@
 
 package policy
 
-import "vmcp-guard.dev/vmcp-guard/toolhive"
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"vmcp-guard.dev/vmcp-guard/toolhive"
+	"vmcp-guard.dev/vmcp-guard/toolhive/release"
+)
+
+var configAuthPath = toolhive.ConfigPath.Child("incomingAuth")
 
 func restrictionIgnored(facts *Facts) []Finding {
-	v := facts.Config.VMCP
-	authorized := v.Spec.IncomingAuth.AuthzConfig != nil || v.Spec.IncomingAuth.AuthzConfigRef != nil
-	if v.Standalone || v.Spec.Config.IncomingAuth.Authz.Type == "" || authorized {
-		return nil
+	var r report
+	if !facts.Config.VMCP.Standalone {
+		checkOverwrittenAuthentication(facts, &r)
+		checkOverwrittenPolicies(facts, &r)
+		checkUnreadAuthzConfigRef(facts, &r)
 	}
-	return []Finding{{
-		Place: facts.Config.In(toolhive.ConfigPath.Child("incomingAuth").Child("authz")), Key: "config.incomingAuth", Cure: InPlace,
-		Message: "these policies will not apply: the operator overwrites spec.config.incomingAuth. Every caller could call every tool.",
-		Remedy:  "Move them to spec.incomingAuth.authzConfig.",
-	}}
+	return r.findings
+}
+
+// overwrittenAuth starts a finding about a field of spec.config.incomingAuth.
+func overwrittenAuth(facts *Facts, field string) Finding {
+	section := facts.Config.In(configAuthPath)
+	return Finding{Place: section.Child(field), Key: key("config.incomingAuth", field), Topics: []string{placeTopic(section)}, Cure: InPlace}
+}
+
+func checkOverwrittenAuthentication(facts *Facts, r *report) {
+	spec := &facts.Config.VMCP.Spec
+	if spec.Config.IncomingAuth.Type != toolhive.AuthOIDC || spec.IncomingAuth.Type != toolhive.AuthAnonymous {
+		return
+	}
+	f := overwrittenAuth(facts, "type")
+	f.Message = "this will not apply: the operator overwrites spec.config.incomingAuth with spec.incomingAuth, which is anonymous. Callers would need no token."
+	f.Remedy = "Set spec.incomingAuth.type to oidc, with an oidcConfigRef."
+	r.add(f)
+}
+
+func checkOverwrittenPolicies(facts *Facts, r *report) {
+	spec := &facts.Config.VMCP.Spec
+	written := &spec.Config.IncomingAuth.Authz
+	applied, known := appliedPolicies(facts)
+	if written.Type == "none" || !known {
+		return
+	}
+	// A policy that permits everything is no restriction.
+	inForce := sets.New("permit(principal,action,resource);")
+	for _, policy := range applied {
+		inForce.Insert(withoutSpaces(policy))
+	}
+	if !slices.ContainsFunc(written.Policies, func(policy string) bool { return !inForce.Has(withoutSpaces(policy)) }) {
+		return
+	}
+	f := overwrittenAuth(facts, "authz")
+	f.Message = "these policies will not apply: the operator overwrites spec.config.incomingAuth. Every caller could call every tool."
+	f.Remedy = "Move them to spec.incomingAuth.authzConfig."
+	if spec.IncomingAuth.Authorizes() {
+		f.Message = "some of these policies will not apply: the operator overwrites spec.config.incomingAuth with spec.incomingAuth, which lacks them."
+		f.Remedy = "Add them to the policies of spec.incomingAuth, and remove this section."
+	}
+	if config := facts.Config.AuthzConfig; config != nil {
+		f.Related = []toolhive.Ref{toolhive.RefTo(config)}
+		f.Cure = InAnyObject
+	}
+	r.add(f)
+}
+
+// appliedPolicies returns the policies of spec.incomingAuth. It is false if they are in an object that is not at hand.
+func appliedPolicies(facts *Facts) ([]string, bool) {
+	switch auth := &facts.Config.VMCP.Spec.IncomingAuth; {
+	case auth.AuthzConfig != nil && auth.AuthzConfig.Inline != nil:
+		return auth.AuthzConfig.Inline.Policies, true
+	case facts.Config.AuthzConfig != nil:
+		options, bad := facts.Config.AuthzConfig.Spec.Cedar()
+		return options.Policies, bad == nil
+	default:
+		return nil, !auth.Authorizes()
+	}
+}
+
+func withoutSpaces(policy string) string { return strings.Join(strings.Fields(policy), "") }
+
+func checkUnreadAuthzConfigRef(facts *Facts, r *report) {
+	installed := facts.Config.Release
+	if facts.Config.VMCP.Spec.IncomingAuth.AuthzConfigRef == nil || installed.Has(release.AuthzConfigRef) {
+		return
+	}
+	r.add(Finding{
+		Place: facts.Config.In(authzConfigRefPath), Key: "authzConfigRef", Cure: InPlace,
+		Message: fmt.Sprintf("ToolHive %s does not read authzConfigRef. Every caller could call every tool.", installed.Version()),
+		Remedy:  fmt.Sprintf("Upgrade ToolHive to %s or later, or put the policies in authzConfig.", release.AuthzConfigRef.Since()),
+	})
 }

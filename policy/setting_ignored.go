@@ -16,6 +16,21 @@ func settingIgnored(facts *Facts) []Finding {
 	var r report
 	checkEmptyFilters(facts, &r)
 	checkNewerThanRelease(facts, &r)
+	checkProxyHints(facts, &r)
+	for _, w := range facts.workflows {
+		checkUnreadStepFields(facts, &r, w)
+	}
+	v := facts.Config.VMCP
+	if v == nil {
+		return r.findings
+	}
+	checkOtherStrategies(facts, &r)
+	checkUnreadOperations(facts, &r)
+	if !v.Standalone {
+		checkOverwrittenConfig(facts, &r)
+		checkUnusedCredentials(facts, &r)
+		checkUnknownPodKey(facts, &r)
+	}
 	return r.findings
 }
 

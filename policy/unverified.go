@@ -45,14 +45,10 @@ func unverified(facts *Facts) []Finding {
 	if facts.Config.VMCP == nil {
 		return r.findings
 	}
+	reportEmbeddingServer(facts, &r)
+	reportLargePodTemplate(facts, &r)
 	onBackend, onGroup := reportAwaitedWorkloads(facts, &r)
-	if facts.groupIsEmpty() {
-		r.add(Finding{
-			Place: facts.Config.In(toolhive.SpecPath.Child("groupRef")), Key: "empty", Related: onGroup.objects,
-			Message: fmt.Sprintf("group %s has no members yet.%s", text.Quote(facts.Config.VMCP.Group()), onGroup.unchecked("any tool")),
-			Remedy:  "Backends join it through their spec.groupRef.name.",
-		})
-	}
+	reportEmptyGroup(facts, &r, onGroup)
 	for _, b := range facts.Backends {
 		reportUncheckedTools(facts, &r, b, onBackend[b])
 	}
@@ -63,13 +59,60 @@ func reportMissingObjects(facts *Facts, r *report) {
 	for _, missing := range facts.Config.Missing {
 		f := Finding{
 			Place: missing.Place, Key: missing.Ref.String(), Remedy: "Create it, or correct the name.",
-			Message: fmt.Sprintf("%s does not exist, so nothing that rests on it is checked. The operator will not reconcile %s until it does.", missing.Ref, missing.Place.Object),
+			Message: fmt.Sprintf("%s does not exist, so nothing that rests on it is checked. The operator deploys nothing for %s until it does.", missing.Ref, missing.Place.Object),
+		}
+		if facts.Config.Namespace.Forbidden(missing.Ref.Kind) {
+			f.Message = fmt.Sprintf("%s is not checked, as there is no right to read that kind. The operator deploys nothing for %s unless it exists.", missing.Ref, missing.Place.Object)
+			f.Remedy = "Grant get, list and watch on it, as vmcp-guard's chart does."
 		}
 		if facts.before != nil && facts.before.Config.Namespace.Get(missing.Ref) != nil {
 			f.Message = fmt.Sprintf("this deletion leaves %s without %s, and the operator will not reconcile it until that is back.", missing.Place.Object, missing.Ref)
 			f.Remedy = "Remove the reference first."
 		}
 		r.add(f)
+	}
+}
+
+func reportEmptyGroup(facts *Facts, r *report, steps waitingSteps) {
+	if len(facts.Backends) > 0 || !facts.groupIsEmpty() && !facts.Config.Inline() {
+		return
+	}
+	message := fmt.Sprintf("group %s has no members yet.", text.Quote(facts.Config.VMCP.Group()))
+	if !facts.groupIsEmpty() {
+		message = fmt.Sprintf("group %s has no member that the vMCP can use.", text.Quote(facts.Config.VMCP.Group()))
+	}
+	if facts.Config.Inline() {
+		message += " Under outgoingAuth.source: inline, the operator deploys nothing until it has one."
+	}
+	r.add(Finding{
+		Place: facts.Config.In(toolhive.SpecPath.Child("groupRef")), Key: "empty", Related: steps.objects,
+		Message: message + steps.unchecked("any tool"), Remedy: "Backends join it through their spec.groupRef.name.",
+	})
+}
+
+// reportEmbeddingServer reports one that the operator has seen, and that is not ready.
+func reportEmbeddingServer(facts *Facts, r *report) {
+	reference := facts.Config.VMCP.Spec.EmbeddingServerRef
+	if reference == nil {
+		return
+	}
+	ref := toolhive.Ref{Kind: toolhive.KindEmbeddingServer, Name: reference.Name}
+	server, _ := facts.Config.Namespace.Stored(ref).(*toolhive.EmbeddingServer)
+	if server == nil || server.Status.Phase == "" || server.Status.Phase == "Ready" {
+		return
+	}
+	r.add(Finding{
+		Place: facts.Config.In(toolhive.SpecPath.Child("embeddingServerRef").Child("name")), Key: ref.String(),
+		Message: fmt.Sprintf("%s is not ready (phase %s). The operator deploys nothing for %s until it is.", ref, text.Quote(server.Status.Phase), facts.Config.Root),
+	})
+}
+
+func reportLargePodTemplate(facts *Facts, r *report) {
+	if toolhive.CountValues(facts.Config.VMCP.Spec.PodTemplateSpec.Raw) > toolhive.MaxPodTemplateValues {
+		r.add(Finding{
+			Place: facts.Config.In(toolhive.PodTemplatePath), Key: "podTemplateSpec", Remedy: "Shorten it.",
+			Message: fmt.Sprintf("the template is over the limit of %d values, so it is not checked.", toolhive.MaxPodTemplateValues),
+		})
 	}
 }
 
@@ -149,6 +192,8 @@ func reportUncheckedTools(facts *Facts, r *report, b *surface.Backend, steps wai
 
 func howToVerify(b *surface.Backend) string {
 	switch {
+	case b.ServesNothing():
+		return ""
 	case b.RollingOut:
 		return "The audit will check them when the rollout ends."
 	case b.Workload != nil:

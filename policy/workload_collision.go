@@ -13,7 +13,6 @@ import (
 
 func workloadCollision(facts *Facts) []Finding {
 	var r report
-	name := toolhive.AnnotationsPath.Parent().Child("name")
 	for _, b := range facts.Backends {
 		if b.Namesake != nil && r.first(b.Name) {
 			r.add(Finding{
@@ -24,12 +23,14 @@ func workloadCollision(facts *Facts) []Finding {
 			})
 		}
 	}
-	server := toolhive.Ref{Kind: toolhive.KindMCPServer, Name: facts.Config.Root.Name}
-	if facts.Config.Namespace.Get(server) != nil {
-		r.add(Finding{
-			Place: facts.Config.In(name), Related: []toolhive.Ref{server}, Remedy: "Rename one of them.",
-			Message: fmt.Sprintf("the vMCP has the name of %s. Each owns a Deployment of that name, and the operator would fight over it.", server),
-		})
+	for _, kind := range []toolhive.Kind{toolhive.KindMCPServer, toolhive.KindRemoteProxy} {
+		namesake := toolhive.Ref{Kind: kind, Name: facts.Config.Root.Name}
+		if facts.Config.Namespace.Get(namesake) != nil && !facts.Config.VMCP.Standalone {
+			r.add(Finding{
+				Place: facts.Config.In(toolhive.NamePath), Key: key("Deployment", string(kind)), Related: []toolhive.Ref{namesake}, Remedy: "Rename one of them.",
+				Message: fmt.Sprintf("the vMCP has the name of %s. Each owns a Deployment of that name, and the operator would fight over it.", namesake),
+			})
+		}
 	}
 	return r.findings
 }

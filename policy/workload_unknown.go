@@ -49,7 +49,7 @@ func workloadUnknown(facts *Facts) []Finding {
 		expect(workload, place, "its rank does nothing", func(near suggestion) []Fix { return near.asValue(place) })
 	}
 	for _, workload := range slices.Sorted(maps.Keys(facts.Config.VMCP.Spec.OutgoingAuth.Backends)) {
-		place := facts.Config.In(toolhive.SpecPath.Child("outgoingAuth").Child("backends").Child(workload))
+		place := facts.Config.In(toolhive.OutgoingAuthPath.Child("backends").Child(workload))
 		expect(workload, place, "these credentials are never used", func(near suggestion) []Fix { return near.asKey(facts, place) })
 	}
 	return r.findings

@@ -5,9 +5,6 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"reflect"
-	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -15,7 +12,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"vmcp-guard.dev/vmcp-guard/catalog"
 	"vmcp-guard.dev/vmcp-guard/internal/jsonutil"
 	"vmcp-guard.dev/vmcp-guard/internal/text"
 )
@@ -53,7 +49,7 @@ type envelope struct {
 func Decode(data []byte) (Object, error) {
 	var e envelope
 	if err := json.Unmarshal(data, &e, jsonutil.Lenient); err != nil {
-		if bad := malformed(nil, err); bad.Path != nil {
+		if bad := malformed(nil, data, err); bad.Path != nil {
 			return nil, fmt.Errorf("%s %s", bad.Path, bad.Problem)
 		}
 		return nil, errors.New("not a JSON object")
@@ -84,7 +80,7 @@ func WithSpec(obj Object, spec []byte) Object {
 	edited.SetNamespace(obj.GetNamespace())
 	edited.SetLabels(obj.GetLabels())
 	edited.SetAnnotations(obj.GetAnnotations())
-	*edited.Manifest() = Manifest{Kind: was.Kind, APIVersion: was.APIVersion, Applied: was.Applied}
+	*edited.Manifest() = Manifest{Kind: was.Kind, APIVersion: was.APIVersion, Applied: was.Applied, Unvalidated: was.Unvalidated}
 	decodeSpec(edited, spec)
 	return edited
 }
@@ -104,7 +100,7 @@ func decodeSpec(obj Object, data []byte) {
 	}
 	spec, _ := obj.parts()
 	if err := json.Unmarshal(data, spec, jsonutil.Lenient); err != nil {
-		manifest.Malformed = malformed(SpecPath, err)
+		manifest.Malformed = malformed(SpecPath, data, err)
 	}
 }
 
@@ -166,36 +162,4 @@ func ReadApplied(data []byte) []byte {
 		return nil
 	}
 	return applied.Spec
-}
-
-// listKeys are the typed fields that hold lists. A JSON pointer alone cannot
-// tell a position from a key made of digits.
-var listKeys = []string{"args", "backends", "compositeToolRefs", "compositeTools", "dependsOn", "env", "filter",
-	"passthroughHeaders", "priorityOrder", "required", "steps", "tools", "toolsFilter", "addHeadersFromSecret",
-	"policies", "scopes", "upstreamProviders", "eventTypes", "excludeEventTypes"}
-
-func malformed(path *Path, err error) *Malformed {
-	var semantic *json.SemanticError
-	if !errors.As(err, &semantic) || semantic.GoType == nil {
-		return &Malformed{Path: path, Problem: "is not valid JSON"}
-	}
-	for token := range semantic.JSONPointer.Tokens() {
-		if index, err := strconv.Atoi(token); err == nil && path != nil && slices.Contains(listKeys, path.Key) {
-			path = path.At(index)
-		} else {
-			path = path.Child(token)
-		}
-	}
-	want := "a mapping"
-	switch kind := semantic.GoType.Kind(); {
-	case kind == reflect.Bool || semantic.GoType == reflect.TypeFor[catalog.Hint]():
-		want = "true or false, without quotes"
-	case kind == reflect.String:
-		want = "a string, in quotes"
-	case kind == reflect.Slice:
-		want = "a list"
-	case semantic.GoType.ConvertibleTo(reflect.TypeFor[int]()):
-		want = "a whole number, without quotes"
-	}
-	return &Malformed{Path: path, Problem: "must be " + want}
 }

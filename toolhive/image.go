@@ -6,8 +6,8 @@ import (
 	"vmcp-guard.dev/vmcp-guard/internal/jsonutil"
 )
 
-// vmcpContainer is the name of the container that runs the vmcp command.
-const vmcpContainer = "vmcp"
+// VMCPContainer is the name of the container that runs the vmcp command.
+const VMCPContainer = "vmcp"
 
 // podImages is a pod template, cut down to its containers' images.
 type podImages struct {
@@ -21,7 +21,7 @@ type podImages struct {
 
 func (p *podImages) vmcpImage() string {
 	for _, container := range p.Spec.Containers {
-		if container.Name == vmcpContainer {
+		if container.Name == VMCPContainer {
 			return container.Image
 		}
 	}

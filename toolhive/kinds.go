@@ -126,15 +126,9 @@ type Manifest struct {
 	Applied []byte
 	// Malformed is the first value of the wrong type, if any. The typed spec stops there.
 	Malformed *Malformed
-}
-
-// Malformed is a value that ToolHive cannot decode either.
-type Malformed struct {
-	Path *Path
-	// Problem completes "the value ...".
-	Problem string
-	// Oversize is set, in place of Problem, for a spec past MaxSpecValues or MaxSpecDepth.
-	Oversize bool
+	// Unvalidated is for a caller to set if nothing has checked the object against
+	// its CRD. The rules then also refuse what the API server would.
+	Unvalidated bool
 }
 
 type written struct{ manifest Manifest }

@@ -27,6 +27,7 @@ var (
 	AggregationPath = ConfigPath.Child("aggregation")
 	StrategyPath    = AggregationPath.Child("conflictResolutionConfig")
 	VisibilityPath  = AggregationPath.Child("defaultToolVisibility")
+	NamePath        = (*Path)(nil).Child("metadata").Child("name")
 	AnnotationsPath = (*Path)(nil).Child("metadata").Child("annotations")
 )
 

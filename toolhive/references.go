@@ -13,6 +13,14 @@ func (v *VirtualMCPServer) Group() string {
 	return v.Spec.GroupRef.Name
 }
 
+// PassthroughHeaders returns the names of the callers' headers that go on to the backends, and where they are listed.
+func (v *VirtualMCPServer) PassthroughHeaders() ([]string, *Path) {
+	if len(v.Spec.PassthroughHeaders) > 0 {
+		return v.Spec.PassthroughHeaders, SpecPath.Child("passthroughHeaders")
+	}
+	return v.Spec.Config.PassthroughHeaders, ConfigPath.Child("passthroughHeaders")
+}
+
 // A Reference is a field that names another object.
 type Reference struct {
 	Ref Ref

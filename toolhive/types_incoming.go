@@ -69,16 +69,9 @@ type ClaimNames struct {
 
 // ConfigAuth is IncomingAuth as a standalone configuration writes it.
 type ConfigAuth struct {
-	Type  string      `json:"type"`
-	OIDC  *ConfigOIDC `json:"oidc"`
-	Authz Authz       `json:"authz"`
-}
-
-// ConfigOIDC is a standalone configuration's identity provider.
-// +kubebuilder:pruning:PreserveUnknownFields
-type ConfigOIDC struct {
-	Issuer   string `json:"issuer"`
-	Audience string `json:"audience"`
+	Type  string  `json:"type"`
+	OIDC  *Unread `json:"oidc"`
+	Authz Authz   `json:"authz"`
 }
 
 // Authz is a standalone configuration's authorizer. Its type is "cedar" or "none".
@@ -120,7 +113,7 @@ func (s *AuthzConfigSpec) Cedar() (CedarOptions, *Malformed) {
 	// ToolHive reads these with encoding/json, which ignores the case of keys.
 	err := json.Unmarshal(s.Config.Raw, &options, jsonutil.Lenient, json.MatchCaseInsensitiveNames(true), jsonv1.MatchCaseSensitiveDelimiter(true))
 	if err != nil {
-		return options, malformed(SpecPath.Child("config"), err)
+		return options, malformed(SpecPath.Child("config"), s.Config.Raw, err)
 	}
 	return options, nil
 }
@@ -163,20 +156,4 @@ type OIDCProvider struct {
 	IntrospectionURL  string       `json:"introspectionUrl"`
 	InsecureAllowHTTP bool         `json:"insecureAllowHTTP"`
 	CABundleRef       *CABundleRef `json:"caBundleRef"`
-}
-
-// AuthServer is the OAuth server that a vMCP can run for its callers.
-// +kubebuilder:pruning:PreserveUnknownFields
-type AuthServer struct {
-	Issuer                  string             `json:"issuer"`
-	InsecureAllowHTTP       bool               `json:"insecureAllowHTTP"`
-	PrimaryUpstreamProvider string             `json:"primaryUpstreamProvider"`
-	UpstreamProviders       []UpstreamProvider `json:"upstreamProviders"`
-}
-
-// UpstreamProvider is an identity provider to which an AuthServer sends its users.
-// +kubebuilder:pruning:PreserveUnknownFields
-type UpstreamProvider struct {
-	Name string `json:"name"`
-	Type string `json:"type"`
 }

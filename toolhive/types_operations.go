@@ -2,9 +2,6 @@ package toolhive
 
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-// A Duration is a length of time as it was written, such as "30s". It may not parse.
-type Duration string
-
 // Operational tunes timeouts and health checks.
 type Operational struct {
 	LogLevel        string           `json:"logLevel"`
@@ -74,10 +71,10 @@ type Optimizer struct {
 	EmbeddingService          string            `json:"embeddingService"`
 	EmbeddingServiceTimeout   Duration          `json:"embeddingServiceTimeout"`
 	EmbeddingModel            string            `json:"embeddingModel"`
-	EmbeddingHeaders          map[string]string `json:"embeddingHeaders"`
+	EmbeddingHeaders          map[string]Scalar `json:"embeddingHeaders"`
 	MaxToolsToReturn          *int              `json:"maxToolsToReturn"`
-	HybridSearchSemanticRatio string            `json:"hybridSearchSemanticRatio"`
-	SemanticDistanceThreshold string            `json:"semanticDistanceThreshold"`
+	HybridSearchSemanticRatio Scalar            `json:"hybridSearchSemanticRatio"`
+	SemanticDistanceThreshold Scalar            `json:"semanticDistanceThreshold"`
 }
 
 // Audit tunes a vMCP's log of requests.
@@ -121,6 +118,7 @@ type TelemetryConfigSpec struct {
 type OpenTelemetry struct {
 	Enabled     bool         `json:"enabled"`
 	Endpoint    string       `json:"endpoint"`
+	Insecure    bool         `json:"insecure"`
 	Tracing     Switch       `json:"tracing"`
 	Metrics     Switch       `json:"metrics"`
 	CABundleRef *CABundleRef `json:"caBundleRef"`

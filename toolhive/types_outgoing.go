@@ -54,9 +54,40 @@ type MCPExternalAuthConfig struct {
 
 func (c *MCPExternalAuthConfig) parts() (spec, status any) { return &c.Spec, &c.Status }
 
+// The types of MCPExternalAuthConfig that a vMCP can use.
+const (
+	Unauthenticated = "unauthenticated"
+	HeaderInjection = "headerInjection"
+	TokenExchange   = "tokenExchange"
+	UpstreamInject  = "upstreamInject"
+	AWSSTS          = "awsSts"
+	XAA             = "xaa"
+)
+
 // AuthConfigSpec is the spec of an MCPExternalAuthConfig.
 // +kubebuilder:pruning:PreserveUnknownFields
 type AuthConfigSpec struct {
 	Type            string       `json:"type"`
 	HeaderInjection SecretHeader `json:"headerInjection"`
+	TokenExchange   TokenSource  `json:"tokenExchange"`
+	UpstreamInject  TokenSource  `json:"upstreamInject"`
+	XAA             TokenSource  `json:"xaa"`
+}
+
+// TokenSource holds what we read of the types of credentials that start from a user's token.
+// +kubebuilder:pruning:PreserveUnknownFields
+type TokenSource struct {
+	ClientSecretRef     *KeyRef `json:"clientSecretRef"`
+	ProviderName        string  `json:"providerName"`
+	SubjectProviderName string  `json:"subjectProviderName"`
+}
+
+// UnusableByVMCP reports whether only a backend's own proxy can use these credentials.
+func (s *AuthConfigSpec) UnusableByVMCP() bool {
+	return s.Type == "bearerToken" || s.Type == "embeddedAuthServer" || s.Type == "obo"
+}
+
+// NeedsUser reports whether these credentials start from the token of the vMCP's caller.
+func (s *AuthConfigSpec) NeedsUser() bool {
+	return s.Type == TokenExchange || s.Type == UpstreamInject || s.Type == AWSSTS || s.Type == XAA
 }

@@ -150,6 +150,9 @@ type Override struct {
 	Annotations Annotations `json:"annotations"`
 }
 
+// ChangesOnlyHints reports whether the override has neither name nor description, which ToolHive refuses.
+func (o Override) ChangesOnlyHints() bool { return o.Name == "" && o.Description == "" }
+
 // Annotations are the hints that a user writes.
 type Annotations struct {
 	catalog.Hints `json:",inline"`
@@ -193,6 +196,19 @@ func (s *ToolConfigStatus) SeenGeneration() int64 {
 		}
 	}
 	return seen
+}
+
+// FailsAtProxy reports whether a backend whose own proxy applies the config fails over it. Nil does no harm.
+func (c *MCPToolConfig) FailsAtProxy() bool {
+	if c == nil {
+		return false
+	}
+	for _, override := range c.Spec.ToolsOverride {
+		if override.ChangesOnlyHints() {
+			return true
+		}
+	}
+	return false
 }
 
 // AtProxy returns what a backend's proxy makes of the config. Nil does nothing.

@@ -82,6 +82,9 @@ type WorkloadSpec struct {
 	ProxyMode             string        `json:"proxyMode"`
 	ToolConfigRef         NameRef       `json:"toolConfigRef"`
 	ExternalAuthConfigRef NameRef       `json:"externalAuthConfigRef"`
+	OIDCConfigRef         OIDCConfigRef `json:"oidcConfigRef"`
+	RateLimiting          *RateLimiting `json:"rateLimiting"`
+	AllowPrivateEndpoint  bool          `json:"allowPrivateEndpoint"`
 	HeaderForward         HeaderForward `json:"headerForward"`
 	CABundleRef           CABundleRef   `json:"caBundleRef"`
 }

@@ -38,8 +38,53 @@ spec:
                         type: string
                     type: object
                 type: object
+              tokenExchange:
+                properties:
+                  clientSecretRef:
+                    properties:
+                      key:
+                        type: string
+                      name:
+                        type: string
+                    type: object
+                  providerName:
+                    type: string
+                  subjectProviderName:
+                    type: string
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
               type:
                 type: string
+              upstreamInject:
+                properties:
+                  clientSecretRef:
+                    properties:
+                      key:
+                        type: string
+                      name:
+                        type: string
+                    type: object
+                  providerName:
+                    type: string
+                  subjectProviderName:
+                    type: string
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              xaa:
+                properties:
+                  clientSecretRef:
+                    properties:
+                      key:
+                        type: string
+                      name:
+                        type: string
+                    type: object
+                  providerName:
+                    type: string
+                  subjectProviderName:
+                    type: string
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
             type: object
             x-kubernetes-preserve-unknown-fields: true
           status:

@@ -26,6 +26,8 @@ spec:
             type: object
           spec:
             properties:
+              allowPrivateEndpoint:
+                type: boolean
               args:
                 items:
                   type: string
@@ -82,8 +84,59 @@ spec:
                 type: object
               image:
                 type: string
+              oidcConfigRef:
+                properties:
+                  audience:
+                    type: string
+                  name:
+                    type: string
+                  resourceUrl:
+                    type: string
+                  scopes:
+                    items:
+                      type: string
+                    type: array
+                type: object
               proxyMode:
                 type: string
+              rateLimiting:
+                properties:
+                  perUser:
+                    properties:
+                      maxTokens:
+                        type: integer
+                      refillPeriod:
+                        type: string
+                    type: object
+                  shared:
+                    properties:
+                      maxTokens:
+                        type: integer
+                      refillPeriod:
+                        type: string
+                    type: object
+                  tools:
+                    items:
+                      properties:
+                        name:
+                          type: string
+                        perUser:
+                          properties:
+                            maxTokens:
+                              type: integer
+                            refillPeriod:
+                              type: string
+                          type: object
+                        shared:
+                          properties:
+                            maxTokens:
+                              type: integer
+                            refillPeriod:
+                              type: string
+                          type: object
+                      type: object
+                    type: array
+                type: object
               remoteUrl:
                 type: string
               toolConfigRef:

@@ -42,6 +42,8 @@ spec:
                     type: boolean
                   endpoint:
                     type: string
+                  insecure:
+                    type: boolean
                   metrics:
                     properties:
                       enabled:

@@ -30,21 +30,129 @@ spec:
             properties:
               authServerConfig:
                 properties:
+                  allowConfidentialClientRegistration:
+                    type: boolean
+                  authorizationEndpointBaseUrl:
+                    type: string
+                  baselineClientScopes:
+                    items:
+                      type: string
+                    type: array
+                  cimd:
+                    properties:
+                      cacheFallbackTtl:
+                        type: string
+                      enabled:
+                        type: boolean
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  delegateClients:
+                    items:
+                      properties:
+                        audiences:
+                          items:
+                            type: string
+                          type: array
+                        clientId:
+                          type: string
+                        scopes:
+                          items:
+                            type: string
+                          type: array
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    type: array
+                  forceConfidentialRedirectUris:
+                    items:
+                      type: string
+                    type: array
+                  insecureAllowConfidentialOverLoopbackHTTP:
+                    type: boolean
                   insecureAllowHTTP:
                     type: boolean
                   issuer:
                     type: string
                   primaryUpstreamProvider:
                     type: string
+                  storage:
+                    properties:
+                      redis:
+                        properties:
+                          sentinelConfig:
+                            properties:
+                              sentinelAddrs:
+                                items:
+                                  type: string
+                                type: array
+                              sentinelService:
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      type:
+                        type: string
+                    type: object
+                  tokenLifespans:
+                    properties:
+                      accessTokenLifespan:
+                        type: string
+                      authCodeLifespan:
+                        type: string
+                      refreshTokenLifespan:
+                        type: string
+                    type: object
+                  trustedIssuers:
+                    items:
+                      properties:
+                        insecureAllowHTTP:
+                          type: boolean
+                        issuerUrl:
+                          type: string
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    type: array
                   upstreamProviders:
                     items:
                       properties:
                         name:
                           type: string
+                        oauth2Config:
+                          properties:
+                            additionalAuthorizationParams:
+                              additionalProperties:
+                                type: string
+                              type: object
+                            authorizationEndpoint:
+                              type: string
+                            insecureAllowHTTP:
+                              type: boolean
+                            redirectUri:
+                              type: string
+                            tokenEndpoint:
+                              type: string
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        oidcConfig:
+                          properties:
+                            additionalAuthorizationParams:
+                              additionalProperties:
+                                type: string
+                              type: object
+                            authorizationEndpoint:
+                              type: string
+                            insecureAllowHTTP:
+                              type: boolean
+                            redirectUri:
+                              type: string
+                            tokenEndpoint:
+                              type: string
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         type:
                           type: string
                       type: object
-                      x-kubernetes-preserve-unknown-fields: true
                     type: array
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
@@ -303,11 +411,6 @@ spec:
                             type: string
                         type: object
                       oidc:
-                        properties:
-                          audience:
-                            type: string
-                          issuer:
-                            type: string
                         type: object
                         x-kubernetes-preserve-unknown-fields: true
                       type:

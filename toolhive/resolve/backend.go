@@ -3,7 +3,6 @@ package resolve
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 
 	"vmcp-guard.dev/vmcp-guard/catalog"
@@ -17,8 +16,6 @@ const (
 	SSE            = "sse"
 )
 
-const inlineAuth = "inline"
-
 // A Backend is one source of tools for one vMCP.
 type Backend struct {
 	Namespace, Name string
@@ -28,6 +25,9 @@ type Backend struct {
 	Place toolhive.Place
 	// ToolConfig is what its own proxy applies, or nil.
 	ToolConfig *toolhive.MCPToolConfig
+
+	// Loss is set if the vMCP has the backend and yet gets no tools from it.
+	Loss *Loss
 
 	// Endpoint comes from stored objects only. It may be dialled unless Waiting is set.
 	Endpoint Endpoint
@@ -77,10 +77,15 @@ type Header struct {
 	Secret      toolhive.KeyRef
 }
 
+// ServesNothing reports whether the vMCP will get no tools from the backend, whatever that declares.
+func (b *Backend) ServesNothing() bool {
+	return b.Loss != nil && b.Loss.Defect == nil || b.ToolConfig.FailsAtProxy()
+}
+
 // Declared returns the catalog in the workload's tool-definitions annotation.
-// Without one, the catalog is pending.
+// Without one, the catalog is pending. So it is if the backend ServesNothing.
 func (b *Backend) Declared() (catalog.Catalog, error) {
-	if b.Workload == nil {
+	if b.Workload == nil || b.ServesNothing() {
 		return catalog.Catalog{Evidence: catalog.Pending}, nil
 	}
 	return b.Workload.Body().Declared()
@@ -103,16 +108,20 @@ func (b *Backend) waitForRollout(reason string) {
 var groupRefPath = toolhive.SpecPath.Child("groupRef")
 
 func (r resolver) addWorkload(w toolhive.Workload) {
-	ref, spec := toolhive.RefTo(w), &w.Body().Spec
-	if own, ok := r.Namespace.Get(toolhive.Ref{Kind: toolhive.KindAuthConfig, Name: spec.ExternalAuthConfigRef.Name}).(*toolhive.MCPExternalAuthConfig); ok &&
-		r.VMCP != nil && slices.Contains([]string{"bearerToken", "embeddedAuthServer", "obo"}, own.Spec.Type) {
-		r.LeftOut = append(r.LeftOut, LeftOut{ref, own.Spec.Type})
+	ref := toolhive.RefTo(w)
+	spec := &w.Body().Spec
+	b := Backend{Namespace: r.Namespace.Name, Name: ref.Name, Workload: w, Place: toolhive.Place{Object: ref, Path: groupRefPath}}
+	if r.VMCP != nil && r.leaveOut(&b) {
 		return
 	}
-	b := Backend{Namespace: r.Namespace.Name, Name: ref.Name, Workload: w, Place: toolhive.Place{Object: ref, Path: groupRefPath}}
+	b.Loss = cmp.Or(b.Loss, r.refusalOf(&b, spec.ExternalAuthConfigRef.Name))
+	if name := spec.ExternalAuthConfigRef.Name; name != "" && r.VMCP != nil {
+		r.follow(toolhive.Ref{Kind: toolhive.KindAuthConfig, Name: name}, toolhive.Place{Object: ref, Path: ownAuthPath.Child("name")})
+	}
 	if name := spec.ToolConfigRef.Name; name != "" {
 		from := toolhive.Place{Object: ref, Path: toolhive.SpecPath.Child("toolConfigRef").Child("name")}
-		if b.ToolConfig, _ = r.follow(toolhive.Ref{Kind: toolhive.KindToolConfig, Name: name}, from).(*toolhive.MCPToolConfig); b.ToolConfig == nil {
+		b.ToolConfig, _ = r.follow(toolhive.Ref{Kind: toolhive.KindToolConfig, Name: name}, from).(*toolhive.MCPToolConfig)
+		if b.ToolConfig == nil {
 			b.wait("its MCPToolConfig %s does not exist", text.Quote(name))
 		}
 	}
@@ -123,6 +132,21 @@ func (r resolver) addWorkload(w toolhive.Workload) {
 		b.wait("it is not stored yet")
 	}
 	r.Backends = append(r.Backends, b)
+}
+
+// leaveOut reports whether ToolHive leaves a member out, and notes why. A member
+// that the installed release may no longer leave out stays, with its Loss set.
+func (r resolver) leaveOut(b *Backend) bool {
+	b.Loss = r.exclusionOf(b.Workload)
+	if b.Loss == nil || b.Loss.Defect != nil && r.Release.MayHaveFixed(*b.Loss.Defect) {
+		return false
+	}
+	out := LeftOut{Ref: b.Place.Object, Loss: *b.Loss}
+	if own := r.AuthConfig(b.Workload.Body().Spec.ExternalAuthConfigRef.Name); own != nil {
+		out.AuthType = own.Spec.Type
+	}
+	r.LeftOut = append(r.LeftOut, out)
+	return true
 }
 
 func sameServer(a, b *toolhive.WorkloadSpec) bool {
@@ -185,45 +209,7 @@ func (r resolver) addStatic(static *toolhive.StaticBackend, place toolhive.Place
 	if static.CABundlePath != "" {
 		b.wait("its caBundlePath is a file that only the vMCP can read")
 	}
+	b.Loss = r.refusalOf(&b, "")
 	r.authenticate(&b, "")
 	r.Backends = append(r.Backends, b)
-}
-
-// authenticate adds the credentials that the vMCP would use.
-func (r resolver) authenticate(b *Backend, own string) {
-	name := own
-	if r.VMCP != nil {
-		auth := &r.VMCP.Spec.OutgoingAuth
-		name = cmp.Or(own, auth.Backends[b.Name].ConfigName(), auth.Default.ConfigName())
-		if auth.Source == inlineAuth {
-			name = cmp.Or(auth.Backends[b.Name].ConfigName(), name)
-		}
-	}
-	if name == "" {
-		return
-	}
-	switch config, _ := r.Namespace.Stored(toolhive.Ref{Kind: toolhive.KindAuthConfig, Name: name}).(*toolhive.MCPExternalAuthConfig); {
-	case config == nil:
-		b.wait("its MCPExternalAuthConfig %s does not exist yet", text.Quote(name))
-	case config.Spec.Type == "headerInjection":
-		b.Endpoint.Headers = append(b.Endpoint.Headers, headerOf(config.Spec.HeaderInjection))
-	case config.Spec.Type != "unauthenticated":
-		b.wait("it needs an end user's token (MCPExternalAuthConfig %s has type %s)", text.Quote(name), text.Quote(config.Spec.Type))
-	}
-}
-
-func headerOf(h toolhive.SecretHeader) Header {
-	return Header{Name: h.HeaderName, Secret: h.ValueSecretRef}
-}
-
-// forwardedHeaders returns the headers in the order of setting: a later one replaces an earlier.
-func forwardedHeaders(f *toolhive.HeaderForward) []Header {
-	var headers []Header
-	for _, name := range slices.Sorted(maps.Keys(f.AddPlaintextHeaders)) {
-		headers = append(headers, Header{Name: name, Value: f.AddPlaintextHeaders[name]})
-	}
-	for _, h := range f.AddHeadersFromSecret {
-		headers = append(headers, headerOf(h))
-	}
-	return headers
 }

@@ -2,6 +2,7 @@ package resolve_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"vmcp-guard.dev/vmcp-guard/test/fixture"
@@ -43,6 +44,14 @@ func TestAddressAndTransport(t *testing.T) {
 	}
 }
 
+func secretsOf(b resolve.Backend) string {
+	var names []string
+	for _, header := range b.Endpoint.Headers {
+		names = append(names, header.Secret.Name)
+	}
+	return strings.Join(names, " ")
+}
+
 func TestCredentialsFollowTheRuntimesPrecedence(t *testing.T) {
 	var configs []string
 	for _, name := range []string{"own", "named", "default"} {
@@ -55,16 +64,22 @@ func TestCredentialsFollowTheRuntimesPrecedence(t *testing.T) {
 	)
 	for _, c := range []struct{ workload, outgoing, want string }{
 		{own, named + fallback, "own"},
-		{"", named + fallback, "named"},
-		{"", fallback, "default"},
+		{"", named + fallback, ""},
+		{"", fallback, ""},
 		{own, "source: inline, " + named + fallback, "named"},
 		{own, "source: inline, " + fallback, "own"},
 		{"", "source: inline, " + fallback, "default"},
 	} {
 		b := backendOf(t, "spec: {outgoingAuth: {"+c.outgoing+"}}", append(configs, "{kind: MCPServer, spec: {"+c.workload+"}}")...)
-		if headers := b.Endpoint.Headers; len(headers) != 1 || headers[0].Secret.Name != c.want {
-			t.Errorf("%+v: got %+v", c, headers)
+		if got := secretsOf(b); got != c.want {
+			t.Errorf("%+v: got %q", c, got)
 		}
+	}
+
+	// The vMCP's watcher leaves a static backend alone, so that keeps its credentials.
+	static := "spec: {outgoingAuth: {" + named + fallback + "}, config: {backends: [{name: tools, url: 'http://static'}]}}"
+	if got := secretsOf(backendOf(t, static, append(configs, static)...)); got != "named" {
+		t.Errorf("a static backend gets %q", got)
 	}
 }
 

@@ -44,7 +44,7 @@ type Config struct {
 	Composites []Composite
 	// Backends are sorted by name. Two may share one.
 	Backends []Backend
-	// LeftOut are members of the group that the operator keeps out of the vMCP.
+	// LeftOut are members of the group that ToolHive keeps out of the vMCP.
 	LeftOut []LeftOut
 	// Missing are references to objects that do not exist.
 	Missing []Missing
@@ -98,12 +98,6 @@ type Missing struct {
 	Place toolhive.Place
 }
 
-// LeftOut is a workload whose own kind of authentication a vMCP cannot use.
-type LeftOut struct {
-	Ref      toolhive.Ref
-	AuthType string
-}
-
 // In returns a place in the vMCP itself.
 func (e *Config) In(path *toolhive.Path) toolhive.Place {
 	return toolhive.Place{Object: e.Root, Path: path}
@@ -111,7 +105,8 @@ func (e *Config) In(path *toolhive.Path) toolhive.Place {
 
 // VMCP works out the effective configuration of v, which need not be stored.
 func VMCP(n *store.Namespace, v *toolhive.VirtualMCPServer) *Config {
-	config, aggregation := &v.Spec.Config, &v.Spec.Config.Aggregation
+	config := &v.Spec.Config
+	aggregation := &config.Aggregation
 	e := &Config{
 		Namespace: n, VMCP: v, Root: toolhive.RefTo(v), Objects: []toolhive.Object{v},
 		Strategy:      cmp.Or(aggregation.ConflictResolution, toolhive.Prefix),
@@ -157,7 +152,7 @@ func VMCP(n *store.Namespace, v *toolhive.VirtualMCPServer) *Config {
 	for _, w := range members {
 		r.addWorkload(w)
 	}
-	if v.Spec.OutgoingAuth.Source != inlineAuth {
+	if !e.Inline() {
 		for i := range config.Backends {
 			r.addStatic(&config.Backends[i], e.In(toolhive.ConfigPath.Child("backends").At(i)))
 		}
@@ -188,7 +183,8 @@ type resolver struct {
 
 // follow returns the object that a reference names, or notes that it is missing.
 func (r resolver) follow(ref toolhive.Ref, from toolhive.Place) toolhive.Object {
-	obj, first := r.Namespace.Get(ref), !r.seen[ref]
+	obj := r.Namespace.Get(ref)
+	first := !r.seen[ref]
 	r.seen[ref] = true
 	switch {
 	case first && obj == nil:
@@ -228,11 +224,13 @@ func (r resolver) entry(tools *toolhive.WorkloadTools, place toolhive.Place) Too
 		if ok {
 			entry.Overrides = placeOverrides(config.Spec.ToolsOverride, toolhive.Place{Object: ref, Path: toolhive.SpecPath.Child("toolsOverride")})
 			if len(entry.Filter) == 0 {
-				entry.Filter, entry.FilterAt = config.Spec.ToolsFilter, toolhive.Place{Object: ref, Path: toolhive.SpecPath.Child("toolsFilter")}
+				entry.Filter = config.Spec.ToolsFilter
+				entry.FilterAt = toolhive.Place{Object: ref, Path: toolhive.SpecPath.Child("toolsFilter")}
 			}
 		}
 	}
-	if inline := placeOverrides(tools.Overrides, place.Child("overrides")); entry.Overrides == nil {
+	inline := placeOverrides(tools.Overrides, place.Child("overrides"))
+	if entry.Overrides == nil {
 		entry.Overrides = inline
 	} else {
 		maps.Copy(entry.Overrides, inline)

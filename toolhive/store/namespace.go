@@ -17,9 +17,10 @@ type Namespace struct {
 	Name     string
 	Releases Releases
 
-	stored   *index
-	proposed map[toolhive.Ref]toolhive.Object // a nil toolhive.Object is a deletion
-	fields   map[toolhive.Kind]*crd.Fields
+	stored    *index
+	proposed  map[toolhive.Ref]toolhive.Object // a nil toolhive.Object is a deletion
+	fields    map[toolhive.Kind]*crd.Fields
+	forbidden map[toolhive.Kind]bool
 }
 
 type index struct {
@@ -95,7 +96,7 @@ func (n *Namespace) Committed() *Namespace {
 		}
 	}
 	maps.DeleteFunc(objects, func(_ toolhive.Ref, obj toolhive.Object) bool { return obj == nil })
-	return &Namespace{Name: n.Name, Releases: n.Releases, stored: newIndex(objects), fields: n.fields}
+	return &Namespace{Name: n.Name, Releases: n.Releases, stored: newIndex(objects), fields: n.fields, forbidden: n.forbidden}
 }
 
 // Same reports whether two views from one Store saw the same stored objects.
@@ -157,6 +158,9 @@ func (n *Namespace) Fields(kind toolhive.Kind) *crd.Fields {
 	}
 	return crd.ModelledFields(kind)
 }
+
+// Forbidden reports whether we may not read a kind, so that an object of it may exist unseen.
+func (n *Namespace) Forbidden(kind toolhive.Kind) bool { return n.forbidden[kind] }
 
 // HasCRD reports whether Fields comes from the kind's own CRD, rather than from our model.
 func (n *Namespace) HasCRD(kind toolhive.Kind) bool { return n.fields[kind] != nil }

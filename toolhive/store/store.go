@@ -18,9 +18,10 @@ type Store struct {
 	mu     sync.Mutex
 	shards map[string]*shard
 	// deleted holds, by namespace, the objects that were deleted moments ago, the oldest first.
-	deleted  map[string][]toolhive.Object
-	releases Releases
-	fields   map[toolhive.Kind]*crd.Fields // replaced, never modified
+	deleted   map[string][]toolhive.Object
+	releases  Releases
+	fields    map[toolhive.Kind]*crd.Fields // replaced, never modified
+	forbidden map[toolhive.Kind]bool        // replaced, never modified
 }
 
 type shard struct {
@@ -77,6 +78,16 @@ func (s *Store) SetFields(kind toolhive.Kind, fields *crd.Fields) {
 	s.fields = next
 }
 
+// SetForbidden records whether we lack the right to read a kind.
+func (s *Store) SetForbidden(kind toolhive.Kind, forbidden bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	next := map[toolhive.Kind]bool{}
+	maps.Copy(next, s.forbidden)
+	next[kind] = forbidden
+	s.forbidden = next
+}
+
 // Releases is what is known of the ToolHive that is installed. Each may be the zero Release.
 type Releases struct {
 	// Given is the administrator's word, which overrides all that is detected.
@@ -117,5 +128,5 @@ func (s *Store) Namespace(name string) *Namespace {
 	if sh.frozen == nil {
 		sh.frozen = newIndex(maps.Clone(sh.objects))
 	}
-	return &Namespace{Name: name, Releases: s.releases, stored: sh.frozen, fields: s.fields}
+	return &Namespace{Name: name, Releases: s.releases, stored: sh.frozen, fields: s.fields, forbidden: s.forbidden}
 }
