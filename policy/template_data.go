@@ -225,7 +225,10 @@ func elicitationOutput(step *toolhive.Step) tmpltype.Type {
 		default:
 			return
 		}
-		outputs = append(outputs, record(fields)...)
+		output := record(fields)[0]
+		// With skip_remaining, later steps are not meant to run, so they need not expect this answer.
+		output.Unlikely = on.Action == "skip_remaining"
+		outputs = append(outputs, output)
 	}
 	goesOn("decline", step.OnDecline)
 	goesOn("cancel", step.OnCancel)

@@ -43,7 +43,8 @@ func TestServerEverything(t *testing.T) {
 	} {
 		t.Run(b.Transport, func(t *testing.T) {
 			s := newSpace(t)
-			b.Name, b.URL = "demo", s.serveEverything(argument)+b.URL
+			b.Name = "demo"
+			b.URL = s.serveEverything(argument) + b.URL
 			s.store(b)
 			s.soundUntil("everything.yaml",
 				slip{"demo_get-sum", "demo_get_sum", denied("step-unresolved").saying("demo_get-sum")},
@@ -62,6 +63,7 @@ func TestServerFilesystem(t *testing.T) {
 		// Its readers leave destructiveHint unset, which counts as destructive.
 		slip{"readOnlyHint: true", "destructiveHint: false", denied("annotation-contradiction").saying("destructiveHint", "list_directory")},
 		slip{"    - list_directory\n", "", denied("annotation-hidden-step").saying("list_directory")},
+		slip{"{{ json .params.paths }}", "{{ .params.paths }}", warned("template-type").saying("json .params.paths")},
 		slip{"head: 20", "head: twenty", denied("step-arguments").saying("head")},
 		slip{"newText:", "new_text:", denied("step-arguments").warning("argument-type").saying("newText")},
 		slip{"dependsOn: [listing, readme]", "dependsOn: [listing]", warned("template-reference").saying("readme", "dependsOn")},
@@ -85,6 +87,8 @@ func TestGitHubCatalog(t *testing.T) {
 		slip{"tool: github_issue_read", "tool: github_isue_read", denied("step-unresolved").saying("github_issue_read")},
 		slip{"tool: github_get_me", "tool: github_add_issue_comment", denied("annotation-contradiction", "step-arguments").saying("issue_number")},
 		slip{"merge_method: squash", "merge_method: fast-forward", denied("step-arguments").saying("squash")},
+		slip{"(fromJson .steps.issue.output.text).title", ".steps.issue.output.title", warned("template-reference").saying("fromJson")},
+		slip{`perPage: "{{ .params.limit }}"`, `perPage: "{{ len .params.number }}"`, denied("template-type").saying("has no length")},
 		slip{"labels: [stale]", `labels: "{{ .params.repo }}"`, warned("argument-type").saying("labels")},
 	)
 	s.try(vmcp("aggregation: {}"), warned("visibility-missing").saying("github", strconv.Itoa(len(github.Tools))))
