@@ -12,16 +12,20 @@ import (
 	"github.com/go-logr/logr"
 	"k8s.io/apimachinery/pkg/api/equality"
 
+	"vmcp-guard.dev/vmcp-guard/catalog"
 	"vmcp-guard.dev/vmcp-guard/cluster"
 	"vmcp-guard.dev/vmcp-guard/engine"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
+	"vmcp-guard.dev/vmcp-guard/toolhive/resolve"
 	"vmcp-guard.dev/vmcp-guard/toolhive/store"
 )
 
 // An Auditor checks each vMCP when anything that it rests on changes, and every Interval.
 type Auditor struct {
 	// Engine's lister should wait for listings and back off, as discovery.Patient does.
-	Engine   engine.Engine
+	Engine engine.Engine
+	// ListOnce lists a running vMCP, to check the prediction. It may be nil.
+	ListOnce func(context.Context, *resolve.Backend) catalog.Catalog
 	Watcher  *cluster.Watcher
 	Interval time.Duration
 	Log      logr.Logger
@@ -77,6 +81,8 @@ type term struct {
 	api    apiServer
 	loop   *loop
 	budget catalogBudget
+	// runningChecks are the listings of vMCPs that are under way.
+	runningChecks sync.WaitGroup
 
 	// mu guards the maps. A value in the first two belongs to the audit of its own object.
 	mu          sync.Mutex
@@ -103,6 +109,7 @@ func (t *term) run(ctx context.Context) {
 		}
 	}
 	t.loop.run(ctx)
+	t.runningChecks.Wait()
 	for _, r := range t.results {
 		r.addToGauges(-1) // Only the leader has gauges.
 	}

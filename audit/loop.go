@@ -77,7 +77,11 @@ func (l *loop) process(ctx context.Context, it item) {
 	slow := time.AfterFunc(overLong, func() { log.Info("Still auditing an object", "after", overLong) })
 	defer slow.Stop()
 
-	retry, err := l.handleSafely(ctx, it)
+	var retry bool
+	err := safely(func() (err error) {
+		retry, err = l.handle(ctx, it)
+		return err
+	})
 	switch {
 	case err == nil || ctx.Err() != nil || apierrors.IsNotFound(err):
 	case apierrors.IsConflict(err):
@@ -93,12 +97,12 @@ func (l *loop) process(ctx context.Context, it item) {
 	}
 }
 
-// handleSafely turns a panic into an error. It would otherwise end the process, and admission with it.
-func (l *loop) handleSafely(ctx context.Context, it item) (retry bool, err error) {
+// safely turns a panic into an error. It would otherwise end the process, and admission with it.
+func safely(work func() error) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
 		}
 	}()
-	return l.handle(ctx, it)
+	return work()
 }

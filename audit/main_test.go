@@ -40,6 +40,8 @@ type lab struct {
 	logs        []string
 	terminating bool
 	hook        func(context.Context, []*resolve.Backend)
+	// listRunning answers for a running vMCP. It is set before the audit starts.
+	listRunning func(context.Context, *resolve.Backend) catalog.Catalog
 }
 
 // inLab runs a test in a bubble of its own. The audit starts at the first call of pass.
@@ -54,7 +56,7 @@ func inLab(t *testing.T, test func(*lab)) {
 }
 
 func (l *lab) startAudit() {
-	auditor := &Auditor{Engine: l.world.Engine, Interval: interval}
+	auditor := &Auditor{Engine: l.world.Engine, ListOnce: l.listRunning, Interval: interval}
 	auditor.Engine.Lister = l
 	auditor.Log = funcr.New(func(_, line string) {
 		l.mu.Lock()

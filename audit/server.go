@@ -14,6 +14,7 @@ import (
 	"vmcp-guard.dev/vmcp-guard/catalog"
 	"vmcp-guard.dev/vmcp-guard/cluster"
 	"vmcp-guard.dev/vmcp-guard/engine"
+	"vmcp-guard.dev/vmcp-guard/served"
 	"vmcp-guard.dev/vmcp-guard/surface"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
 	"vmcp-guard.dev/vmcp-guard/toolhive/resolve"
@@ -31,6 +32,7 @@ type serverState struct {
 	uid      types.UID
 	tools    toolHistory
 	findings findingHistory
+	running  runningCheck
 	// specs identifies the objects that the last audit judged. It is zero before the first.
 	specs fingerprint
 	// waitingSince is set while a new condition waits for backends to answer again.
@@ -52,16 +54,22 @@ func (t *term) auditServer(ctx context.Context, it item) (retry bool, err error)
 	}
 	defer t.loop.queue.AddAfter(it, wait.Jitter(t.Interval, jitter))
 	state := t.serverState(it, v.UID)
-	report := t.check(ctx, resolve.VMCP(ns, v))
+	config := resolve.VMCP(ns, v)
+	checker := t.Engine
+	mismatches := state.running.mismatches(specsOf(config))
+	checker.Mismatches = func(*resolve.Config) []served.Mismatch { return mismatches }
+	report := t.check(ctx, checker, config)
 	if ctx.Err() != nil {
 		return false, nil
 	}
+	t.checkRunning(ctx, it, &state.running, report)
 
 	stored := ourCondition(v.Status.Conditions)
 	if state.writtenOver != "" && state.writtenOver == v.ResourceVersion {
 		stored = &state.written
 	}
 	next := conditionFor(v, conditionFindings(report), report.RulesOff)
+	next.Message += "\nChecked for " + config.Release.String() + "."
 	if state.lastWrite.at.IsZero() && stored != nil {
 		state.findings.inherit(*stored, next, report.Findings)
 	}
@@ -77,7 +85,7 @@ func (t *term) auditServer(ctx context.Context, it item) (retry bool, err error)
 		t.loop.queue.AddAfter(it, pause)
 	}
 
-	events, recheck := state.findings.update(report, func() engine.Report { return t.checkAsLastSeen(ctx, report, &state.tools) })
+	events, recheck := state.findings.update(report, func() engine.Report { return checkAsLastSeen(ctx, checker, report, &state.tools) })
 	if recheck > 0 {
 		t.loop.queue.AddAfter(it, recheck)
 	}
@@ -87,22 +95,21 @@ func (t *term) auditServer(ctx context.Context, it item) (retry bool, err error)
 
 // check lets vMCPs share listings for a fifth of the interval, but calls none
 // broken on a list that admission would not count as live.
-func (t *term) check(ctx context.Context, config *resolve.Config) engine.Report {
-	relaxed := t.Engine
+func (t *term) check(ctx context.Context, checker engine.Engine, config *resolve.Config) engine.Report {
+	relaxed := checker
 	relaxed.MaxAge = t.Interval / 5
 	report := relaxed.Check(ctx, config)[0]
-	if relaxed.MaxAge > t.Engine.MaxAge && slices.ContainsFunc(report.Findings, broken) {
-		report = t.Engine.Check(ctx, config)[0]
+	if relaxed.MaxAge > checker.MaxAge && slices.ContainsFunc(report.Findings, broken) {
+		report = checker.Check(ctx, config)[0]
 	}
 	return report
 }
 
 // checkAsLastSeen judges a vMCP as if every backend still listed what it was last seen to list.
-func (t *term) checkAsLastSeen(ctx context.Context, report engine.Report, history *toolHistory) engine.Report {
+func checkAsLastSeen(ctx context.Context, assuming engine.Engine, report engine.Report, history *toolHistory) engine.Report {
 	if !slices.ContainsFunc(report.Backends, unlisted) {
 		return report
 	}
-	assuming := t.Engine
 	assuming.Lister = history
 	assuming.Observe = nil
 	return assuming.Check(ctx, report.Config)[0]

@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 	"os"
+	"slices"
 	"strconv"
 	"sync"
 	"syscall"
@@ -12,6 +13,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/apimachinery/pkg/watch"
@@ -75,17 +77,31 @@ func (f fakeDynamic) Get(context.Context, string, metav1.GetOptions, ...string) 
 	return nil, syscall.ECONNREFUSED
 }
 
+// record keeps the search for the operator apart from other requests for Deployments.
+func (f fakeDynamic) record(options metav1.ListOptions) {
+	if options.LabelSelector != operatorLabel {
+		f.api.requests[f.resource] = append(f.api.requests[f.resource], options)
+	}
+}
+
 func (f fakeDynamic) List(_ context.Context, options metav1.ListOptions) (*unstructured.UnstructuredList, error) {
 	f.api.mu.Lock()
 	defer f.api.mu.Unlock()
 	if f.api.down {
 		return nil, syscall.ECONNREFUSED
 	}
-	f.api.requests[f.resource] = append(f.api.requests[f.resource], options)
+	f.record(options)
+	selector, err := labels.Parse(options.LabelSelector)
+	if err != nil {
+		return nil, err
+	}
+	selected := slices.DeleteFunc(slices.Clone(f.api.objects[f.resource]), func(obj unstructured.Unstructured) bool {
+		return !selector.Matches(labels.Set(obj.GetLabels()))
+	})
 	start, _ := strconv.Atoi(options.Continue)
 	list := &unstructured.UnstructuredList{}
 	list.SetResourceVersion("1")
-	for i, obj := range f.api.objects[f.resource][start:] {
+	for i, obj := range selected[start:] {
 		if options.Limit > 0 && int64(i) == options.Limit {
 			list.SetContinue(strconv.Itoa(start + i))
 			break
@@ -104,7 +120,7 @@ func (f fakeDynamic) Watch(_ context.Context, options metav1.ListOptions) (watch
 	case options.SendInitialEvents != nil:
 		return nil, syscall.ENOTSUP
 	}
-	f.api.requests[f.resource] = append(f.api.requests[f.resource], options)
+	f.record(options)
 	w := watch.NewRaceFreeFake()
 	f.api.watches = append(f.api.watches, w)
 	return w, nil

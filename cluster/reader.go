@@ -162,6 +162,10 @@ func (r *Reader) Load(ctx context.Context, namespace string) (*store.Store, erro
 			})
 		}
 	}
+	group.Go(func() error {
+		loaded.DetectRelease(r.detectRelease(ctx))
+		return nil
+	})
 	return loaded, group.Wait()
 }
 

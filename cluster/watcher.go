@@ -113,6 +113,9 @@ func (w *Watcher) Start(ctx context.Context) error {
 			w.watchVersion(ctx, watch, versionsOf(watch.resource)[0])
 		}
 	}
+	if !await(ctx, w.followOperator(ctx)) {
+		return nil
+	}
 	for kind, watch := range w.kinds {
 		if watch.definition != nil && !await(ctx, watch.definition.synced) {
 			return nil

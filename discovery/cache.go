@@ -122,6 +122,15 @@ func (p Patient) Catalogs(ctx context.Context, backends []*resolve.Backend, maxA
 	return catalogs
 }
 
+// ListOnce lists a backend now, and keeps nothing of it. It is for a list that nobody will ask for again.
+func (p Patient) ListOnce(ctx context.Context, b *resolve.Backend) catalog.Catalog {
+	listed := p.Catalogs(ctx, []*resolve.Backend{b}, 0)[0]
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.evict(p.stateOf(b))
+	return listed
+}
+
 func (c *Cache) catalogs(ctx context.Context, backends []*resolve.Backend, q query) []catalog.Catalog {
 	states, waits := c.refreshAll(backends, q)
 	for _, w := range waits {

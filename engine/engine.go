@@ -10,6 +10,7 @@ import (
 	"vmcp-guard.dev/vmcp-guard/catalog"
 	"vmcp-guard.dev/vmcp-guard/guardrail"
 	"vmcp-guard.dev/vmcp-guard/policy"
+	"vmcp-guard.dev/vmcp-guard/served"
 	"vmcp-guard.dev/vmcp-guard/surface"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
 	"vmcp-guard.dev/vmcp-guard/toolhive/resolve"
@@ -37,6 +38,9 @@ type Engine struct {
 	// Reread returns a namespace as the API server has it this moment, or its
 	// argument if nothing differs or it cannot tell. It may be nil.
 	Reread func(context.Context, *store.Namespace) *store.Namespace
+	// Mismatches returns where the running vMCP of a configuration differs from the
+	// prediction: see Report.Prediction. It may be nil.
+	Mismatches func(*resolve.Config) []served.Mismatch
 	// Amend may change the findings of a configuration before they are weighed. It may be nil.
 	Amend func(*resolve.Config, []policy.Finding) []policy.Finding
 	// Observe is shown the catalogs that checks rest on. It may be nil.
@@ -96,6 +100,9 @@ func (e *Engine) report(s *surface.Surface) Report {
 // find runs the rules. It returns their findings, and what is needed to weigh them.
 func (e *Engine) find(in policy.Input) ([]policy.Finding, policy.Context) {
 	in.Guardrails = e.Guardrails
+	if e.Mismatches != nil {
+		in.Mismatches = e.Mismatches(in.Surface.Config)
+	}
 	facts := policy.NewFacts(in)
 	found := policy.Find(facts, &e.Settings)
 	if e.Amend != nil {

@@ -120,7 +120,8 @@ func TestCorrectingATypeOrAnIDIsAdmitted(t *testing.T) {
 	random := rand.New(rand.NewPCG(2, 0))
 	eachStoredVMCP(t, func(name string, w *fixture.World, v *toolhive.VirtualMCPServer) {
 		composites := v.Spec.Config.CompositeTools
-		if len(composites) == 0 || v.Manifest().Malformed != nil {
+		// An edit that starts to serve a tool which breaks a guardrail is denied, whatever it corrects.
+		if len(composites) == 0 || v.Manifest().Malformed != nil || w.Guardrails != nil {
 			return
 		}
 		i := random.IntN(len(composites))
@@ -168,7 +169,9 @@ func TestLoweringOneRuleNeverRemovesAnothersFinding(t *testing.T) {
 			w.Settings.Levels[lowered] = levels[slices.Index(levels, w.Settings.Levels[lowered])+1]
 			after := w.Report(v).Findings
 			for _, f := range before {
-				if f.Rule != lowered && !slices.ContainsFunc(after, func(g policy.Finding) bool { return describe(f) == describe(g) }) {
+				// A rule that is off does not say what it could not check, either.
+				itsOwn := f.Rule == lowered || strings.HasPrefix(f.Key, string(lowered)+"\x00")
+				if !itsOwn && !slices.ContainsFunc(after, func(g policy.Finding) bool { return describe(f) == describe(g) }) {
 					t.Errorf("%s: lowering %s removes %s", name, lowered, describe(f))
 				}
 			}

@@ -5,6 +5,7 @@ import (
 
 	"vmcp-guard.dev/vmcp-guard/catalog"
 	"vmcp-guard.dev/vmcp-guard/guardrail"
+	"vmcp-guard.dev/vmcp-guard/served"
 	"vmcp-guard.dev/vmcp-guard/surface"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
 	"vmcp-guard.dev/vmcp-guard/toolhive/crd"
@@ -20,6 +21,8 @@ type Input struct {
 	Untouched map[*toolhive.CompositeTool]bool
 	// Guardrails are the administrator's, or nil.
 	Guardrails *guardrail.Set
+	// Mismatches are where the running vMCP is known to differ from Surface.
+	Mismatches []served.Mismatch
 	// OwnText runs only the rules that read the root object's text and need no backend.
 	OwnText bool
 }
@@ -33,6 +36,7 @@ type Facts struct {
 	// scope decides which rules can run.
 	scope      scope
 	guardrails *guardrail.Set
+	mismatches []served.Mismatch
 	workflows  []*workflow
 	waivers    map[toolhive.Ref]waivers
 
@@ -57,6 +61,7 @@ func NewFacts(in Input) *Facts {
 		before:     in.Before,
 		scope:      scopeOf(in),
 		guardrails: in.Guardrails,
+		mismatches: in.Mismatches,
 		workflows:  readWorkflows(in.Surface.Composites, in.Untouched),
 		waivers:    readWaivers(in.Surface.Config.Objects),
 		schema:     memoize(catalog.Schema.Node),

@@ -43,6 +43,7 @@ const (
 	Guardrail               ID = "guardrail"
 	PinMismatch             ID = "pin-mismatch"
 	ToolText                ID = "tool-text"
+	ServedMismatch          ID = "served-mismatch"
 )
 
 // A Rule is one check.
@@ -136,6 +137,10 @@ var rules = []Rule{
 	{
 		ID: OptimizerWithAuthz, Default: Warn, needs: wholeVMCP, check: optimizerWithAuthz,
 		Summary: "The optimizer is combined with Cedar authorization.",
+	},
+	{
+		ID: ServedMismatch, Default: Warn, needs: wholeVMCP, check: servedMismatch,
+		Summary: "The running vMCP lists other tools than vmcp-guard predicts.",
 	},
 	{
 		ID: Exposure, Default: Warn, needs: wholeVMCP, check: exposure,

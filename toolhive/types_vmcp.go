@@ -46,6 +46,9 @@ type VMCPSpec struct {
 // VMCPStatus is the status of a vMCP.
 // +kubebuilder:pruning:PreserveUnknownFields
 type VMCPStatus struct {
+	Phase              string `json:"phase"`
+	URL                string `json:"url"`
+	ObservedGeneration int64  `json:"observedGeneration"`
 	// +listType=map
 	// +listMapKey=type
 	Conditions []metav1.Condition `json:"conditions"`

@@ -115,8 +115,9 @@ func run(ctx context.Context, o *options) error {
 		mgr.Add(watcher),
 		metrics.RegisterProcess(),
 		runAudit(mgr, o, &audit.Auditor{
-			Engine:  engine.Engine{Lister: discovery.Patient{Cache: catalogs}, Settings: o.settings, Guardrails: o.guardrails.Guardrails, MaxAge: o.maxAge, Observe: metrics.Evidence},
-			Watcher: watcher, Interval: o.auditInterval, Log: log.Log.WithName("audit"),
+			Engine:   engine.Engine{Lister: discovery.Patient{Cache: catalogs}, Settings: o.settings, Guardrails: o.guardrails.Guardrails, MaxAge: o.maxAge, Observe: metrics.Evidence},
+			ListOnce: discovery.Patient{Cache: catalogs}.ListOnce,
+			Watcher:  watcher, Interval: o.auditInterval, Log: log.Log.WithName("audit"),
 		}),
 		mgr.AddHealthzCheck("ping", healthz.Ping),
 		runCertificates(mgr, certificates),

@@ -709,6 +709,13 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              observedGeneration:
+                format: int64
+                type: integer
+              phase:
+                type: string
+              url:
+                type: string
             type: object
             x-kubernetes-preserve-unknown-fields: true
         type: object

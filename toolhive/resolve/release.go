@@ -14,8 +14,7 @@ func releaseOf(n *store.Namespace, v *toolhive.VirtualMCPServer) release.Release
 		return cmp.Or(n.Releases.Given, n.Releases.Detected)
 	}
 	own := release.OfImage(v.Image(), "by the image in its podTemplateSpec")
-	// The operator rolls its own image out to the vMCP, so the running one comes last.
-	return cmp.Or(n.Releases.Given, own, n.Releases.Detected, runningRelease(n, v))
+	return cmp.Or(n.Releases.Given, own, runningRelease(n, v), n.Releases.Detected)
 }
 
 func runningRelease(n *store.Namespace, v *toolhive.VirtualMCPServer) release.Release {

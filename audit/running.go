@@ -1,0 +1,112 @@
+package audit
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"vmcp-guard.dev/vmcp-guard/catalog"
+	"vmcp-guard.dev/vmcp-guard/engine"
+	"vmcp-guard.dev/vmcp-guard/served"
+)
+
+const (
+	// vmcpCacheLife is how long a vMCP may serve a tool list that its backends have outdated.
+	vmcpCacheLife = 30 * time.Second
+	// maxMismatches bounds what is remembered of one vMCP.
+	maxMismatches = 1000
+)
+
+// A runningCheck compares one vMCP's real tool list with the prediction, behind the audit.
+type runningCheck struct {
+	mu sync.Mutex
+	// specs identifies the objects that the sightings are of.
+	specs     fingerprint
+	startedAt time.Time
+	underWay  bool
+	// firstSeen holds each mismatch of the latest list, and since when every list has had it.
+	firstSeen map[served.Mismatch]time.Time
+	confirmed []served.Mismatch
+}
+
+// mismatches returns those that have outlasted the vMCP's own cache, under these specs.
+func (c *runningCheck) mismatches(specs fingerprint) []served.Mismatch {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if specs != c.specs {
+		c.specs = specs
+		c.firstSeen = nil
+		c.confirmed = nil
+	}
+	return c.confirmed
+}
+
+// begin reports whether a listing is due, and if so counts it as started.
+func (c *runningCheck) begin(interval time.Duration) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.underWay || !c.startedAt.IsZero() && time.Since(c.startedAt) < interval {
+		return false
+	}
+	c.underWay = true
+	c.startedAt = time.Now()
+	return true
+}
+
+func (c *runningCheck) end() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.underWay = false
+}
+
+// record takes the mismatches of one list, and reports whether the confirmed ones have changed.
+func (c *runningCheck) record(specs fingerprint, mismatches []served.Mismatch) (changed bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if specs != c.specs {
+		return false
+	}
+	firstSeen := map[served.Mismatch]time.Time{}
+	var confirmed []served.Mismatch
+	for _, m := range mismatches[:min(len(mismatches), maxMismatches)] {
+		since, seen := c.firstSeen[m]
+		if !seen {
+			since = time.Now()
+		}
+		firstSeen[m] = since
+		if time.Since(since) > vmcpCacheLife {
+			confirmed = append(confirmed, m)
+		}
+	}
+	changed = !slices.Equal(confirmed, c.confirmed)
+	c.firstSeen = firstSeen
+	c.confirmed = confirmed
+	return changed
+}
+
+// checkRunning lists the vMCP itself, at most once an interval. It does not wait,
+// so a vMCP that hangs or refuses costs nothing but this check.
+func (t *term) checkRunning(ctx context.Context, it item, check *runningCheck, report engine.Report) {
+	if t.ListOnce == nil {
+		return
+	}
+	prediction := report.Prediction()
+	if prediction == nil || !check.begin(t.Interval) {
+		return
+	}
+	specs := specsOf(report.Config)
+	t.runningChecks.Go(func() {
+		defer check.end()
+		err := safely(func() error {
+			listed := t.ListOnce(ctx, prediction.VMCP)
+			if listed.Evidence == catalog.Live && check.record(specs, prediction.Mismatches(&listed)) {
+				t.loop.queue.Add(it)
+			}
+			return nil
+		})
+		if err != nil {
+			t.Log.Error(err, "Cannot check a running vMCP", "namespace", prediction.VMCP.Namespace, "name", prediction.VMCP.Name)
+		}
+	})
+}
