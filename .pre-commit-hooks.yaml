@@ -1,10 +1,13 @@
 # A verdict rests on files that a commit does not touch, so both hooks read whole
 # directories. Set args to the paths and flags that you want.
+#
+# The first is a script, because for "language: golang" pre-commit would build
+# every program of the module, the webhook and the benchmark among them.
 - id: vmcp-guard
   name: vmcp-guard
-  description: Check ToolHive's Virtual MCP Servers. pre-commit builds the program.
-  language: golang
-  entry: vmcp-guard check
+  description: Check ToolHive's Virtual MCP Servers. It builds the program with your Go.
+  language: script
+  entry: hack/pre-commit.sh check
   args: [.]
   types_or: [yaml, json]
   pass_filenames: false

@@ -117,7 +117,7 @@ func uncheckedSteps(j *judgement, backends []*surface.Backend) string {
 	for _, composite := range j.Composites {
 		for _, call := range composite.Calls {
 			mayCall := slices.ContainsFunc(call.Suppliers, func(b *surface.Backend) bool { return slices.Contains(backends, b) })
-			if call.Target == nil && mayCall {
+			if call.Target == nil && mayCall && !isDenied(j, call.Place.Child("tool")) {
 				steps = append(steps, text.Quote(call.ID)+" of "+text.Quote(composite.Name))
 			}
 		}
@@ -126,6 +126,12 @@ func uncheckedSteps(j *judgement, backends []*surface.Backend) string {
 		return ""
 	}
 	return fmt.Sprintf(" That includes %s %s.", text.Agree(len(steps), "step", "steps"), text.Join(steps))
+}
+
+func isDenied(j *judgement, place toolhive.Place) bool {
+	return slices.ContainsFunc(j.Findings, func(f policy.Finding) bool {
+		return f.Rule == policy.StepUnresolved && f.Place.Object == place.Object && f.Place.Path.Equal(place.Path)
+	})
 }
 
 // howToList gives the commands that supply a backend's tools.

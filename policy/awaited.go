@@ -29,7 +29,7 @@ type awaited struct {
 func (a awaited) likely() bool { return a.backend != nil || a.emptyGroup || a.workload != "" }
 
 func (facts *Facts) findAwaited(name string) awaited {
-	for _, b := range facts.Suppliers(name) {
+	for _, b := range facts.possibleSuppliers(name) {
 		// An old or declared list that lacks the tool is evidence against it.
 		if !b.Catalog.Known() || b.Reliable || b.AwaitsToolConfig() {
 			return awaited{backend: b}
@@ -61,6 +61,14 @@ func (facts *Facts) findAwaited(name string) awaited {
 		return awaited{unlikelyWorkload: workload}
 	}
 	return awaited{workload: workload}
+}
+
+// possibleSuppliers returns the backends that could make name resolve with a tool that
+// we have not seen. A backend's own name, with no tool after it, calls none of its tools.
+func (facts *Facts) possibleSuppliers(name string) []*surface.Backend {
+	return slices.DeleteFunc(facts.Suppliers(name), func(b *surface.Backend) bool {
+		return b.Name == name && facts.Config.Strategy == toolhive.Prefix && !strings.HasPrefix(name, facts.PrefixOf(b.Name))
+	})
 }
 
 func (facts *Facts) groupIsEmpty() bool {

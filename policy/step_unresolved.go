@@ -13,6 +13,7 @@ import (
 	"vmcp-guard.dev/vmcp-guard/internal/text"
 	"vmcp-guard.dev/vmcp-guard/surface"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
+	"vmcp-guard.dev/vmcp-guard/toolhive/release"
 )
 
 // unresolvedKey identifies a step that resolves to nothing, whether or not its tool may be on its way.
@@ -25,11 +26,13 @@ type explanation struct {
 	evidence, remedy string
 	// meant is the name to write in its place, if one is known.
 	meant suggestion
+	// doubt is set if the explanation may not hold on the installed release.
+	doubt *Doubt
 }
 
 // writeInstead explains a name for which there is one right replacement.
 func writeInstead(evidence, name string) explanation {
-	return explanation{evidence, "Write " + text.Quote(name) + ".", suggestion{name, true}}
+	return explanation{evidence: evidence, remedy: "Write " + text.Quote(name) + ".", meant: suggestion{name, true}}
 }
 
 func stepUnresolved(facts *Facts) []Finding {
@@ -50,8 +53,9 @@ func stepUnresolved(facts *Facts) []Finding {
 			if workload := facts.awaited(call.Tool).unlikelyWorkload; workload != "" {
 				f.Remedy += fmt.Sprintf(" If a workload %s is on its way, give it an entry in aggregation.tools.", text.Quote(workload))
 			}
-			if len(call.Suppliers) > 0 {
-				f.Doubt = doubtFrom(call.Suppliers[0])
+			f.Doubt = e.doubt
+			if suppliers := facts.possibleSuppliers(call.Tool); len(suppliers) > 0 {
+				f.Doubt = doubtFrom(suppliers[0])
 			}
 			if namesMissingOwnTool(facts, call.Tool) {
 				f.Cure = InPlaceOrBackend
@@ -85,6 +89,13 @@ func explainUnresolved(facts *Facts, r *report, name string) explanation {
 			remedy:   "Give that workload an MCPExternalAuthConfig that a vMCP can use, such as headerInjection.",
 		}
 	}
+	if t := facts.DiscardedTarget(name); t != nil {
+		e := explanation{evidence: fmt.Sprintf("%s is %s", t, t.Absence()), remedy: "Have the server correct the schema."}
+		if t.Loss == surface.WithBackend {
+			e.doubt = facts.doubtOfDefect(release.OneSchemaLosesTheBackend)
+		}
+		return e
+	}
 	if former := facts.formerTarget(name); former != nil {
 		b := facts.Backend(former.Backend.Name)
 		if b == nil {
@@ -100,11 +111,18 @@ func explainUnresolved(facts *Facts, r *report, name string) explanation {
 	if b, rest := facts.speltForBackend(name); b != nil {
 		return explainInBackend(facts, r, b, rest)
 	}
-	const unlisted = "no backend lists a tool of that name"
+	unlisted := "no backend lists a tool of that name"
+	remedy := `Correct the name; "vmcp-guard tools --all" lists them.`
+	// A backend whose tools are unknown is ruled out only by the name's lack of its prefix.
+	if i := slices.IndexFunc(facts.Backends, func(b *surface.Backend) bool { return !b.Catalog.Known() }); i >= 0 {
+		prefix := facts.PrefixOf(facts.Backends[i].Name)
+		unlisted = fmt.Sprintf("every tool's name starts with its backend's prefix, such as %s, and this one has none", text.Quote(prefix))
+		remedy = fmt.Sprintf("Put the prefix of the tool's backend in front, as in %s.", text.Quote(prefix+name))
+	}
 	switch meant := toolsMeantBy(facts, name); len(meant) {
 	case 0:
 		near := suggestTool(facts, r, name)
-		return explanation{unlisted, near.or(`Correct the name; "vmcp-guard tools --all" lists them.`), near}
+		return explanation{evidence: unlisted, remedy: near.or(remedy), meant: near}
 	case 1:
 		return explainFate(meant[0])
 	default:
@@ -160,7 +178,7 @@ func explainInBackend(facts *Facts, r *report, b *surface.Backend, tool string) 
 	near := r.suggest(tool, b.Catalog.Names)
 	if t := b.Own(near.name); t != nil && !t.Lost() {
 		near.name = t.Name
-		return explanation{evidence, near.or(""), near}
+		return explanation{evidence: evidence, remedy: near.or(""), meant: near}
 	}
 	names := slices.Collect(finalNames(b.All))
 	if len(names) == 0 {
@@ -178,6 +196,8 @@ func toolsNamedIn(facts *Facts, b *surface.Backend, name string) []*surface.Tool
 func explainFate(t *surface.Tool) explanation {
 	own, backend := text.Quote(t.Listed.Name), text.Quote(t.Backend.Name)
 	switch {
+	case t.Discarded():
+		return explanation{evidence: fmt.Sprintf("%s is %s", t, t.Absence()), remedy: "Have the server correct the schema."}
 	case t.ShadowedBy != nil:
 		return explanation{
 			evidence: fmt.Sprintf("%s is %s, and a shadowed tool cannot be called", t, t.Absence()),

@@ -37,6 +37,9 @@ type node struct {
 	// sources are a file's mappings, once they have been asked for.
 	sources []*source
 
+	// switchedOff is set if only something that is not deployed leads to it.
+	switchedOff bool
+
 	scanned, expanded, walked, read bool
 }
 

@@ -55,23 +55,37 @@ func (r *reader) scanNamed(start root) {
 	}
 }
 
-// skipSwitchedOff leaves out the deployers that were taken out of their parent's
-// list, which is how a Flux repository switches an application off.
+// skipSwitchedOff leaves out what was taken out of a deployed kustomization's list,
+// which is how a repository switches an application or a backend off.
 func (r *reader) skipSwitchedOff() {
-	for _, file := range r.roots {
-		if file.how != walked && file.how != besideKustomization || file.isDir() || len(file.includedBy) > 0 || !file.holds.has(deploysWanted) {
+	for _, start := range r.roots {
+		if r.formerParent(start) == nil {
 			continue
 		}
-		parent := r.nodes[filepath.Dir(filepath.Dir(file.real))]
-		if parent == nil || parent.kustomization == nil || !parent.holds.has(hasDeployers) || !parent.isDeployed() {
-			continue
-		}
-		r.note("%s is not deployed, as %s does not list it. To check what it deploys, name it.", file.shown(), parent.kustomization.file.shown())
-		deployed := file.reachable(func(n *node) []*node { return slices.Concat(n.includes, targetsOf(n)) })
-		for _, n := range deployed {
-			n.read = true
+		for _, n := range start.reachable(func(n *node) []*node { return slices.Concat(n.includes, targetsOf(n)) }) {
+			n.switchedOff = true
 		}
 	}
+}
+
+// formerParent returns the deployed kustomization that could list a root and does not, or nil.
+func (r *reader) formerParent(start root) *node {
+	if start.how == named || start.how == passedOver || start.listed || !start.holds.has(wanted) || start.isDeployed() {
+		return nil
+	}
+	dir := start.real
+	if !start.isDir() {
+		dir = filepath.Dir(dir)
+	}
+	parent := r.nodes[filepath.Dir(dir)]
+	if parent == nil || parent.kustomization == nil || !parent.holds.has(inherited) || !parent.isDeployed() {
+		return nil
+	}
+	// An Argo CD Application beside a kustomization is often applied by hand.
+	if slices.ContainsFunc(start.deployers, func(d *deployer) bool { return d.argo != nil }) {
+		return nil
+	}
+	return parent
 }
 
 // followIfSelfManaged follows a deployer that deploys its own file, as flux bootstrap writes it.
@@ -105,7 +119,7 @@ func (r *reader) readIfDeployer(start root) error {
 
 // readIfTop reads what the user named, and what no kustomization lists.
 func (r *reader) readIfTop(start root) error {
-	if start.read || start.how != named && (start.how != walked || start.listed) {
+	if start.read || start.how != named && (start.how != walked || start.listed || start.switchedOff) {
 		return nil
 	}
 	return r.readRoot(start)
@@ -174,6 +188,10 @@ func (r *reader) noteUnread() {
 	for _, start := range r.roots {
 		switch {
 		case start.read:
+		case start.switchedOff:
+			if parent := r.formerParent(start); parent != nil {
+				r.note("%s is not deployed, as %s does not list it. To check it anyway, name it.", start.shown(), parent.kustomization.file.shown())
+			}
 		case start.kustomization != nil:
 			if start.how == walked && r.noteUnbuilt(start.node) {
 				external = append(external, start.shown())

@@ -81,6 +81,8 @@ type Backend struct {
 	Settings string             `json:"settings,omitzero"`
 	Through  catalog.ToolConfig `json:"through,omitzero"`
 	Notes    []string           `json:"notes,omitempty"`
+	// Unannounced is set if the backend has tools for which a vMCP never asks.
+	Unannounced bool `json:"unannounced,omitzero"`
 	// Ambiguous are the names under which the backend listed different tools.
 	Ambiguous []string       `json:"ambiguous,omitempty"`
 	Tools     jsontext.Value `json:"tools"`
@@ -103,7 +105,10 @@ type tool struct {
 
 // NewBackend records a catalog whose tools have Raw.
 func NewBackend(b *resolve.Backend, identity Identity, c catalog.Catalog) (*Backend, error) {
-	e := &Backend{ListedAs: []Key{KeyOf(b)}, Image: identity.Image, Settings: identity.Settings, Through: c.Through, Notes: c.Notes, catalog: c}
+	e := &Backend{
+		ListedAs: []Key{KeyOf(b)}, Image: identity.Image, Settings: identity.Settings,
+		Through: c.Through, Notes: c.Notes, Unannounced: c.Unannounced, catalog: c,
+	}
 	tools := make([]tool, len(c.Tools))
 	for i, listed := range c.Tools {
 		raw := jsontext.Value(listed.Raw)
@@ -131,7 +136,7 @@ func NewBackend(b *resolve.Backend, identity Identity, c catalog.Catalog) (*Back
 func (e *Backend) SameTools(other *Backend) bool {
 	mine, theirs := e.Tools.Clone(), other.Tools.Clone()
 	err := errors.Join(mine.Canonicalize(jsonutil.Lenient), theirs.Canonicalize(jsonutil.Lenient))
-	return err == nil && bytes.Equal(mine, theirs) && sameToolConfig(e.Through, other.Through)
+	return err == nil && bytes.Equal(mine, theirs) && sameToolConfig(e.Through, other.Through) && e.Unannounced == other.Unannounced
 }
 
 func sameToolConfig(a, b catalog.ToolConfig) bool {
@@ -225,6 +230,7 @@ func (e *Backend) parseTools() error {
 		return err
 	}
 	parsed.Through = e.Through
+	parsed.Unannounced = e.Unannounced
 	for _, note := range e.Notes {
 		note = text.Plain(note, 1000)
 		if !slices.Contains(parsed.Notes, note) {

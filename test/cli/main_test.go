@@ -12,6 +12,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"vmcp-guard.dev/vmcp-guard/cli"
@@ -45,7 +46,19 @@ func (s suite) Run() int {
 
 func TestMain(m *testing.M) {
 	program := func() { os.Exit(cli.Main(os.Args, "test", cli.Streams{In: os.Stdin, Out: os.Stdout, Err: os.Stderr})) }
-	testscript.Main(suite{m}, map[string]func(){"vmcp-guard": program, "kubectl-vmcp_guard": program, "kubectl_complete-vmcp_guard": program})
+	testscript.Main(suite{m}, map[string]func(){
+		"vmcp-guard": program, "kubectl-vmcp_guard": program, "kubectl_complete-vmcp_guard": program, "stdio-server": stdioServer,
+	})
+}
+
+// stdioServer is the official SDK's server, with a tool for each argument and a page for each tool.
+func stdioServer() {
+	server := mcp.NewServer(&mcp.Implementation{Name: "test"}, &mcp.ServerOptions{PageSize: 1})
+	for _, name := range os.Args[1:] {
+		server.AddTool(&mcp.Tool{Name: name, InputSchema: json.RawMessage(`{"type": "object"}`)}, nil)
+	}
+	fmt.Println("A banner, as many servers print.")
+	_ = server.Run(context.Background(), &mcp.StdioTransport{})
 }
 
 // run runs the command in this process.
