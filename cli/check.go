@@ -162,8 +162,8 @@ func (s *session) check(ctx context.Context, paths []string) (*checkResult, erro
 	for i := range result.judgements {
 		j := &result.judgements[i]
 		findings := j.withoutEntriesOfOtherVariants(members)
-		found[j.scene] = append(found[j.scene], findings...)
-		inNamespace[j.scene.Name] = append(inNamespace[j.scene.Name], findings...)
+		found[j.view] = append(found[j.view], findings...)
+		inNamespace[j.view.Name] = append(inNamespace[j.view.Name], findings...)
 	}
 	for _, v := range views {
 		refusals, err := validator.check(ctx, v, inNamespace[v.Name])
@@ -180,5 +180,5 @@ func (s *session) check(ctx context.Context, paths []string) (*checkResult, erro
 			result.findings = append(result.findings, placed)
 		}
 	}
-	return result, s.source.unusedAddress()
+	return result, s.lister.err()
 }

@@ -17,39 +17,30 @@ import (
 
 func diffCommand(in *input) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "diff {OLD NEW | --cluster PATH...}",
+		Use:   "diff {OLD NEW | --against GIT_REF PATH... | --cluster PATH...}",
 		Short: "Show how a change alters the tools that clients see",
 		Long: `Show how a change alters the tools that clients see.
 
 Like kubectl diff, it exits with 0 if nothing changes, 1 if something does, and 2 if it could not run.
 Each change has a grade, and --fail-on picks the grades that exit with 1.`,
-		Example: `  vmcp-guard diff ../main/deploy deploy -o markdown
+		Example: `  vmcp-guard diff --against origin/main . -o markdown
+  vmcp-guard diff old.yaml new.yaml
   vmcp-guard diff --cluster deploy/ --fail-on breaking,less-safe`,
-		Args: func(_ *cobra.Command, paths []string) error {
-			switch {
-			case in.usesCluster() && len(paths) > 0:
-				return nil
-			case len(paths) != 2:
-				return errors.New("diff takes two paths, OLD and NEW, or --cluster and the paths to lay over it")
-			case paths[0] == manifest.Stdin && paths[1] == manifest.Stdin:
-				return errors.New("only one side can be standard input")
-			default:
-				return nil
-			}
-		},
 	}
 	output := choose(cmd, "output", "o", "the format", "text", "json", "markdown")
-	oldSnapshot := cmd.Flags().String("old-snapshot", "", "use this `file` in place of --snapshot for the old side")
+	var old oldSide
+	cmd.Flags().StringVar(&old.against, "against", "", "compare the paths with what they held at this Git `ref`")
+	cmd.Flags().StringVar(&old.snapshot, "old-snapshot", "", "take the old side's tools from this `file`, even for backends that can be listed")
 	failOn := cmd.Flags().StringSlice("fail-on", []string{anyGrade}, "exit with 1 only on changes of these `grades`: "+strings.Join(failOnOptions(), ", "))
 	_ = cmd.RegisterFlagCompletionFunc("fail-on", cobra.FixedCompletions(failOnOptions(), cobra.ShellCompDirectiveNoFileComp))
 
 	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
 		failing, err := parseFailOn(*failOn)
-		if err != nil {
+		if err := cmp.Or(err, old.validate(paths, in.usesCluster())); err != nil {
 			return err
 		}
 		return in.run(paths, func(s *session) error {
-			before, after, err := s.bothSides(cmd.Context(), paths, *oldSnapshot)
+			before, after, err := s.bothSides(cmd.Context(), paths, old)
 			if err != nil {
 				return err
 			}
@@ -68,7 +59,7 @@ Each change has a grade, and --fail-on picks the grades that exit with 1.`,
 			if err == nil && diff.Has(failing) {
 				return errFound
 			}
-			return cmp.Or(err, s.requireServers(len(after.Servers), paths))
+			return cmp.Or(err, s.requireServers(len(before.Servers)+len(after.Servers), paths))
 		})
 	}
 	return cmd
@@ -106,29 +97,67 @@ func parseFailOn(values []string) ([]served.Grade, error) {
 	return grades, nil
 }
 
-func (s *session) bothSides(ctx context.Context, paths []string, oldSnapshot string) (before, after *report.Tools, err error) {
-	var oldScenes []*scene
-	var oldNotes []string
-	if s.kube == nil {
-		if oldScenes, oldNotes, err = s.load(ctx, paths[:1]); err != nil {
-			return nil, nil, err
-		}
-		paths = paths[1:]
+// oldSide is the flags that say what a diff compares with.
+type oldSide struct{ against, snapshot string }
+
+func (o oldSide) validate(paths []string, usesCluster bool) error {
+	switch {
+	case o.against != "" && usesCluster:
+		return errors.New("give --against or --cluster, not both: each says what to compare with")
+	case o.against != "" && (len(paths) == 0 || slices.Contains(paths, manifest.Stdin)):
+		return errors.New("--against needs a PATH in a Git checkout, such as a dot for all of it")
+	case o.against != "", usesCluster && len(paths) > 0:
+		return nil
+	case len(paths) != 2:
+		return errors.New("diff takes two paths, OLD and NEW, or --against or --cluster and the paths to compare")
+	case paths[0] == manifest.Stdin && paths[1] == manifest.Stdin:
+		return errors.New("only one side can be standard input")
+	default:
+		return nil
 	}
-	scenes, notes, err := s.load(ctx, paths)
+}
+
+func (s *session) bothSides(ctx context.Context, paths []string, old oldSide) (before, after *report.Tools, err error) {
+	oldPaths, newPaths := paths, paths
+	if old.against == "" && s.kube == nil {
+		oldPaths, newPaths = paths[:1], paths[1:]
+	}
+	views, notes, err := s.load(ctx, newPaths)
 	if err != nil {
 		return nil, nil, err
 	}
-	for _, sc := range scenes {
-		if sc.stored != nil { // the same vMCPs, without the files
-			oldScenes = append(oldScenes, &scene{Namespace: sc.stored, variant: sc.variant, only: sc.only})
-		}
+	after = s.tools(ctx, views, notes, false)
+
+	var oldViews []*view
+	var oldNotes []string
+	switch {
+	case old.against != "":
+		oldViews, oldNotes, err = s.loadAt(ctx, old.against, oldPaths)
+	case s.kube == nil:
+		oldViews, oldNotes, err = s.load(ctx, oldPaths)
+	default:
+		oldViews = withoutFiles(views)
 	}
-	after = s.tools(ctx, scenes, notes, false)
-	if oldSnapshot != "" {
-		if s.source.saved, err = readSnapshot(oldSnapshot); err != nil {
+	if err != nil {
+		return nil, nil, err
+	}
+	if old.snapshot != "" {
+		s.lister.preferSaved = true
+		s.lister.saved, err = readSnapshot(old.snapshot)
+		if err != nil {
 			return nil, nil, err
 		}
 	}
-	return s.tools(ctx, oldScenes, oldNotes, false), after, s.source.unusedAddress()
+	return s.tools(ctx, oldViews, oldNotes, false), after, s.lister.err()
+}
+
+// withoutFiles returns views of the same vMCPs as the cluster has them.
+func withoutFiles(views []*view) []*view {
+	var stored []*view
+	for _, v := range views {
+		if v.stored != nil {
+			stored = append(stored, &view{Namespace: v.stored, variant: v.variant, only: v.only})
+		}
+	}
+	return stored
 }

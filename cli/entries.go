@@ -16,7 +16,7 @@ type member struct {
 
 // writtenAt returns where the judged object's base is written, or the zero Position.
 func (j *judgement) writtenAt() manifest.Position {
-	if d := j.scene.documents[j.config.Root]; d != nil {
+	if d := j.view.documents[j.config.Root]; d != nil {
 		return d.Locate(nil)
 	}
 	return manifest.Position{}

@@ -132,7 +132,7 @@ func (s *session) fix(ctx context.Context, paths []string, original *checkResult
 			break
 		}
 	}
-	if err := s.source.unusedAddress(); err != nil {
+	if err := s.lister.err(); err != nil {
 		return nil, err
 	}
 	x.fixed.SetFiles(s.changes.Files())
@@ -167,30 +167,27 @@ func (x *fixer) candidates(ofRule func(policy.ID) bool) [][]finding {
 	})
 }
 
-// try keeps all of the candidates if they hold up together. Otherwise it tries each half.
+// try keeps the candidates that hold up. It tries them all at once, as each try reads the files again.
 func (x *fixer) try(ctx context.Context, candidates [][]finding) {
 	kept := x.changes
 	trial := kept.Clone()
-	candidates = slices.DeleteFunc(slices.Clone(candidates), func(together []finding) bool {
-		why := x.apply(trial, together)
-		if why != "" {
-			x.rejected[together[0].id()] = why
-		}
-		return why != ""
-	})
+	for _, together := range candidates {
+		x.rejected[together[0].id()] = x.apply(trial, together)
+	}
+	candidates = x.withoutRejected(candidates)
 	if len(candidates) == 0 {
 		return
 	}
 
 	x.changes = trial
 	after, err := x.check(ctx, x.paths)
-	var objection string
+	var objections []objection
 	if err != nil {
-		objection = fmt.Sprintf("The files could not be read after the edit: %v.", err)
+		objections = []objection{{reason: fmt.Sprintf("The files could not be read after the edit: %v.", err)}}
 	} else {
-		objection = objectionTo(x.current, after, slices.Concat(candidates...))
+		objections = objectionsTo(x.current, after, slices.Concat(candidates...))
 	}
-	if objection == "" {
+	if len(objections) == 0 {
 		x.current = after
 		for _, together := range candidates {
 			x.fixed.Findings = append(x.fixed.Findings, describeFault(together))
@@ -199,8 +196,9 @@ func (x *fixer) try(ctx context.Context, candidates [][]finding) {
 	}
 
 	x.changes = kept
-	if len(candidates) == 1 {
-		x.rejected[candidates[0][0].id()] = objection
+	x.blame(candidates, objections)
+	if rest := x.withoutRejected(candidates); len(rest) < len(candidates) {
+		x.try(ctx, rest)
 		return
 	}
 	half := len(candidates) / 2
@@ -208,8 +206,27 @@ func (x *fixer) try(ctx context.Context, candidates [][]finding) {
 	x.try(ctx, candidates[half:])
 }
 
+func (x *fixer) withoutRejected(candidates [][]finding) [][]finding {
+	return slices.DeleteFunc(slices.Clone(candidates), func(together []finding) bool { return x.rejected[together[0].id()] != "" })
+}
+
+// blame rejects each candidate that is the only one tried, or the only one for the vMCP of an objection.
+func (x *fixer) blame(candidates [][]finding, objections []objection) {
+	for _, o := range slices.Backward(objections) {
+		suspects := slices.DeleteFunc(slices.Clone(candidates), func(together []finding) bool {
+			return len(candidates) > 1 && !slices.ContainsFunc(together, func(f finding) bool { return f.id().server == o.server })
+		})
+		if len(suspects) == 1 {
+			x.rejected[suspects[0][0].id()] = o.reason
+		}
+	}
+}
+
 // apply adds a candidate's edits to some changes, or returns a sentence that says why it cannot.
 func (x *fixer) apply(changes *manifest.Changes, together []finding) string {
+	if together[0].Rule == policy.VisibilityMissing && x.hasMisspeltVisibility(together[0].id().server) {
+		return "A key that is probably meant for it is there already. Correct that one."
+	}
 	edits, _ := certainEdits(together)
 	for _, edit := range edits {
 		file := edit.File()
@@ -223,8 +240,23 @@ func (x *fixer) apply(changes *manifest.Changes, together []finding) string {
 	return ""
 }
 
-// objectionTo returns a sentence that says what is wrong with the outcome of fixing some findings, or "".
-func objectionTo(before, after *checkResult, targets []finding) string {
+// hasMisspeltVisibility reports whether the author seems to have chosen a default, under a wrong key.
+func (x *fixer) hasMisspeltVisibility(server serverID) bool {
+	movesThere := func(fix policy.Fix) bool { return len(fix.Edits) > 0 && fix.Edits[0].To.Equal(toolhive.VisibilityPath) }
+	return slices.ContainsFunc(x.current.findings, func(f finding) bool {
+		return f.id().server == server && slices.ContainsFunc(f.Fixes, movesThere)
+	})
+}
+
+// An objection is a sentence that says what an edit would do wrong to one vMCP.
+type objection struct {
+	server serverID
+	reason string
+}
+
+// objectionsTo returns what is wrong with the outcome of fixing some findings.
+func objectionsTo(before, after *checkResult, targets []finding) []objection {
+	var objections []objection
 	remaining := map[findingID]int{}
 	levels := map[findingID]policy.Level{}
 	for _, f := range before.findings {
@@ -246,25 +278,26 @@ func objectionTo(before, after *checkResult, targets []finding) string {
 		remaining[f.id()]--
 		switch {
 		case !existed || f.Level == policy.Deny && level != policy.Deny:
-			return fmt.Sprintf("The edit would bring a finding of %s: %s%s", f.Rule, f.Message, f.foundIn())
+			reason := fmt.Sprintf("The edit would bring a finding of %s: %s%s", f.Rule, f.Message, f.foundIn())
+			objections = append(objections, objection{f.id().server, reason})
 		case remaining[f.id()] < 0:
-			return "The edit would not end it, as a patch or another overlay has the last word."
+			objections = append(objections, objection{f.id().server, "The edit would not end it, as a patch or another overlay has the last word."})
 		}
 	}
 	servedBefore := servedByServer(before)
 	for server, served := range servedByServer(after) {
 		if !mayChange[server] && served != servedBefore[server] {
-			return "The edit would change the tools of an overlay that shares the file."
+			objections = append(objections, objection{server, "The edit would change the tools of an overlay that shares the file."})
 		}
 	}
-	return ""
+	return objections
 }
 
 func servedByServer(result *checkResult) map[serverID]string {
 	served := map[serverID]string{}
 	for _, j := range result.judgements {
 		if isServer(j.config) {
-			served[serverID{j.scene.variant.Key, j.scene.Name, j.config.Root}] = summarize(j.Surface)
+			served[serverID{j.view.variant.Key, j.view.Name, j.config.Root}] = summarize(j.Surface)
 		}
 	}
 	return served

@@ -34,7 +34,7 @@ type session struct {
 	*input
 	// kube is nil offline.
 	kube   *kube
-	source *lister
+	lister *lister
 	// changes are read in place of the files that they change. It may be nil.
 	changes *manifest.Changes
 	// dir is where relative paths start. Empty means the current directory.
@@ -58,11 +58,11 @@ func (in *input) run(paths []string, work func(*session) error) error {
 			return err
 		}
 	}
-	s.source, err = newLister(in, s.kube)
+	s.lister, err = newLister(in, s.kube)
 	if err != nil {
 		return err
 	}
-	defer s.source.close()
+	defer s.lister.close()
 	return work(s)
 }
 

@@ -18,7 +18,7 @@ const wholeRun = 24 * time.Hour
 // A judgement is the engine's report on one configuration of a view.
 type judgement struct {
 	engine.Report
-	scene  *view
+	view   *view
 	config *resolve.Config
 	// unfilled are the placeholders that bear on which tools it serves.
 	unfilled []string
@@ -35,11 +35,11 @@ func (s *session) judge(ctx context.Context, views []*view) []judgement {
 	byConfig := make(map[*resolve.Config]*judgement, len(judgements))
 	for i := range judgements {
 		j := &judgements[i]
-		s.source.route(j.config, j.scene)
+		s.lister.route(j.config, j.view)
 		configs[i] = j.config
 		byConfig[j.config] = j
 	}
-	e := s.engine(s.source)
+	e := s.engine(s.lister)
 	e.Amend = func(config *resolve.Config, found []policy.Finding) []policy.Finding {
 		return byConfig[config].markPlaceholders(found)
 	}
@@ -55,7 +55,7 @@ func plan(views []*view) []judgement {
 	covered := map[toolhive.Object]bool{}
 	for _, v := range views {
 		for _, config := range v.servers() {
-			judgements = append(judgements, judgement{scene: v, config: config})
+			judgements = append(judgements, judgement{view: v, config: config})
 			for _, used := range config.Objects {
 				covered[used] = true
 			}
@@ -65,7 +65,7 @@ func plan(views []*view) []judgement {
 		for _, obj := range v.sharedSettings() {
 			if !covered[obj] && len(v.Users(toolhive.RefTo(obj))) == 0 {
 				covered[obj] = true
-				judgements = append(judgements, judgement{scene: v, config: resolve.Alone(v.Namespace, obj)})
+				judgements = append(judgements, judgement{view: v, config: resolve.Alone(v.Namespace, obj)})
 			}
 		}
 	}
@@ -82,7 +82,7 @@ func (s *session) exposures(ctx context.Context, v *view) []policy.Finding {
 	for ref, d := range v.documents {
 		change := engine.Change{Old: v.stored.Get(ref), New: d.Object}
 		if mayExpose(change) {
-			findings = append(findings, s.engine(s.source.found).Review(ctx, v.Namespace, change)...)
+			findings = append(findings, s.engine(s.lister.found).Review(ctx, v.Namespace, change)...)
 		}
 	}
 	return slices.DeleteFunc(findings, func(f policy.Finding) bool {
@@ -102,9 +102,9 @@ func mayExpose(change engine.Change) bool {
 
 // server names a judged vMCP, with its backends' evidence.
 func (s *session) server(j *judgement) report.Server {
-	server := report.Server{Namespace: j.scene.Name, Name: j.Config.Root.Name, Variant: j.scene.variant.Name, Release: report.ReleaseOf(j.Config.Release)}
+	server := report.Server{Namespace: j.view.Name, Name: j.Config.Root.Name, Variant: j.view.variant.Name, Release: report.ReleaseOf(j.Config.Release)}
 	for _, b := range j.Backends {
-		server.Backends = append(server.Backends, s.source.describe(b))
+		server.Backends = append(server.Backends, s.lister.describe(b))
 	}
 	return server
 }

@@ -172,8 +172,8 @@ func (l *lister) addressOf(b *resolve.Backend) *address {
 	return nil
 }
 
-// unusedAddress reports an interruption, or a --backend that named nothing and so would be silently ignored.
-func (l *lister) unusedAddress() error {
+// err reports an interruption, or a --backend that named nothing and so would be silently ignored.
+func (l *lister) err() error {
 	if l.interrupted {
 		return errors.New("interrupted")
 	}

@@ -18,7 +18,7 @@ var namingRules = []policy.ID{
 // markPlaceholders notes on each finding the placeholders that may have caused it,
 // and adds a finding for each field that could not be read because of one.
 func (j *judgement) markPlaceholders(found []policy.Finding) []policy.Finding {
-	if j.scene.documents == nil {
+	if j.view.documents == nil {
 		return found // In a cluster, ${VAR} is what it says.
 	}
 	j.unfilled = j.namingPlaceholders()
@@ -43,7 +43,7 @@ func (j *judgement) markPlaceholders(found []policy.Finding) []policy.Finding {
 func (j *judgement) documents() []*manifest.Document {
 	var documents []*manifest.Document
 	for _, obj := range j.config.Objects {
-		if d := j.scene.documents[toolhive.RefTo(obj)]; d != nil {
+		if d := j.view.documents[toolhive.RefTo(obj)]; d != nil {
 			documents = append(documents, d)
 		}
 	}
@@ -56,7 +56,7 @@ func (j *judgement) causes(f *policy.Finding) []string {
 	if j.unfilled != nil && (slices.Contains(namingRules, f.Rule) || f.Rule == policy.AnnotationContradiction && j.config.Strategy != toolhive.Prefix) {
 		return j.unfilled
 	}
-	d := j.scene.documents[f.Place.Object]
+	d := j.view.documents[f.Place.Object]
 	if d == nil || !d.HasPlaceholders() {
 		return nil
 	}
@@ -114,7 +114,7 @@ func (j *judgement) namingPlaceholders() []string {
 		}
 	}
 	if v := config.VMCP; v != nil && !v.Standalone {
-		for _, group := range j.scene.groups() {
+		for _, group := range j.view.groups() {
 			// Once it is filled in, it may turn out to be the same one.
 			if group != v.Group() {
 				words = append(words, group, v.Group())

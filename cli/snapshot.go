@@ -126,7 +126,7 @@ func (s *session) allBackends(v *view) []*resolve.Backend {
 	}
 	var backends []*resolve.Backend
 	for _, config := range configs {
-		s.source.route(config, v)
+		s.lister.route(config, v)
 		for i := range config.Backends {
 			backends = append(backends, &config.Backends[i])
 		}
@@ -144,7 +144,7 @@ func (s *session) listAll(ctx context.Context, views []*view, only backendName) 
 	if len(backends) == 0 {
 		return nil, errors.New("found no such backend in any group or vMCP; try -n, -A or a PATH")
 	}
-	if err := s.source.unusedAddress(); err != nil {
+	if err := s.lister.err(); err != nil {
 		return nil, err
 	}
 
@@ -154,9 +154,9 @@ func (s *session) listAll(ctx context.Context, views []*view, only backendName) 
 	}
 	var listed []listedBackend
 	positions := map[version]int{}
-	for i, c := range s.source.list(ctx, backends) {
+	for i, c := range s.lister.list(ctx, backends) {
 		b := backends[i]
-		identity := s.source.identities[b]
+		identity := s.lister.identities[b]
 		key := version{snapshot.KeyOf(b), identity}
 		if _, seen := positions[key]; !seen {
 			positions[key] = len(listed)
@@ -179,7 +179,7 @@ func (s *session) listAll(ctx context.Context, views []*view, only backendName) 
 			*outcome = listedBackend{Backend: b, entry: entry}
 		}
 	}
-	return listed, s.source.unusedAddress()
+	return listed, s.lister.err()
 }
 
 // collect returns the new snapshot, and a note for each backend that could not be listed.
@@ -195,12 +195,12 @@ func (s *session) collect(listed []listedBackend) (*snapshot.Snapshot, []string)
 		if b.entry != nil {
 			continue
 		}
-		identity := s.source.identities[b.Backend]
+		identity := s.lister.identities[b.Backend]
 		if twin, _ := saved.Find(b.Backend, identity); twin != nil {
 			continue
 		}
 		fate := "is left out"
-		if old := s.source.saved.EntryToKeep(b.Backend, identity); old != nil {
+		if old := s.lister.saved.EntryToKeep(b.Backend, identity); old != nil {
 			saved.Add(old)
 			fate = "keeps its old entry"
 		}
@@ -213,7 +213,7 @@ func (s *session) collect(listed []listedBackend) (*snapshot.Snapshot, []string)
 func (s *session) checkSnapshot(listed []listedBackend) error {
 	var problems, notes []string
 	for _, b := range listed {
-		old, whyNot := s.source.saved.Find(b.Backend, s.source.identities[b.Backend])
+		old, whyNot := s.lister.saved.Find(b.Backend, s.lister.identities[b.Backend])
 		declared, _ := b.Declared()
 		switch {
 		case old != nil && b.entry != nil && !old.SameTools(b.entry):

@@ -27,18 +27,18 @@ func toolsCommand(in *input) *cobra.Command {
 
 	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
 		return in.run(paths, func(s *session) error {
-			scenes, notes, err := s.load(cmd.Context(), paths)
+			views, notes, err := s.load(cmd.Context(), paths)
 			if err != nil {
 				return err
 			}
-			tools := s.tools(cmd.Context(), scenes, notes, *all)
+			tools := s.tools(cmd.Context(), views, notes, *all)
 			if found := len(tools.Servers); *only != "" && found > 0 {
 				tools.Servers = slices.DeleteFunc(tools.Servers, func(s report.Served) bool { return s.Name != *only })
 				if len(tools.Servers) == 0 {
 					return fmt.Errorf("found %s, but none named %q", text.Count(found, "vMCP"), *only)
 				}
 			}
-			if err := s.source.unusedAddress(); err != nil {
+			if err := s.lister.err(); err != nil {
 				return err
 			}
 			if *toolName != "" && len(tools.Servers) > 0 && !tools.KeepOnly(*toolName) {
@@ -60,14 +60,14 @@ func toolsCommand(in *input) *cobra.Command {
 	return cmd
 }
 
-func (s *session) tools(ctx context.Context, scenes []*scene, notes []string, withAbsent bool) *report.Tools {
+func (s *session) tools(ctx context.Context, views []*view, notes []string, withAbsent bool) *report.Tools {
 	tools := &report.Tools{Notes: notes}
-	for _, j := range s.judge(ctx, scenes) {
+	for _, j := range s.judge(ctx, views) {
 		if !isServer(j.Config) {
 			continue
 		}
 		served := report.NewServed(s.server(&j), j.Surface, j.Starts, withAbsent)
-		served.VariantKey = j.scene.variant.Key
+		served.VariantKey = j.view.variant.Key
 		served.Doubts = j.doubts()
 		tools.Servers = append(tools.Servers, served)
 	}
@@ -90,6 +90,19 @@ func (j *judgement) doubts() []string {
 	}
 	for _, out := range j.Config.LeftOut {
 		doubts = append(doubts, fmt.Sprintf("The operator leaves %s out, for its authentication of type %s.", out.Ref, out.AuthType))
+	}
+	if j.Config.PassesHeaders {
+		doubts = append(doubts, "The vMCP passes some of a caller's headers on, so its backends may list other tools to other callers.")
+	}
+	var contested []string
+	for t := range j.Tools {
+		if t.UnrankedRival != nil {
+			contested = append(contested, t.Renamed)
+		}
+	}
+	if len(contested) > 0 {
+		doubts = append(doubts, fmt.Sprintf("ToolHive %s may serve no tool under %s: several backends have that name, and not all of them are in priorityOrder.",
+			j.Config.Release.Version(), text.QuoteAll(distinct(contested))))
 	}
 	if len(j.Collisions) > 0 && !j.ListFails() {
 		doubts = append(doubts, "Some tools collide, and which of them is served can change with each restart.")

@@ -25,7 +25,7 @@ type serverKey struct {
 func (s *session) joinUnlisted(result *checkResult) (findings []finding, backendsByKey map[string][]string) {
 	judgements := map[serverKey]*judgement{}
 	for i, j := range result.judgements {
-		judgements[serverKey{j.scene, j.config.Root}] = &result.judgements[i]
+		judgements[serverKey{j.view, j.config.Root}] = &result.judgements[i]
 	}
 	positions := map[serverKey]int{}
 	unlisted := map[serverKey][]*surface.Backend{}

@@ -27,8 +27,6 @@ type view struct {
 	groupNames []string
 }
 
-type scene = view
-
 // load returns the views of some paths, or of the cluster if there are none.
 func (s *session) load(ctx context.Context, paths []string) (views []*view, notes []string, err error) {
 	if len(paths) == 0 {

@@ -7,7 +7,6 @@ import (
 	"path"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 
 	"sigs.k8s.io/kustomize/api/types"
@@ -87,6 +86,16 @@ func (r *reader) argoDeployers(file *node, h head) []*deployer {
 	return deployers
 }
 
+// destinationOf returns the unit for what an object installs. That is the object's
+// own, unless it is an Application for another cluster.
+func (r *reader) destinationOf(u *unit, h head) *unit {
+	cluster := readArgoSpec(h).cluster()
+	if !h.is(argoGroup, "Application") || cluster == "" {
+		return u
+	}
+	return r.newUnit(u.through(&deployer{name: h.name(), cluster: cluster}))
+}
+
 func (r *reader) deployWithArgo(d *deployer, from origin) error {
 	from.namespace = d.argo.namespace
 	switch {
@@ -103,9 +112,7 @@ func (r *reader) deployWithArgo(d *deployer, from origin) error {
 		if file.isDir() || !file.holds.has(wanted) || !d.argo.selects(filepath.ToSlash(below)) {
 			continue
 		}
-		fileOrigin := from
-		fileOrigin.path = slices.Concat(from.path, segmentsOf(below))
-		if err := r.readFile(file, fileOrigin, walked); err != nil {
+		if err := r.readFile(file, from.below(below), walked); err != nil {
 			return err
 		}
 	}

@@ -1,7 +1,6 @@
 package manifest
 
 import (
-	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -135,7 +134,7 @@ func (r *reader) excludedBelow(top, path string) bool {
 }
 
 // deploy reads what a deployer would apply. If that cannot be built, it says so,
-// and leaves the directory to be read without the deployer.
+// and reads the directory without the deployer's patches, components and variables.
 func (r *reader) deploy(d *deployer, parent origin) error {
 	isWanted := slices.ContainsFunc(r.directoriesOf(d), func(n *node) bool { return n.holds.has(wanted) })
 	if !isWanted && r.chartOf(d.target) == nil || slices.Contains(parent.targets, d.target) {
@@ -159,11 +158,46 @@ func (r *reader) deploy(d *deployer, parent origin) error {
 		err = r.deployWithArgo(d, from)
 	}
 	// Once a unit has been started, the fault is in an object and not in the build.
-	if placed, ok := errors.AsType[*Error](err); ok && len(r.units) == unitsBefore {
-		r.note("%s was read without %s, which could not be built: %v.", d.target.shown(), d, placed)
-		return nil
+	if err == nil || len(r.units) > unitsBefore {
+		return err
 	}
-	return err
+	r.note("%s was read without %s, which could not be built: %v.", d.target.shown(), d, err)
+	from.namespace = d.namespace()
+	return r.readWithoutDeployer(d, d.target, from)
+}
+
+func (d *deployer) namespace() string {
+	if d.flux != nil {
+		return d.flux.TargetNamespace
+	}
+	return d.argo.namespace
+}
+
+func (r *reader) readWithoutDeployer(d *deployer, dir *node, from origin) error {
+	if dir.kustomization != nil {
+		return r.buildOrReadPlain(&build{dir: dir, unrestricted: true, repository: d.repository.real}, from)
+	}
+	for _, path := range manifestsBelow(dir) {
+		n := r.child(dir, path)
+		var err error
+		switch {
+		case !n.holds.has(wanted) || n.listed:
+		case n.isDir():
+			err = r.readWithoutDeployer(d, n, from.below(path))
+		default:
+			err = r.readFile(n, from.below(path), walked)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// below returns the origin of one part of what a deployer applies.
+func (o origin) below(path string) origin {
+	o.path = slices.Concat(o.path, segmentsOf(path))
+	return o
 }
 
 // through returns the origin of what a deployer applies, given the deployer's own.

@@ -86,7 +86,9 @@ func (r *reader) add(u *unit, d *Document, h head, how arrival) error {
 
 // addOther takes what another program's object installs or deploys.
 func (r *reader) addOther(u *unit, d *Document, h head) {
-	r.addPins(u, pinsIn(d, h))
+	if pins := pinsIn(d, h); len(pins) > 0 {
+		r.addPins(r.destinationOf(u, h), pins)
+	}
 	switch {
 	case h.is(fluxGroup, "Kustomization"), h.is(argoGroup, "Application"):
 		u.deployers = append(u.deployers, r.deployersIn(d.sources()[0].file, h)...)

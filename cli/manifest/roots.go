@@ -145,19 +145,19 @@ func (r *reader) readRoot(start root) error {
 		}
 	case start.kustomization == nil:
 		r.readChart(start.node, originAt(start.node))
-	case start.how == named:
-		return r.buildOrReadPlain(start.node)
-	case start.holds.has(wanted) && start.kustomization.Kind != types.ComponentKind:
-		return r.buildOrReadPlain(start.node)
+	case start.how == named, start.holds.has(wanted) && start.kustomization.Kind != types.ComponentKind:
+		return r.buildOrReadPlain(&build{dir: start.node, unrestricted: r.Unrestricted}, originAt(start.node))
 	}
 	return nil
 }
 
 // buildOrReadPlain builds a kustomization. One that fails stops the run only if it
 // holds a ToolHive object. Otherwise its files are read as they are written.
-func (r *reader) buildOrReadPlain(dir *node) error {
-	err := r.build(&build{dir: dir, unrestricted: r.Unrestricted}, originAt(dir))
-	if err == nil || !dir.holds.has(wanted) || slices.ContainsFunc(dir.below(), r.declaresObjects) {
+func (r *reader) buildOrReadPlain(b *build, from origin) error {
+	dir := b.dir
+	unitsBefore := len(r.units)
+	err := r.build(b, from)
+	if err == nil || len(r.units) > unitsBefore || !dir.holds.has(wanted) || slices.ContainsFunc(dir.below(), r.declaresObjects) {
 		return err
 	}
 	r.note("%v. It has no ToolHive object, so its files were read as they are written.", err)
@@ -166,7 +166,7 @@ func (r *reader) buildOrReadPlain(dir *node) error {
 		if file.isDir() || !file.holds.has(wanted) {
 			continue
 		}
-		if err := r.readFile(file, originAt(dir), walked); err != nil {
+		if err := r.readFile(file, from, walked); err != nil {
 			return err
 		}
 	}

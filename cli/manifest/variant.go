@@ -108,14 +108,13 @@ func (l labels) on(u *unit) labelled {
 			candidates = append(candidates, u.path[depth])
 		}
 		for _, candidate := range candidates {
-			if l[candidate] {
+			if l[candidate] && !slices.Contains(found.labels, candidate) {
 				found.labels = append(found.labels, candidate)
 				found.dir = path.Clean(u.prefix(depth)[1:])
 			}
 		}
 	}
 	slices.Sort(found.labels)
-	found.labels = slices.Compact(found.labels)
 	return found
 }
 

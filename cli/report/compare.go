@@ -93,6 +93,9 @@ func Compare(before, after *Tools) *Diff {
 			}
 		}
 		d.note("", now.caveats())
+		if old.Outcome != Absent && old.Release.Version != now.Release.Version {
+			d.note("Before the change: ", []string{old.Release.sentence()})
+		}
 	}
 	d.note("", after.Notes)
 	d.note("Before the change: ", before.Notes)
