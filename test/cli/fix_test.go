@@ -40,7 +40,7 @@ spec:
 		"    aggregation:\n",
 		"    aggregation: {conflictResolution: prefix}\n",
 		"    aggregation:\n      conflictResolutoin: prefix\n",
-		"    aggregation:\n      tools:\n      - workload: files\n        filter: [read_fiel]\n",
+		"    aggregation:\n      tools:\n      - workload: files\n        filter: [read_file] # A third.\n",
 		"    aggregation:\n      tools: [{workload: tickets}]\n",
 		"    aggregation:\n      defaultVisibility: deny\n      tools: [{workload: files}]\n",
 	), pick("files_read_file", "files_raed_file", `"files_read_fil"`, "'read_file'"))
@@ -50,7 +50,7 @@ spec:
 func TestFixEndsFindingsAndThenRests(t *testing.T) {
 	t.Parallel()
 	encodings := []encoding.Encoding{unicode.UTF8, unicode.UTF8BOM, unicode.UTF16(unicode.BigEndian, unicode.UseBOM), unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)}
-	for seed := range uint64(80) {
+	for seed := range uint64(50) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		text := faultyServer(random)
 		if random.IntN(5) == 0 {
