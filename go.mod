@@ -3,6 +3,7 @@ module vmcp-guard.dev/vmcp-guard
 go 1.26.0
 
 require (
+	github.com/cedar-policy/cedar-go v1.8.0
 	github.com/cert-manager/cert-manager v1.21.3
 	github.com/fluxcd/cli-utils v1.3.0
 	github.com/fluxcd/pkg/apis/kustomize v1.21.0

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"time"
 
+	"vmcp-guard.dev/vmcp-guard/authz"
 	"vmcp-guard.dev/vmcp-guard/catalog"
 	"vmcp-guard.dev/vmcp-guard/guardrail"
 	"vmcp-guard.dev/vmcp-guard/policy"
@@ -31,6 +32,8 @@ type Engine struct {
 	Settings policy.Settings
 	// Guardrails are the administrator's own limits. It may be nil.
 	Guardrails *guardrail.Set
+	// ConfigMaps reads the policies that vMCPs keep in ConfigMaps. If it is nil, those are unverified.
+	ConfigMaps ConfigMapReader
 	// MaxAge is how long a listing counts as live.
 	MaxAge time.Duration
 	// Offline lets declared and last known catalogs count as live.
@@ -50,6 +53,8 @@ type Engine struct {
 // A Report is the judgement of one vMCP, or of one object that no vMCP uses.
 type Report struct {
 	*surface.Surface
+	// Policies are its Cedar policies, or nil.
+	Policies *authz.Policies
 	Findings []policy.Finding
 	// Unchecked are the findings that stand for a check that could not be finished,
 	// those of rules that are off included. They have no level.
@@ -77,16 +82,17 @@ func Configs(ns *store.Namespace, obj toolhive.Object) []*resolve.Config {
 // Reports are in the order of configs.
 func (e *Engine) Check(ctx context.Context, configs ...*resolve.Config) []Report {
 	reports := make([]Report, len(configs))
+	policies := e.policies(ctx, configs, time.Time{})
 	catalogs := e.catalogs(ctx, configs, e.MaxAge)
 	for i, config := range configs {
-		reports[i] = e.report(surface.Build(config, catalogs[config], e.Offline))
+		reports[i] = e.report(surface.Build(config, catalogs[config], e.Offline), policies[config])
 	}
 	return reports
 }
 
-func (e *Engine) report(s *surface.Surface) Report {
-	found, weighing := e.find(policy.Input{Surface: s})
-	report := Report{Surface: s, Findings: policy.Weigh(found, weighing, &e.Settings), RulesOff: e.Settings.RulesOff(), Starts: true}
+func (e *Engine) report(s *surface.Surface, policies *authz.Policies) Report {
+	found, weighing := e.find(policy.Input{Surface: s, Policies: policies})
+	report := Report{Surface: s, Policies: policies, Findings: policy.Weigh(found, weighing, &e.Settings), RulesOff: e.Settings.RulesOff(), Starts: true}
 	for _, f := range found {
 		if f.Unverified() {
 			report.Unchecked = append(report.Unchecked, f)

@@ -19,6 +19,8 @@ type freshness struct {
 	// ofAll makes it hold for the others too. Otherwise any list of theirs will do
 	// that no visible change has outdated, so that a slow bystander holds nobody up.
 	ofAll bool
+	// configMapsSince is the earliest that a ConfigMap may have been read. The zero value leaves that to the reader.
+	configMapsSince time.Time
 }
 
 // compare gets the tool lists for both sides of each transition.
@@ -30,12 +32,16 @@ func (e *Engine) compare(ctx context.Context, transitions []transition, fresh fr
 			configs = append(configs, t.before)
 		}
 	}
+	policies := e.policies(ctx, configs, fresh.configMapsSince)
 	list := func(isBystander func(backend string) bool) []comparison {
 		markBystanders(configs, isBystander)
 		catalogs := e.catalogs(ctx, configs, fresh.maxAge)
 		comparisons := make([]comparison, len(transitions))
 		for i, t := range transitions {
-			comparisons[i] = comparison{transition: t, afterCatalogs: catalogs[t.after], beforeCatalogs: catalogs[t.before]}
+			comparisons[i] = comparison{
+				transition: t, afterCatalogs: catalogs[t.after], beforeCatalogs: catalogs[t.before],
+				afterPolicies: policies[t.after], beforePolicies: policies[t.before],
+			}
 		}
 		return comparisons
 	}

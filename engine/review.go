@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"vmcp-guard.dev/vmcp-guard/authz"
 	"vmcp-guard.dev/vmcp-guard/catalog"
 	"vmcp-guard.dev/vmcp-guard/policy"
 	"vmcp-guard.dev/vmcp-guard/surface"
@@ -47,7 +48,7 @@ func (e *Engine) Review(ctx context.Context, ns *store.Namespace, change Change)
 		v = e.look(ctx, current, change, freshness{maxAge: atMost(e.MaxAge)})
 	}
 	if v.deniedOnEvidence() {
-		v = e.look(ctx, current, change, freshness{maxAge: atMost(min(denialAge, e.MaxAge)), ofAll: true})
+		v = e.look(ctx, current, change, freshness{maxAge: atMost(min(denialAge, e.MaxAge)), ofAll: true, configMapsSince: arrived})
 	}
 	return policy.Merge(v.findings)
 }
@@ -65,6 +66,7 @@ func withShareOfDeadline(ctx context.Context, share float64) (context.Context, c
 type comparison struct {
 	transition
 	afterCatalogs, beforeCatalogs []catalog.Catalog
+	afterPolicies, beforePolicies *authz.Policies
 }
 
 // look judges every configuration that the change touches.
@@ -98,7 +100,7 @@ type judgement struct {
 
 // judgeTransition finds what is wrong after the change, and what the change is not to be denied for.
 func (e *Engine) judgeTransition(ctx context.Context, v *verdict, c comparison) *judgement {
-	in := policy.Input{Surface: surface.Build(c.after, c.afterCatalogs, e.Offline)}
+	in := policy.Input{Surface: surface.Build(c.after, c.afterCatalogs, e.Offline), Policies: c.afterPolicies, Renamed: e.beforeRenames(c)}
 	// A vMCP that the cache has yet to see may use an object that seems to be alone.
 	// Beyond that, a second look is worth its time only if it could lead to a denial.
 	if c.after.VMCP == nil || v.deniable() && incomplete(in.Surface) {
@@ -170,7 +172,8 @@ func (e *Engine) reviewAnnotations(ns *store.Namespace, change Change) []policy.
 	find := func(obj toolhive.Object) ([]policy.Finding, policy.Context) {
 		config := configOf(ns.With(obj), toolhive.RefTo(obj))
 		config.Backends = nil
-		return e.find(policy.Input{Surface: surface.Build(config, nil, e.Offline), OwnText: true})
+		policies := authz.Of(config, authz.ConfigMapValue{Err: errNotRead})
+		return e.find(policy.Input{Surface: surface.Build(config, nil, e.Offline), Policies: policies, OwnText: true})
 	}
 	stored, _ := find(change.Old)
 	found, weighing := find(change.New)

@@ -3,7 +3,9 @@ package engine
 import (
 	"context"
 	"slices"
+	"time"
 
+	"vmcp-guard.dev/vmcp-guard/authz"
 	"vmcp-guard.dev/vmcp-guard/catalog"
 	"vmcp-guard.dev/vmcp-guard/policy"
 	"vmcp-guard.dev/vmcp-guard/surface"
@@ -29,9 +31,9 @@ const maxRepairs = 20
 
 // agesOf returns the age of each finding that a change leaves in one vMCP.
 func (e *Engine) agesOf(ctx context.Context, j *judgement, change Change, c comparison, untouched map[*toolhive.CompositeTool]bool) []age {
-	find := func(config *resolve.Config, catalogs []catalog.Catalog) []policy.Finding {
+	find := func(config *resolve.Config, catalogs []catalog.Catalog, policies *authz.Policies) []policy.Finding {
 		followRenames(config, c.after)
-		found, _ := e.find(policy.Input{Surface: surface.Build(config, catalogs, e.Offline), Untouched: untouched})
+		found, _ := e.find(policy.Input{Surface: surface.Build(config, catalogs, e.Offline), Policies: policies, Untouched: untouched})
 		return found
 	}
 	ages := make([]age, len(j.found))
@@ -46,7 +48,7 @@ func (e *Engine) agesOf(ctx context.Context, j *judgement, change Change, c comp
 		return denied
 	}
 
-	earlier := find(c.before, c.beforeCatalogs)
+	earlier := find(c.before, c.beforeCatalogs, c.beforePolicies)
 	storedFaults := tally(earlier)
 	denied := mark(stored, storedFaults.covers)
 	for i := range j.found {
@@ -75,7 +77,8 @@ func (e *Engine) agesOf(ctx context.Context, j *judgement, change Change, c comp
 		config := configOf(c.before.Namespace.With(repaired), c.before.Root)
 		configs := []*resolve.Config{config}
 		markBystanders(configs, func(string) bool { return true })
-		earlier = find(config, e.catalogs(ctx, configs, e.MaxAge)[config])
+		policies := e.policies(ctx, configs, time.Time{})[config]
+		earlier = find(config, e.catalogs(ctx, configs, e.MaxAge)[config], policies)
 
 		// Harm to the whole vMCP is worse than what was fixed, unless that stopped the pod or we advised the fix.
 		mayBeSweeping = mayBeSweeping || advised

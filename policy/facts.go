@@ -3,6 +3,7 @@ package policy
 import (
 	"sync"
 
+	"vmcp-guard.dev/vmcp-guard/authz"
 	"vmcp-guard.dev/vmcp-guard/catalog"
 	"vmcp-guard.dev/vmcp-guard/guardrail"
 	"vmcp-guard.dev/vmcp-guard/served"
@@ -16,6 +17,10 @@ type Input struct {
 	Surface *surface.Surface
 	// Before is the same vMCP before a change to some other object, or nil.
 	Before *surface.Surface
+	// Policies are the vMCP's Cedar policies, or nil.
+	Policies *authz.Policies
+	// Renamed is the same vMCP before a change, to any object, that may rename its tools, or nil.
+	Renamed *surface.Surface
 	// Untouched are composites whose arguments and templates need not be read,
 	// because the caller wants only what a change brings.
 	Untouched map[*toolhive.CompositeTool]bool
@@ -39,6 +44,8 @@ type Facts struct {
 	mismatches []served.Mismatch
 	workflows  []*workflow
 	waivers    map[toolhive.Ref]waivers
+	// access is what is known of who may call the tools.
+	access access
 
 	// spec returns an object's spec as it was written.
 	spec func(toolhive.Ref) *value
@@ -66,6 +73,7 @@ func NewFacts(in Input) *Facts {
 		waivers:    readWaivers(in.Surface.Config.Objects),
 		schema:     memoize(catalog.Schema.Node),
 	}
+	facts.access = newAccess(facts, in)
 	facts.spec = memoize(facts.readSpec)
 	facts.unknownKeys = sync.OnceValue(facts.findUnknownKeys)
 	facts.bindings = sync.OnceValue(facts.findBindings)

@@ -15,25 +15,30 @@ func Find(facts *Facts, settings *Settings) []Finding {
 	for i := range rules {
 		rule := &rules[i]
 		wanted := settings.level(rule.ID) != Off || rule.ID == InvalidConfig || rule.ID == Unverified
-		if !wanted || rule.needs > facts.scope {
+		if !wanted {
 			continue
 		}
-		for _, f := range rule.check(facts) {
-			found = append(found, rule.complete(f, facts.Config.Root))
+		for _, c := range append([]check{{rule.needs, rule.check}}, rule.also...) {
+			if c.needs > facts.scope {
+				continue
+			}
+			for _, f := range c.run(facts) {
+				found = append(found, rule.complete(f, c.needs, facts.Config.Root))
+			}
 		}
 	}
 	return found
 }
 
 // complete fills in what follows from the rule and the vMCP.
-func (r *Rule) complete(f Finding, root toolhive.Ref) Finding {
+func (r *Rule) complete(f Finding, needs scope, root toolhive.Ref) Finding {
 	f.Rule = r.ID
 	f.Root = root
 	if !strings.HasPrefix(f.Key, sharedPrefix) {
 		f.Key = key(string(r.ID), f.Key)
 	}
 	f.Related = slices.DeleteFunc(f.Related, func(ref toolhive.Ref) bool { return ref == f.Place.Object })
-	if r.needs == ownText && len(f.Related) == 0 {
+	if needs == ownText && len(f.Related) == 0 {
 		f.Cure = InPlace
 	}
 	return f

@@ -44,6 +44,8 @@ const (
 	PinMismatch             ID = "pin-mismatch"
 	ToolText                ID = "tool-text"
 	ServedMismatch          ID = "served-mismatch"
+	PolicyUnmatched         ID = "policy-unmatched"
+	PolicyBypass            ID = "policy-bypass"
 )
 
 // A Rule is one check.
@@ -58,6 +60,14 @@ type Rule struct {
 
 	needs scope
 	check func(*Facts) []Finding
+	// also are further checks that report under the rule's id.
+	also []check
+}
+
+// A check is one function of a rule, and what it needs before it can run.
+type check struct {
+	needs scope
+	run   func(*Facts) []Finding
 }
 
 // A scope is how much a rule needs before it can run.
@@ -80,6 +90,7 @@ var rules = []Rule{
 		ID: InvalidConfig, Default: Deny, needs: ownText, check: invalidConfig,
 		Summary:    "The vMCP would not start, or a template can never parse.",
 		Supersedes: []ID{StepUnresolved},
+		also:       []check{{ownText, invalidPolicies}},
 	},
 	{
 		ID: VisibilityIgnored, Default: Deny, needs: ownText, check: visibilityIgnored,
@@ -89,7 +100,8 @@ var rules = []Rule{
 	{
 		ID: RestrictionIgnored, Default: Deny, needs: wholeVMCP, check: restrictionIgnored,
 		Summary:    "Authorization or a rate limit was written, and will not apply.",
-		Supersedes: []ID{SettingIgnored, UnknownField},
+		Supersedes: []ID{SettingIgnored, UnknownField, PolicyUnmatched},
+		also:       []check{{ownText, droppedStatements}, {wholeVMCP, misnamedRestrictions}},
 	},
 	{
 		ID: ToolCollision, Default: Deny, needs: wholeVMCP, check: toolCollision,
@@ -147,6 +159,14 @@ var rules = []Rule{
 		Summary: "A change to another object makes a vMCP serve tools that nobody chose.",
 	},
 	{
+		ID: PolicyBypass, Default: Warn, needs: wholeVMCP, check: policyBypass,
+		Summary: "A composite runs a tool that a forbid or a rate limit covers, and is not covered itself.",
+	},
+	{
+		ID: PolicyUnmatched, Default: Warn, needs: wholeVMCP, check: policyUnmatched,
+		Summary: "A Cedar policy or a rate limit names what no request has, or leaves nobody any tool.",
+	},
+	{
 		ID: VisibilityMissing, Default: Warn, needs: wholeVMCP, check: visibilityMissing,
 		Summary: "No default visibility is set.",
 	},
@@ -183,6 +203,7 @@ var rules = []Rule{
 	{
 		ID: Unverified, Default: Warn, needs: withoutVMCP, check: unverified,
 		Summary: "A check could not be made, or a reference is not there yet.",
+		also:    []check{{withoutVMCP, uncheckedPolicies}},
 	},
 	{
 		ID: ToolShadowed, Default: Warn, needs: wholeVMCP, check: toolShadowed,

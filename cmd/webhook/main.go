@@ -99,7 +99,13 @@ func run(ctx context.Context, o *options) error {
 		discovery.Options{Deadline: o.deadline, Listed: metrics.Listed, Log: log.Log.WithName("discovery")})
 	defer catalogs.Close()
 
-	admission := engine.Engine{Lister: catalogs, Settings: o.settings, Guardrails: o.guardrails.Guardrails, MaxAge: o.maxAge, Reread: watcher.Reread, Observe: metrics.Evidence}
+	admission := engine.Engine{
+		Lister: catalogs, ConfigMaps: cluster.NewConfigMaps(reader), Reread: watcher.Reread,
+		Settings: o.settings, Guardrails: o.guardrails.Guardrails, MaxAge: o.maxAge, Observe: metrics.Evidence,
+	}
+	auditing := admission
+	auditing.Lister = discovery.Patient{Cache: catalogs}
+	auditing.Reread = nil
 	pods, err := watchPods(mgr, o, reader)
 	if err != nil {
 		return err
@@ -115,7 +121,7 @@ func run(ctx context.Context, o *options) error {
 		mgr.Add(watcher),
 		metrics.RegisterProcess(),
 		runAudit(mgr, o, &audit.Auditor{
-			Engine:   engine.Engine{Lister: discovery.Patient{Cache: catalogs}, Settings: o.settings, Guardrails: o.guardrails.Guardrails, MaxAge: o.maxAge, Observe: metrics.Evidence},
+			Engine:   auditing,
 			ListOnce: discovery.Patient{Cache: catalogs}.ListOnce,
 			Watcher:  watcher, Interval: o.auditInterval, Log: log.Log.WithName("audit"),
 		}),

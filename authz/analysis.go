@@ -1,0 +1,249 @@
+package authz
+
+import (
+	"hash/maphash"
+	"iter"
+	"slices"
+	"strings"
+
+	"vmcp-guard.dev/vmcp-guard/surface"
+)
+
+const (
+	// maxExamples is how many of the tools that a policy fails for are named.
+	maxExamples = 3
+	// maxReported bounds each list in an Analysis, which is remembered.
+	maxReported = 100
+)
+
+// An Analysis is what the policies do to a vMCP's tools, whoever the caller is.
+// It is shared, and must not be modified.
+type Analysis struct {
+	// Err is ErrTooCostly or nil. If it is set, nothing else is.
+	Err error
+	// Tools counts those that are served, and Uncallable those of them that nobody can call with any arguments.
+	Tools, Uncallable int
+	// Scopes are in the order of the policies.
+	Scopes []Scope
+	// Unmatched holds the text of each pattern that no served name is like.
+	Unmatched map[string]bool
+	Failures  []Failure
+	Bypasses  []Bypass
+}
+
+// A Scope says whether a policy can apply to any tool call at all.
+type Scope int8
+
+// The scopes.
+const (
+	// NoTools is for a policy about prompts, resources or another server.
+	NoTools Scope = iota
+	// OtherCallers is for one that could apply, but never to the anonymous caller, who is the only one.
+	OtherCallers
+	SomeTools
+)
+
+// A Failure is a policy that ends in an error for some tools, which ToolHive then does not list.
+type Failure struct {
+	Position int
+	// Absent is the attribute that it reads and does not find, if that is the error.
+	// Predicate says what the policy does in any case, as in "fails (...)".
+	Absent, Predicate string
+	Tools             int
+	Examples          []string
+	// EveryCaller is set unless it fails only for some callers.
+	EveryCaller bool
+}
+
+// A Bypass is a step that runs a tool for callers whom a policy keeps from that tool.
+type Bypass struct {
+	// These are positions: in the policies, in the surface's composites, and in that composite's calls.
+	Policy, Composite, Call int
+}
+
+type analysisKey struct {
+	set       digest
+	server    string
+	anonymous bool
+	surface   uint64
+}
+
+// Analyze needs policies that can be evaluated: see Err.
+func (p *Policies) Analyze(s *surface.Surface) *Analysis {
+	key := analysisKey{set: p.digest, anonymous: p.Anonymous, surface: p.fingerprint(s)}
+	if p.literals[p.server] {
+		key.server = p.server
+	}
+	if known, ok := analyses.Get(key); ok {
+		return known
+	}
+	e := p.newEvaluator(nil)
+	a := &Analysis{}
+	a.findScopes(e)
+	a.evaluateClasses(e, a.classify(e, s))
+	a.findBypasses(e, s)
+	if e.exhausted() {
+		a = &Analysis{Err: ErrTooCostly}
+	}
+	analyses.Add(key, a)
+	return a
+}
+
+// servedTools yields the tools that policies apply to.
+func (p *Policies) servedTools(s *surface.Surface) iter.Seq[Tool] {
+	return func(yield func(Tool) bool) {
+		for served := range s.EachReachable {
+			if !isBuiltIn(served) && !yield(p.ToolOf(served)) {
+				return
+			}
+		}
+	}
+}
+
+var seed = maphash.MakeSeed()
+
+// fingerprint covers all that an analysis reads of a surface.
+func (p *Policies) fingerprint(s *surface.Surface) uint64 {
+	var h maphash.Hash
+	h.SetSeed(seed)
+	for tool := range p.servedTools(s) {
+		maphash.WriteComparable(&h, tool)
+	}
+	for _, c := range s.Composites {
+		maphash.WriteComparable(&h, Tool{c.Name, c.Hints})
+		maphash.WriteComparable(&h, [2]int{int(c.Dropped), len(c.Calls)})
+		for i := range c.Calls {
+			if t := c.Calls[i].Target; t != nil {
+				maphash.WriteComparable(&h, p.backendTool(t))
+			}
+		}
+	}
+	return h.Sum64()
+}
+
+func (a *Analysis) findScopes(e *evaluator) {
+	for _, p := range e.Set.Policies {
+		scope := NoTools
+		e.view = view{open: theCaller | theArguments | theTool}
+		if e.policy(p, Tool{}) != isFalse {
+			scope = OtherCallers
+		}
+		e.view = e.everyCaller(theArguments | theTool)
+		if e.policy(p, Tool{}) != isFalse {
+			scope = SomeTools
+		}
+		a.Scopes = append(a.Scopes, scope)
+	}
+}
+
+// members are the served tools of one class.
+type members struct {
+	first    Tool
+	count    int
+	examples []string
+}
+
+// classify counts the served tools, and returns their classes in the order in which they are met.
+func (a *Analysis) classify(e *evaluator, s *surface.Surface) []*members {
+	a.Unmatched = map[string]bool{}
+	for _, pattern := range e.patterns {
+		a.Unmatched[pattern.Text] = true
+	}
+	var classes []*members
+	byClass := map[class]*members{}
+	for tool := range e.servedTools(s) {
+		if e.exhausted() {
+			return nil
+		}
+		c := e.classOf(tool)
+		m := byClass[c]
+		if m == nil {
+			m = &members{first: tool}
+			byClass[c] = m
+			classes = append(classes, m)
+			for i, pattern := range e.patterns {
+				if c.matches[i] != 0 {
+					delete(a.Unmatched, pattern.Text)
+				}
+			}
+		}
+		a.Tools++
+		m.count++
+		if len(m.examples) < maxExamples {
+			m.examples = append(m.examples, tool.Name)
+		}
+	}
+	return classes
+}
+
+func (a *Analysis) evaluateClasses(e *evaluator, classes []*members) {
+	for _, m := range classes {
+		if e.exhausted() {
+			return
+		}
+		e.view = e.everyCaller(theArguments)
+		if !e.verdict(m.first).mayAllow {
+			a.Uncallable += m.count
+		}
+		for _, p := range e.Set.Policies {
+			e.view = e.everyCaller(0)
+			possible := e.policy(p, m.first)
+			failure := e.failure
+			if possible&fails != 0 && (e.failedTerm.reads&theArguments == 0 || e.hidesForWantOfArguments(p, m.first, possible)) {
+				a.addFailure(p, m, failure, possible == fails)
+			}
+		}
+	}
+	slices.SortFunc(a.Failures, func(x, y Failure) int { return x.Position - y.Position })
+}
+
+// hidesForWantOfArguments reports whether a policy that fails on an absent argument takes
+// a tool off a list. A permit that needs an argument would not list the tool in any case.
+func (e *evaluator) hidesForWantOfArguments(p *Policy, tool Tool, possible outcomes) bool {
+	e.forgiving = true
+	guarded := e.verdict(tool)
+	return guarded.mayAllow && (p.Forbids || possible == fails || guarded.mustPermit || e.policy(p, tool)&isTrue != 0)
+}
+
+func (a *Analysis) addFailure(p *Policy, m *members, message string, everyCaller bool) {
+	i := slices.IndexFunc(a.Failures, func(f Failure) bool { return f.Position == p.Position })
+	if i < 0 && len(a.Failures) == maxReported {
+		return
+	}
+	if i < 0 {
+		i = len(a.Failures)
+		a.Failures = append(a.Failures, Failure{
+			Position: p.Position, Absent: strings.Clone(absentIn(message)), Predicate: describeFailure(message), EveryCaller: true,
+		})
+	}
+	f := &a.Failures[i]
+	f.Tools += m.count
+	f.EveryCaller = f.EveryCaller && everyCaller
+	f.Examples = append(f.Examples, m.examples[:min(len(m.examples), maxExamples-len(f.Examples))]...)
+}
+
+// findBypasses looks at every forbid, and at each permit that leaves the step's tool out by name.
+func (a *Analysis) findBypasses(e *evaluator, s *surface.Surface) {
+	e.view = e.everyCaller(theArguments)
+	for i, c := range s.Composites {
+		if c.Dropped != surface.Kept {
+			continue
+		}
+		seen := map[string]bool{}
+		for j := range c.Calls {
+			t := c.Calls[j].Target
+			if seen[t.Name] || e.exhausted() || len(a.Bypasses) == maxReported {
+				continue
+			}
+			seen[t.Name] = true
+			position := slices.IndexFunc(e.Set.Policies, func(p *Policy) bool {
+				e.stepsLeft -= 1 + len(p.Tools)/8
+				restricts := p.Forbids || slices.Contains(p.Tools, t.Name)
+				return restricts && e.escapes(p, e.backendTool(t), Tool{c.Name, c.Hints})
+			})
+			if position >= 0 {
+				a.Bypasses = append(a.Bypasses, Bypass{Policy: position, Composite: i, Call: j})
+			}
+		}
+	}
+}

@@ -1,0 +1,172 @@
+package authz
+
+import (
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"testing"
+
+	"github.com/cedar-policy/cedar-go"
+
+	"vmcp-guard.dev/vmcp-guard/catalog"
+	"vmcp-guard.dev/vmcp-guard/surface"
+)
+
+const permitAll = "permit(principal, action, resource);"
+
+func when(condition string) string {
+	return "permit(principal, action, resource) when { " + condition + " };"
+}
+
+func policiesOf(texts ...string) *Policies {
+	return &Policies{Set: Parse(Source{Texts: texts}), server: "tools", nestedClaims: true}
+}
+
+func pick[T any](random *rand.Rand, items ...T) T { return items[random.IntN(len(items))] }
+
+func randomCondition(random *rand.Rand, depth int) string {
+	if depth == 0 || random.IntN(3) == 0 {
+		return pick(random, "true", "false", "1", `principal in THVGroup::"dev"`, `principal == Client::"ada"`, `principal in Team::"dev"`,
+			`resource == Tool::"a_read"`, `resource != Tool::"b_read"`, `resource in [Tool::"a_write", Tool::"b_read"]`, `resource in MCP::"tools"`,
+			`resource is Tool in MCP::"other"`, "resource has readOnlyHint", "resource.readOnlyHint", "resource.readOnly", `resource.name like "a_*"`,
+			`["b_write"].contains(resource.name)`, "principal.claim_tools.contains(resource.name)", "context has arg_path", `context.arg_path == "/"`,
+			"resource.name == resource.feature", `decimal(resource.name).lessThan(decimal("2.0"))`, `{n: resource.name}.n like "*_write"`,
+			`(if resource has readOnlyHint then resource.name else "") like "b*"`, "context.claim_admin")
+	}
+	part := func() string { return "(" + randomCondition(random, depth-1) + ")" }
+	return pick(random, part()+" && "+part(), part()+" || "+part(), "!"+part(), "if "+part()+" then "+part()+" else "+part())
+}
+
+// TestDecisionsAreCedarsOwn compares our terms and classes with Cedar's evaluation of
+// whole policies for each tool, and checks that the view of any caller includes each caller's.
+func TestDecisionsAreCedarsOwn(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 0))
+	var tools []surface.Served
+	for _, name := range []string{"a_read", "a_write", "a_other", "b_read", "b_write", "c_write", "c_mine", "c_other", "tool", "1.5", "2.5"} {
+		for _, hint := range []catalog.Hint{catalog.Unset, catalog.False, catalog.True} {
+			tools = append(tools, surface.Served{Name: name, Hints: catalog.Hints{ReadOnly: hint}, Composite: &surface.Composite{}})
+		}
+	}
+	allowed := 0
+	for range 400 {
+		whole := cedar.NewPolicySet()
+		texts := make([]string, 1+random.IntN(3))
+		for i := range texts {
+			texts[i] = fmt.Sprintf("%s(%s, action, %s) %s { %s };", pick(random, "permit", "permit", "forbid"),
+				pick(random, "principal", `principal in THVGroup::"dev"`), pick(random, "resource", "resource", `resource == Tool::"a_read"`),
+				pick(random, "when", "unless"), randomCondition(random, 2))
+			var parsed cedar.Policy
+			if err := parsed.UnmarshalCedar([]byte(texts[i])); err != nil {
+				t.Fatal(texts[i], err)
+			}
+			whole.Add(cedar.PolicyID(fmt.Sprint(i)), &parsed)
+		}
+		claims := pick(random, Claims{"sub": "ada", "groups": []any{"dev"}, "tools": []any{"c_mine"}, "admin": true}, Claims{"sub": "bob"})
+		p := policiesOf(texts...)
+		refusals, err := p.Decide(claims, tools)
+		if err != nil {
+			t.Fatal(texts, err)
+		}
+		request := p.newEvaluator(claims)
+		for i, tool := range tools {
+			request.setTool(p.ToolOf(tool))
+			decision, diagnostic := cedar.Authorize(whole, request, request.request)
+			want := decision == cedar.Allow && len(diagnostic.Errors) == 0
+			if want != (refusals[i] == "") || want && !p.Prober().Callable(p.ToolOf(tool)) {
+				t.Fatalf("%q, %v, %v: Cedar allows it: %v, and we say %q", texts, claims, p.ToolOf(tool), want, refusals[i])
+			}
+			if want {
+				allowed++
+			}
+		}
+	}
+	if allowed < 1000 {
+		t.Errorf("only %d calls were allowed", allowed)
+	}
+}
+
+func TestSourcesPastALimitAreNotParsed(t *testing.T) {
+	for _, c := range []struct {
+		source Source
+		limit  string
+	}{
+		{Source{Texts: []string{when(strings.Repeat("(", 200_000))}}, "nested brackets"},
+		{Source{Texts: []string{when(strings.Repeat(`/* " */ [`, 20_000))}}, "nested brackets"},
+		{Source{Texts: []string{when(strings.Repeat("if ", 50_000))}}, "operators"},
+		{Source{Texts: []string{when(strings.Repeat("!", 100_000) + "true")}}, "operators"},
+		{Source{Texts: []string{when(strings.Repeat("1+", 100_000) + "1")}}, "operators"},
+		{Source{Texts: []string{when("context has a" + strings.Repeat(" . a", 1000))}}, "attributes in a row"},
+		{Source{Texts: []string{when(`"` + strings.Repeat("a", 3000) + `" like "*b"`)}}, "quoted string"},
+		{Source{Texts: []string{strings.Repeat(permitAll, MaxPolicies+1)}}, "statements"},
+		{Source{Texts: make([]string, MaxPolicies+1)}, "statements"},
+		{Source{Texts: []string{permitAll + strings.Repeat(" ", MaxBytes)}}, "256 KiB"},
+		{Source{Texts: []string{permitAll}, Entities: strings.Repeat("[", 100_000)}, "nested brackets"},
+	} {
+		if set := Parse(c.source); !strings.Contains(set.OverLimit, c.limit) || set.Policies != nil {
+			t.Errorf("want the limit on %s, got %q", c.limit, set.OverLimit)
+		}
+	}
+}
+
+func TestWorkIsBoundedAndToolsOfOneClassCostOneEvaluation(t *testing.T) {
+	tools := make([]surface.Served, 20_000)
+	for i := range tools {
+		tools[i] = surface.Served{Name: fmt.Sprint("tool_", i), Composite: &surface.Composite{}}
+	}
+	many := func(condition string) *Policies {
+		texts := make([]string, MaxPolicies)
+		for i := range texts {
+			texts[i] = when(fmt.Sprintf(condition, i))
+		}
+		return policiesOf(texts...)
+	}
+	if _, err := many(`context has claim_%d && resource.readOnlyHint`).Decide(Claims{"sub": "ada"}, tools); err != nil {
+		t.Errorf("policies that cannot tell the tools apart: %v", err)
+	}
+	if _, err := many(`resource.name like "*%d*"`).Decide(Claims{"sub": "ada"}, tools); !errors.Is(err, ErrTooCostly) {
+		t.Errorf("policies that match every name: %v", err)
+	}
+}
+
+func TestRememberedTextIsBounded(t *testing.T) {
+	first := Source{Texts: []string{when(`"first" == "first"`)}}
+	remembered := Parse(first)
+	if Parse(first) != remembered {
+		t.Error("a source was parsed twice")
+	}
+	for i := range 2 * maxRememberedText / (MaxBytes / 2) {
+		Parse(Source{Texts: []string{permitAll + strings.Repeat(" ", MaxBytes/2+i)}})
+	}
+	if sets.size > maxRememberedText || Parse(first) == remembered {
+		t.Errorf("%d bytes are remembered, or the oldest still is", sets.size)
+	}
+}
+
+func TestCanonicalFormHasNoLayoutOrderOrComments(t *testing.T) {
+	for written, want := range map[string]string{
+		"@id(\"a\") permit (principal,action,resource) // all\n;":                                                                    permitAll,
+		"forbid(principal, action in [Action::\"b\", Action::\"a\"], resource)\n\twhen {[\"y ( \", \"x\"].contains(resource.name)};": `forbid(principal, action in [Action::"a", Action::"b"], resource) when { ["x", "y ( "].contains(resource.name) };`,
+	} {
+		if got := Parse(Source{Texts: []string{written}}).Policies[0].Canonical; got != want {
+			t.Errorf("got  %s\nwant %s", got, want)
+		}
+	}
+}
+
+func FuzzPolicies(f *testing.F) {
+	random := rand.New(rand.NewPCG(2, 0))
+	for range 30 {
+		f.Add(when(randomCondition(random, 2))+" /* ; */ forbid(", `[{"uid":{"type":"A","id":"b"},"attrs":{"c":[1]},"parents":[]}]`)
+	}
+	f.Fuzz(func(t *testing.T, policy, entities string) {
+		p := &Policies{Set: parse(Source{Texts: []string{policy}, Entities: entities}), Anonymous: true}
+		if p.Err() != nil {
+			return
+		}
+		if !IsStatement(p.Set.Policies[0].Text) {
+			t.Errorf("the first statement of %q is not %q", policy, p.Set.Policies[0].Text)
+		}
+		_, _ = p.Decide(nil, []surface.Served{{Name: "a_read", Composite: &surface.Composite{}}})
+	})
+}

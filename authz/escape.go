@@ -1,0 +1,59 @@
+package authz
+
+// A Prober answers questions about single tools, for any caller and any arguments,
+// within one limit of work. It is not safe for concurrent use.
+type Prober struct{ e *evaluator }
+
+// Prober needs policies that can be evaluated: see Err.
+func (p *Policies) Prober() *Prober {
+	e := p.newEvaluator(nil)
+	e.view = e.everyCaller(theArguments)
+	return &Prober{e}
+}
+
+// Exhausted reports whether the limit of work is reached. Every answer is false from then on.
+func (p *Prober) Exhausted() bool { return p.e.exhausted() }
+
+// Matches reports whether a name is like a pattern.
+func (p *Prober) Matches(pattern Pattern, name string) bool { return p.e.matches(pattern, name) }
+
+// Callable reports whether anybody may be able to call a tool.
+func (p *Prober) Callable(tool Tool) bool { return p.e.verdict(tool).mayAllow && !p.e.exhausted() }
+
+// Escapes reports whether some caller whom a policy keeps from the tool covered can call the tool other.
+func (p *Prober) Escapes(policy *Policy, covered, other Tool) bool {
+	return p.e.escapes(policy, covered, other)
+}
+
+// escapes searches the values of the open terms, so that two policies which ask the
+// same of a caller get the same answer. It takes different terms to be independent.
+func (e *evaluator) escapes(p *Policy, covered, other Tool) bool {
+	restricts, lets := isFalse, isTrue
+	if p.Forbids {
+		restricts, lets = isTrue, isFalse
+	}
+	e.undecided = nil
+	onCovered := e.policy(p, covered)
+	if onCovered&restricts == 0 {
+		return false
+	}
+	onOther := e.policy(p, other)
+	if onOther&lets == 0 || onCovered == onOther && e.undecided == nil {
+		return false
+	}
+	if !e.verdict(other).mayAllow || !p.Forbids && e.verdict(covered).mustPermit || e.exhausted() {
+		return false
+	}
+	next := e.undecided
+	if next == nil {
+		return true
+	}
+	defer delete(e.assumed, next)
+	for _, value := range []outcomes{isTrue, isFalse} {
+		e.assumed[next] = value
+		if e.escapes(p, covered, other) {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,61 @@
+package authz
+
+import (
+	"vmcp-guard.dev/vmcp-guard/catalog"
+	"vmcp-guard.dev/vmcp-guard/surface"
+	"vmcp-guard.dev/vmcp-guard/toolhive/release"
+)
+
+// A Tool is all that Cedar is told of one.
+type Tool struct {
+	Name  string
+	Hints catalog.Hints
+}
+
+// A falseHints is what ToolHive's MCP client does to readOnlyHint and idempotentHint, which
+// it may decode into plain Booleans. The other two hints reach Cedar as they are declared.
+type falseHints int8
+
+const (
+	asDeclared falseHints = iota
+	// dropped takes a false hint for an unset one.
+	dropped
+	// filledIn takes an unset hint for a false one, if the tool has any annotations.
+	filledIn
+)
+
+func falseHintsOf(installed release.Release) falseHints {
+	switch {
+	case installed.Has(release.UnsetHintsAreFalse):
+		return filledIn
+	case installed.Has(release.FalseHintsAreUnset):
+		return dropped
+	default:
+		return asDeclared
+	}
+}
+
+// ToolOf returns what Cedar is told of a served tool.
+func (p *Policies) ToolOf(served surface.Served) Tool {
+	if served.Tool == nil {
+		return Tool{served.Name, served.Hints}
+	}
+	return p.backendTool(served.Tool)
+}
+
+func (p *Policies) backendTool(t *surface.Tool) Tool {
+	hints := t.Hints
+	for _, aspect := range [...]catalog.Aspect{catalog.ReadOnly, catalog.Idempotent} {
+		switch hint := hints.At(aspect); {
+		case p.falseHints == filledIn && *hint == catalog.Unset && t.Listed.Hints != catalog.Hints{}:
+			*hint = catalog.False
+		case p.falseHints == dropped && *hint == catalog.False:
+			override, _ := t.Override()
+			*hint = override.Annotations.Get(aspect)
+		}
+	}
+	return Tool{t.Name, hints}
+}
+
+// isBuiltIn reports whether a tool is one of ToolHive's own, which it adds after authorization.
+func isBuiltIn(served surface.Served) bool { return served.Tool == nil && served.Composite == nil }

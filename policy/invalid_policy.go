@@ -1,0 +1,123 @@
+// The part of invalid-config that covers Cedar policies, and the part of unverified
+// that says when they could not be checked.
+
+package policy
+
+import (
+	"fmt"
+	"strings"
+
+	"vmcp-guard.dev/vmcp-guard/authz"
+	"vmcp-guard.dev/vmcp-guard/internal/text"
+	"vmcp-guard.dev/vmcp-guard/toolhive"
+)
+
+func invalidPolicies(facts *Facts) []Finding {
+	policies := facts.access.policies
+	if policies == nil || policies.Set == nil {
+		return nil
+	}
+	var r report
+	for _, fault := range policies.Faults {
+		ofWholeConfig := fault.Part == authz.EmptyList || fault.Part == authz.WrongType
+		if ofWholeConfig && facts.Config.AuthzConfig != nil {
+			continue // checkAuthzConfig reports it.
+		}
+		f := describeFault(facts, fault)
+		f.Key = key("policies", policies.Holder.String(), f.Key)
+		f.Fatal = true
+		f.Masks = true
+		if policies.ConfigMap != nil && f.Place.Path.Equal(policies.ListAt.Path) {
+			f.Related = []toolhive.Ref{policies.Holder}
+		}
+		r.add(f)
+	}
+	return r.findings
+}
+
+func describeFault(facts *Facts, fault authz.Fault) Finding {
+	const wontDeploy = " The operator would not deploy a vMCP with it."
+	policies := facts.access.policies
+	problem := text.Plain(strings.TrimPrefix(fault.Problem, "parser error: "), 200)
+	inConfigMap := ""
+	if policies.ConfigMap != nil {
+		inConfigMap = "in " + policies.Holder.String() + ", "
+	}
+	f := Finding{Place: policies.ListAt}
+	switch fault.Part {
+	case authz.Statement:
+		problem = strings.ReplaceAll(problem, "<input>:", "")
+		f = facts.inPolicy(fault.Position, "syntax", "the policy is not valid Cedar: "+problem+"."+wontStart)
+		f.Remedy = "Correct it."
+		ended := strings.TrimSpace(policies.Texts[fault.Position]) + ";"
+		if authz.IsStatement(ended) {
+			f = facts.inPolicy(fault.Position, "syntax", "the policy is not valid Cedar, since nothing ends it."+wontStart)
+			f.Remedy = "End it with a semicolon."
+			f.Fixes = facts.rewritePolicy(fault.Position, ended, true)
+		}
+	case authz.EmptyList:
+		f.Key = "empty"
+		f.Message = inConfigMap + "there is no policy, and ToolHive runs no vMCP with an empty list of them."
+		f.Remedy = "Write at least one under policies."
+	case authz.Entities:
+		f.Place = policies.EntitiesAt
+		f.Key = "entities"
+		f.Message = inConfigMap + "the entities are not valid: " + problem + "." + wontStart
+		f.Remedy = `Write a JSON array of Cedar entities, or "[]".`
+	case authz.GroupType:
+		f.Place = policies.GroupTypeAt
+		f.Key = "group type"
+		f.Message = fmt.Sprintf("%s cannot be the entity type of groups.%s", text.Quote(policies.GroupEntityType), wontStart)
+		f.Remedy = "Use a Cedar identifier with no namespace, such as Group."
+	case authz.File:
+		f.Key = "file"
+		f.Message = fmt.Sprintf("the key %s of %s %s.%s", text.Quote(policies.ConfigMap.Key), policies.Holder, problem, wontDeploy)
+		f.Remedy = `Write it as {"version": "1.0", "type": "cedarv1", "cedar": {"policies": [...]}}.`
+	case authz.WrongType:
+		f.Key = "type"
+		f.Message = "this value " + problem + "." + wontDeploy
+		f.Remedy = "Correct it."
+	}
+	return f
+}
+
+// rewritePolicy returns the fix that replaces a policy string, or none for one in a ConfigMap.
+func (facts *Facts) rewritePolicy(position int, policy string, certain bool) []Fix {
+	policies := facts.access.policies
+	if policies.ConfigMap != nil {
+		return nil
+	}
+	return []Fix{{Edits: []Edit{set(policies.At(position), policy)}, Certain: certain}}
+}
+
+func uncheckedPolicies(facts *Facts) []Finding {
+	policies := facts.access.policies
+	if policies == nil {
+		return nil
+	}
+	f := Finding{Place: policies.ListAt, Key: key("policies", policies.Holder.String())}
+	switch {
+	case policies.Set == nil && policies.ConfigMap != nil:
+		f.Message = policies.Unread + ", so its policies are not checked. The operator deploys nothing until it can read them."
+		f.Remedy = "Create it, or correct the reference."
+	case policies.Set == nil:
+		return nil // The rules about references report the object.
+	case policies.OverLimit != "":
+		f.Message = policies.Err().Error() + ", so they are not checked."
+		f.Remedy = "Make them smaller."
+		f.Masks = true
+	case facts.Config.VMCP != nil && facts.policiesTooCostly():
+		f.Message = authz.ErrTooCostly.Error() + ", so they are not checked."
+		f.Remedy = "Use fewer policies, or fewer patterns in them."
+		f.Related = []toolhive.Ref{facts.Config.Root}
+	default:
+		return nil
+	}
+	return []Finding{f}
+}
+
+func (facts *Facts) policiesTooCostly() bool {
+	a := facts.access.analysis()
+	_, complete := facts.access.misnamings()
+	return a != nil && a.Err != nil || !complete
+}

@@ -1,0 +1,160 @@
+// The part of policy-unmatched that covers actions, entities, attributes and callers.
+
+package policy
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"vmcp-guard.dev/vmcp-guard/authz"
+	"vmcp-guard.dev/vmcp-guard/internal/text"
+	"vmcp-guard.dev/vmcp-guard/toolhive"
+)
+
+// actionsByMethod has the actions that people write as MCP's methods.
+var actionsByMethod = map[string]string{
+	"tools/call": authz.CallTool, "prompts/get": "get_prompt", "resources/read": "read_resource",
+	"tools/list": "list_tools", "prompts/list": "list_prompts", "resources/list": "list_resources",
+}
+
+// reportImpossibleTerms reports what a policy names, and no request has.
+func reportImpossibleTerms(facts *Facts, r *report, a *authz.Analysis, p *authz.Policy) {
+	add := func(what, problem, remedy string, fixes ...Fix) {
+		if r.first("term", p.Canonical, what) {
+			f := facts.ofPolicy(p, key("term", what), "the "+effectOf(p)+" "+problem+"."+uncallable(a))
+			f.Remedy = remedy
+			f.Fixes = fixes
+			r.add(f)
+		}
+	}
+	for _, c := range p.Impossible {
+		entity := text.Plain(c.Type, 64)
+		if c.ID != "" {
+			entity += "::" + text.Quote(c.ID)
+		}
+		if c.Variable != authz.Action {
+			add(entity, fmt.Sprintf("asks whether the %s %s %s, which it never is", c.Variable, relationOf(c), entity), facts.entityRemedy(c))
+			continue
+		}
+		meant := suggestion{name: actionsByMethod[c.ID]}
+		if meant.name == "" && c.Type == "Action" {
+			meant = r.suggest(c.ID, slices.Values(authz.Actions))
+		}
+		var fixes []Fix
+		if meant.name != "" {
+			fixes = facts.replaceNames(p, []string{c.ID}, map[string]string{c.ID: meant.name}, false)
+		}
+		add(entity, "names "+entity+", which is none of ToolHive's actions", meant.or(`A tool is listed and called under Action::"call_tool".`), fixes...)
+	}
+	for _, attribute := range p.Unknown {
+		what := attribute.Variable + "." + text.Plain(attribute.Name, 64)
+		problem := "reads " + what + ", which no request has"
+		if slices.ContainsFunc(a.Failures, func(f authz.Failure) bool { return f.Position == p.Position && f.Absent == attribute.Name }) {
+			problem += ", and ToolHive denies a call if any policy fails"
+		}
+		add(what, problem, attributeRemedy(r, attribute))
+	}
+	own := facts.Config.Root.Name
+	for _, server := range p.Servers {
+		// Policies that are kept outside the vMCP may be for other servers too.
+		if facts.access.policies.Holder == facts.Config.Root && !facts.Config.VMCP.Standalone && !slices.Contains(p.Servers, own) {
+			entity := "MCP::" + text.Quote(server)
+			add(entity, "names "+entity+", which none of this vMCP's tools is in", "They are all in MCP::"+text.Quote(own)+", whichever backend they come from.")
+		}
+	}
+}
+
+func relationOf(c authz.Comparison) string {
+	if c.Within {
+		return "is in"
+	}
+	return "is"
+}
+
+func (facts *Facts) entityRemedy(c authz.Comparison) string {
+	if c.Variable == authz.Principal {
+		return fmt.Sprintf(`A caller is Client::"<sub>", and is in %s::"<group>".`, text.Plain(facts.access.policies.GroupType(), 64))
+	}
+	return fmt.Sprintf(`A tool is Tool::"<name>", and is in MCP::%s alone, whatever parents the entities give it.`, text.Quote(facts.Config.Root.Name))
+}
+
+func attributeRemedy(r *report, attribute authz.Attribute) string {
+	if attribute.Variable != authz.Resource {
+		return fmt.Sprintf("A token's claims are %s<name>, and a call's arguments are %s<name> in the context.", authz.ClaimPrefix, authz.ArgumentPrefix)
+	}
+	meant := r.suggest(attribute.Name, slices.Values(authz.ToolAttributes)).name
+	if hint := attribute.Name + "Hint"; slices.Contains(authz.ToolAttributes, hint) {
+		meant = hint
+	}
+	switch {
+	case strings.HasSuffix(meant, "Hint"):
+		return fmt.Sprintf("Write resource has %s && resource.%[1]s.", meant)
+	case meant != "":
+		return "Did you mean resource." + meant + "?"
+	default:
+		return "A tool has name, the hints that it declares, such as readOnlyHint, and a call's arguments as " + authz.ArgumentPrefix + "<name>."
+	}
+}
+
+// reportFailures reports the policies that end in an error for some of the served tools.
+func reportFailures(facts *Facts, r *report, a *authz.Analysis) {
+	for _, failure := range a.Failures {
+		p := facts.access.policies.Set.Policies[failure.Position]
+		if slices.ContainsFunc(p.Unknown, func(unknown authz.Attribute) bool { return unknown.Name == failure.Absent }) {
+			continue // reportImpossibleTerms says more.
+		}
+		tools := text.QuoteAll(failure.Examples)
+		if failure.Tools > len(failure.Examples) {
+			tools = fmt.Sprintf("%d tools, such as %s", failure.Tools, text.Quote(failure.Examples[0]))
+		}
+		callers := "every caller"
+		if !failure.EveryCaller {
+			callers = "the callers that it is about"
+		}
+		them := text.Agree(failure.Tools, "it", "them")
+		f := facts.ofPolicy(p, key("fails", failure.Absent), fmt.Sprintf(
+			"the %s %s for %s. ToolHive denies a request if any policy fails, so it hides %s from %s.%s",
+			effectOf(p), failure.Predicate, tools, them, callers, uncallable(a)))
+		f.Remedy = failureRemedy(failure.Absent)
+		r.add(f)
+	}
+}
+
+func failureRemedy(absent string) string {
+	name := text.Plain(absent, 64)
+	switch {
+	case slices.Contains(authz.ToolAttributes, absent):
+		return fmt.Sprintf("Test resource has %s first.", name)
+	case strings.HasPrefix(absent, authz.ArgumentPrefix):
+		return fmt.Sprintf("A tool is listed by a request with no arguments, so test context has %s first.", name)
+	case absent != "":
+		return "Test for it with has first."
+	default:
+		return "Correct the expression."
+	}
+}
+
+// reportAnonymousCallers reports the policies that tell callers apart, in a vMCP that cannot.
+func reportAnonymousCallers(facts *Facts, r *report, a *authz.Analysis) {
+	policies := facts.access.policies
+	if !policies.Anonymous {
+		return
+	}
+	var about []*authz.Policy
+	for i, p := range policies.Set.Policies {
+		if p.Groups || a.Scopes[i] == authz.OtherCallers {
+			about = append(about, p)
+		}
+	}
+	if len(about) == 0 {
+		return
+	}
+	subject := "the " + effectOf(about[0]) + " is"
+	if len(about) > 1 {
+		subject = "this policy and " + text.Count(len(about)-1, "other") + " are"
+	}
+	f := facts.ofPolicy(about[0], "anonymous", subject+` about groups, users or claims, but incomingAuth is anonymous: every caller is Client::"anonymous", in no group.`+uncallable(a))
+	f.Remedy = fmt.Sprintf("Set %s to oidc, or write policies for that one caller.", toolhive.IncomingAuthPath.Child("type"))
+	r.add(f)
+}
