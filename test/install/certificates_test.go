@@ -81,7 +81,7 @@ func TestSelfManagedCertificatesRenew(t *testing.T) {
 
 func (r *release) storeCertificate(pair certstest.Pair, secretName string) {
 	r.t.Helper()
-	manifest := fmt.Sprintf("{apiVersion: v1, kind: Secret, type: %s, metadata: {name: %s}, stringData: {tls.crt: %q, tls.key: %q}}",
+	manifest := fmt.Sprintf("---\n{apiVersion: v1, kind: Secret, type: %s, metadata: {name: %s}, stringData: {tls.crt: %q, tls.key: %q}}",
 		corev1.SecretTypeTLS, secretName, pair.CertPEM, pair.KeyPEM)
 	expect.NoError(r.t, r.Apply(r.t.Context(), name, manifest).Err)
 }
