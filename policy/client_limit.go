@@ -48,6 +48,9 @@ func clientLimit(facts *Facts) []Finding {
 		return nil // Clients get only the optimizer's own two tools, or none.
 	}
 	count, flawed := surveyServedTools(facts)
+	if count > maxOpenAITools || len(flawed) > 0 {
+		count, flawed = withoutForbidden(facts, count, flawed)
+	}
 	var r report
 	if count > maxOpenAITools {
 		r.add(tooManyTools(facts, count))
@@ -81,6 +84,18 @@ func surveyServedTools(facts *Facts) (count int, flawed []flawedTool) {
 	}
 	slices.SortFunc(flawed, func(a, b flawedTool) int { return strings.Compare(a.Name, b.Name) })
 	return count, flawed
+}
+
+// withoutForbidden takes away the tools that the policies allow to no caller, since no client gets those.
+func withoutForbidden(facts *Facts, count int, flawed []flawedTool) (int, []flawedTool) {
+	analysis := facts.analyzed()
+	if analysis == nil {
+		return count, flawed
+	}
+	policies := facts.access.policies
+	prober := policies.Prober()
+	forbidden := func(t flawedTool) bool { return !prober.Callable(policies.ToolOf(t.Served)) && !prober.Exhausted() }
+	return count - analysis.Uncallable, slices.DeleteFunc(flawed, forbidden)
 }
 
 // flawsOfParameters returns none for parameters with which the vMCP would not start.
