@@ -61,15 +61,17 @@ func TestWhatTheAPIServerRefusesIsDeniedOnlyWhereItHasNotLooked(t *testing.T) {
 
 func TestAStandaloneConfigurationHasOnlyVMCPsOwnRules(t *testing.T) {
 	for config, want := range map[string]string{
-		"optimizer: {hybridSearchSemanticRatio: 0.5}":                  "",
-		"operational: {failureHandling: {healthCheckInterval: 5s}}":    "",
-		"operational: {failureHandling: {healthCheckTimeout: 0}}":      "",
-		"incomingAuth: {type: local}, outgoingAuth: {source: inline}":  "",
-		"operational: {failureHandling: {healthCheckTimeout: 30}}":     "config.operational.failureHandling.healthCheckTimeout",
-		"incomingAuth: {type: oidc, oidc: {issuer: 'https://idp'}}":    "config.incomingAuth.oidc.audience",
-		"incomingAuth: {type: local, authz: {type: cedar}}":            "config.incomingAuth.authz.policies",
-		"outgoingAuth: {source: inline, default: {type: bearerToken}}": "config.outgoingAuth.default.type",
-		"rateLimiting: {shared: {maxTokens: 1, refillPeriod: 1m}}":     "config.rateLimiting",
+		"optimizer: {hybridSearchSemanticRatio: 0.5}":                                                                                "",
+		"operational: {failureHandling: {healthCheckInterval: 5s}}":                                                                  "",
+		"operational: {failureHandling: {healthCheckTimeout: 0}}":                                                                    "",
+		"incomingAuth: {type: local}, outgoingAuth: {source: inline}":                                                                "",
+		"operational: {failureHandling: {healthCheckTimeout: 30}}":                                                                   "config.operational.failureHandling.healthCheckTimeout",
+		"incomingAuth: {type: oidc, oidc: {issuer: 'https://idp'}}":                                                                  "config.incomingAuth.oidc.audience",
+		"incomingAuth: {type: local, authz: {type: cedar}}":                                                                          "config.incomingAuth.authz.policies",
+		"outgoingAuth: {source: inline, default: {type: bearerToken}}":                                                               "config.outgoingAuth.default.type",
+		"sessionStorage: {provider: redis, address: 'r:6379'}, rateLimiting: {shared: {maxTokens: 1, refillPeriod: 1m}}":             "config.rateLimiting.shared.refillPeriod",
+		"sessionStorage: {provider: redis, address: 'r:6379'}, rateLimiting: {shared: {maxTokens: 1, refillPeriod: {duration: 1m}}}": "",
+		"rateLimiting: {shared: {maxTokens: 1, refillPeriod: {duration: 1m}}}":                                                       "config.rateLimiting",
 	} {
 		got := invalidPlaces(t, "config: {"+config+"}", func(v *toolhive.VirtualMCPServer) {
 			v.Name = "any.name"

@@ -126,7 +126,16 @@ func (c serverCheck) checkRefillPeriods(root toolhive.Place, limits *toolhive.Ra
 			return
 		}
 		at = at.Child("refillPeriod")
-		period, ok := readDuration(c.Facts, c.found, at, bucket.RefillPeriod, guardsType)
+		written := bucket.RefillPeriod
+		if written.InMapping && !c.vmcp.Standalone {
+			c.found.add(apiRefuses.at(at, "the period is a mapping.", `Write it as a string, such as "1m".`))
+			return
+		}
+		if !written.InMapping && written.Duration.Written && c.vmcp.Standalone {
+			c.found.add(podExits.at(at, "in a configuration file, the period must be a mapping.", "Write it as {duration: 1m}."))
+			return
+		}
+		period, ok := readDuration(c.Facts, c.found, at, written.Duration, guardsType)
 		if ok && period <= 0 && at.Object == c.Config.Root {
 			c.fail(podExits, at.Path, "the period must be above zero.", `Write one such as "1m".`)
 		}

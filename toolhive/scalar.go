@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 )
 
@@ -41,6 +42,29 @@ func (s *Scalar) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
 // +kubebuilder:validation:Type=string
 type Duration struct {
 	Scalar `json:"-"`
+}
+
+// A Period is the Duration of a rate limit. The vmcp command reads it from a
+// configuration file only as a mapping, such as {duration: 1m}.
+// +kubebuilder:validation:Type=string
+type Period struct {
+	Duration Duration `json:"-"`
+	// InMapping is set if it was written as a mapping.
+	InMapping bool `json:"-"`
+}
+
+// UnmarshalJSONFrom reads either form.
+func (p *Period) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
+	p.InMapping = dec.PeekKind() == jsontext.KindBeginObject
+	if !p.InMapping {
+		return json.UnmarshalDecode(dec, &p.Duration)
+	}
+	var mapping struct {
+		Duration Duration `json:"duration"`
+	}
+	err := json.UnmarshalDecode(dec, &mapping)
+	p.Duration = mapping.Duration
+	return err
 }
 
 // Value returns the length of time. It is false if none was written, or if that does not parse.

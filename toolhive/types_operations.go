@@ -52,8 +52,8 @@ type Buckets struct {
 
 // A Bucket allows MaxTokens calls in each RefillPeriod.
 type Bucket struct {
-	MaxTokens    int      `json:"maxTokens"`
-	RefillPeriod Duration `json:"refillPeriod"`
+	MaxTokens    int    `json:"maxTokens"`
+	RefillPeriod Period `json:"refillPeriod"`
 }
 
 // SessionStorage says where a vMCP keeps its sessions and its counts of calls.
