@@ -66,7 +66,7 @@ func (f *finding) inDocuments(fix policy.Fix) []manifest.DocumentEdit {
 // The reasons for which a finding has no edits to try.
 const (
 	noFix        = "It has no automatic fix."
-	noCertainFix = "The correction is a guess, so the choice is yours."
+	noCertainFix = "The remedy is for you to choose or confirm."
 )
 
 // certainEdits returns the edits that end all of some findings, or else a sentence that says why there are none.

@@ -39,7 +39,7 @@ spec:
 		"    aggregation: {}\n",
 		"    aggregation:\n",
 		"    aggregation: {conflictResolution: prefix}\n",
-		"    aggregation:\n      conflictResolutoin: prefix\n",
+		"    aggregation:\n      conflictResolution: prefix # Also.\n",
 		"    aggregation:\n      tools:\n      - workload: files\n        filter: [read_file] # A third.\n",
 		"    aggregation:\n      tools: [{workload: tickets}]\n",
 		"    aggregation:\n      defaultVisibility: deny\n      tools: [{workload: files}]\n",
