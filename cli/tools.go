@@ -89,7 +89,7 @@ func (j *judgement) doubts() []string {
 		}
 	}
 	for _, out := range j.Config.LeftOut {
-		doubts = append(doubts, fmt.Sprintf("The operator leaves %s out, for its authentication of type %s.", out.Ref, out.AuthType))
+		doubts = append(doubts, fmt.Sprintf("The vMCP loses %s, because %s.", out.Ref, out.Reason))
 	}
 	if j.Config.PassesHeaders {
 		doubts = append(doubts, "The vMCP passes some of a caller's headers on, so its backends may list other tools to other callers.")

@@ -11,6 +11,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
@@ -27,6 +28,8 @@ type fakeAPI struct {
 	mu      sync.Mutex
 	objects map[string][]unstructured.Unstructured // by resource
 	down    bool
+	// forbids reports whether a request is refused. It may be nil.
+	forbids func(resource string, options metav1.ListOptions) bool
 	watches []*watch.RaceFreeFakeWatcher
 	// requests has the options of each list and watch, by resource.
 	requests map[string][]metav1.ListOptions
@@ -89,6 +92,9 @@ func (f fakeDynamic) List(_ context.Context, options metav1.ListOptions) (*unstr
 	defer f.api.mu.Unlock()
 	if f.api.down {
 		return nil, syscall.ECONNREFUSED
+	}
+	if f.api.forbids != nil && f.api.forbids(f.resource, options) {
+		return nil, apierrors.NewForbidden(schema.GroupResource{Resource: f.resource}, "", syscall.EPERM)
 	}
 	f.record(options)
 	selector, err := labels.Parse(options.LabelSelector)

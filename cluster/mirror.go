@@ -4,8 +4,10 @@ import (
 	"context"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metainternalversion "k8s.io/apimachinery/pkg/apis/meta/internalversion"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -32,6 +34,10 @@ type mirror[T comparable] struct {
 	synced     chan struct{}
 	markSynced func()
 
+	// onForbidden is told when the right to list is lost or regained. If it is nil, the right is waited for.
+	onForbidden func()
+	forbidden   atomic.Bool
+
 	// objectsMu guards objects. Only the reflector changes them, and it holds no lock during onChange.
 	objectsMu sync.RWMutex
 	objects   map[cache.ObjectName]T
@@ -55,13 +61,16 @@ func newMirror[T comparable](shrink func(runtime.Object) (T, error), onChange fu
 func (m *mirror[T]) run(ctx context.Context, name string, from source) {
 	listWatch := &cache.ListWatch{
 		ListWithContextFunc: func(ctx context.Context, _ metav1.ListOptions) (runtime.Object, error) {
-			return m.list(ctx, from)
+			list, err := m.list(ctx, from)
+			m.noteRight(ctx, err)
+			return list, err
 		},
 		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
 			w, err := from.watch(ctx, options)
 			if err != nil {
 				return nil, err
 			}
+			m.setForbidden(false)
 			m.watchOpened(options.SendInitialEvents != nil)
 			return &observedWatch{Interface: w, stopped: sync.OnceFunc(m.watchClosed)}, nil
 		},
@@ -81,6 +90,26 @@ func (m *mirror[T]) list(ctx context.Context, from source) (runtime.Object, erro
 		return err
 	})
 	return list, err
+}
+
+// noteRight lets the watcher go on without an optional resource that may not be
+// listed, as under an older chart's roles, and keeps it from asking again and again.
+func (m *mirror[T]) noteRight(ctx context.Context, listErr error) {
+	if m.onForbidden == nil || !apierrors.IsForbidden(listErr) {
+		return
+	}
+	m.setForbidden(true)
+	m.markSynced()
+	select {
+	case <-time.After(forbiddenRetry):
+	case <-ctx.Done():
+	}
+}
+
+func (m *mirror[T]) setForbidden(forbidden bool) {
+	if m.forbidden.Swap(forbidden) != forbidden {
+		m.onForbidden()
+	}
 }
 
 type observedWatch struct {

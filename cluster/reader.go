@@ -172,6 +172,10 @@ func (r *Reader) Load(ctx context.Context, namespace string) (*store.Store, erro
 func (r *Reader) load(ctx context.Context, loaded *store.Store, resource toolhive.Resource, namespace string) error {
 	for _, version := range versionsOf(resource) {
 		objects, err := r.list(ctx, resource, version, namespace)
+		if apierrors.IsForbidden(err) && resource.Kind.Optional() {
+			loaded.SetForbidden(resource.Kind, true)
+			return nil
+		}
 		if apierrors.IsNotFound(err) || apierrors.IsForbidden(err) && resource.Group != toolhive.Group {
 			continue
 		}

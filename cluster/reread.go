@@ -82,7 +82,7 @@ func (w *Watcher) catchUp(ctx context.Context, cached *store.Namespace) (*store.
 	group, ctx := errgroup.WithContext(ctx)
 	for i, r := range toolhive.Resources {
 		resource, served := w.Served(r.Kind)
-		if !served {
+		if !served || cached.Forbidden(r.Kind) {
 			continue
 		}
 		group.Go(func() error {

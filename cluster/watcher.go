@@ -41,6 +41,11 @@ type kindWatch struct {
 	stop func()
 }
 
+// forbidden reports whether the kind is optional, and it or its CRD may not be read.
+func (k *kindWatch) forbidden() bool {
+	return k.objects.forbidden.Load() || k.definition != nil && k.definition.forbidden.Load()
+}
+
 // NewWatcher makes no request until Start.
 func NewWatcher(reader *Reader) *Watcher {
 	w := &Watcher{Reader: reader, Store: &store.Store{}, synced: make(chan struct{}), kinds: map[toolhive.Kind]*kindWatch{}}
@@ -60,6 +65,9 @@ func (w *Watcher) Current() bool {
 		return false
 	}
 	for kind, watch := range w.kinds {
+		if watch.forbidden() {
+			continue
+		}
 		if watch.definition != nil && !watch.definition.isCurrent() {
 			return false
 		}
@@ -166,6 +174,11 @@ func (w *Watcher) followCRD(ctx context.Context, watch *kindWatch) {
 			w.watchVersion(ctx, watch, "")
 		}
 	})
+	if watch.resource.Kind.Optional() {
+		note := func() { w.Store.SetForbidden(watch.resource.Kind, watch.forbidden()) }
+		watch.definition.onForbidden = note
+		watch.objects.onForbidden = note
+	}
 	name := crdName(watch.resource)
 	from := sourceOf(w.dynamic.Resource(crds), selector{fields: "metadata.name=" + name})
 	w.running.Go(func() { watch.definition.run(ctx, name, from) })

@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 	"fmt"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -47,6 +48,32 @@ func TestEveryReadIsPagedAndPicksToolHivesWorkloads(t *testing.T) {
 					t.Errorf("%s were read with %+v", resource, options)
 				}
 			}
+		}
+	})
+}
+
+func TestAnOptionalKindMayBeForbidden(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		api, reader := newFakeAPI()
+		api.forbids = func(resource string, options metav1.ListOptions) bool {
+			return strings.Contains(resource+options.FieldSelector, "mcpoidcconfigs")
+		}
+		w := NewWatcher(reader)
+		start(t, w)
+		loaded, err := reader.Load(t.Context(), "")
+		if err != nil || !loaded.Namespace("team").Forbidden(toolhive.KindOIDCConfig) {
+			t.Errorf("a load must go on and note the kind, and got %v", err)
+		}
+		if !w.Current() || !w.Store.Namespace("team").Forbidden(toolhive.KindOIDCConfig) {
+			t.Error("the watcher must be current and note the kind")
+		}
+
+		api.mu.Lock()
+		api.forbids = nil
+		api.mu.Unlock()
+		time.Sleep(2 * forbiddenRetry)
+		if w.Store.Namespace("team").Forbidden(toolhive.KindOIDCConfig) {
+			t.Error("a right that is granted later must be used")
 		}
 	})
 }

@@ -135,8 +135,7 @@ var rules = []Rule{
 	},
 	{
 		ID: TemplateType, Default: Deny, needs: withoutVMCP, check: templateType,
-		Summary:    "A template's value does not suit its place, so calls of the composite fail.",
-		Supersedes: []ID{TemplateReference, ArgumentType},
+		Summary: "A template's value does not suit its place, so calls of the composite fail.",
 	},
 	{
 		ID: Guardrail, Default: Deny, needs: wholeVMCP, check: guardrails,

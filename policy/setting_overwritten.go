@@ -36,6 +36,7 @@ func checkOverwrittenConfig(facts *Facts, r *report) {
 			r.add(ignored(facts.Config.In(toolhive.ConfigPath.Child(field)), "the operator overwrites this with "+source+".", "Set it there, and remove this."))
 		}
 	}
+	report(config.Name != "" && config.Name != v.Name, "name", "metadata.name")
 	report(config.GroupRef != "" && config.GroupRef != v.Group(), "groupRef", "spec.groupRef")
 	report(config.IncomingAuth.Type != "" || config.IncomingAuth.OIDC != nil || config.IncomingAuth.Authz.Type != "", "incomingAuth", "spec.incomingAuth")
 	report(config.OutgoingAuth != nil, "outgoingAuth", "spec.outgoingAuth")
@@ -108,6 +109,9 @@ func checkUnreadOperations(facts *Facts, r *report) {
 		const message, remedy = "vmcp never reads this timeout.", "Remove it. A composite and its steps have timeouts that do apply."
 		if length, ok := timeouts.Default.Value(); ok && length != defaultTimeout {
 			r.add(neverRead(facts, facts.Config.In(timeoutsPath.Child("default")), message, remedy))
+		}
+		if len(timeouts.PerWorkload) > 0 {
+			r.add(neverRead(facts, facts.Config.In(timeoutsPath.Child("perWorkload")), message, remedy))
 		}
 	}
 	if handling := operational.FailureHandling; handling != nil && handling.PartialFailureMode == "best_effort" {

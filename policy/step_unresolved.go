@@ -85,8 +85,8 @@ func namesMissingOwnTool(facts *Facts, name string) bool {
 func explainUnresolved(facts *Facts, r *report, name string) explanation {
 	if l := facts.speltForLeftOut(name); l != nil {
 		return explanation{
-			evidence: fmt.Sprintf("the operator leaves %s out of the vMCP, because its own MCPExternalAuthConfig has type %s", l.Ref, l.AuthType),
-			remedy:   "Give that workload an MCPExternalAuthConfig that a vMCP can use, such as headerInjection.",
+			evidence: fmt.Sprintf("the vMCP loses %s, because %s", l.Ref, l.Reason),
+			remedy:   l.Remedy,
 		}
 	}
 	if t := facts.DiscardedTarget(name); t != nil {

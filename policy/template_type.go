@@ -159,8 +159,6 @@ func (c typeCheck) reportUnchecked(t *template, message, reason string) {
 func (c typeCheck) add(t *template, detail string, f Finding) {
 	f.Place = t.place
 	f.Key = key(c.address(t.place), detail)
-	// A wrong reference or argument type at the same place is another mistake.
-	f.Topics = []string{key("type", placeTopic(t.place))}
 	c.found.add(f)
 }
 

@@ -122,7 +122,7 @@ func reportLongTemplates(facts *Facts, r *report) {
 			if errors.Is(t.Err, tmpl.ErrTooLong) {
 				r.add(Finding{
 					Place: t.place, Key: w.address(t.place), Remedy: "Shorten it.",
-					Message: fmt.Sprintf("the template is over the limit of %d KiB or %d parentheses, so it is not checked.", tmpl.MaxBytes>>10, tmpl.MaxParentheses),
+					Message: fmt.Sprintf("the template is over the limit of %d KiB, %d parentheses or %d variables, so it is not checked.", tmpl.MaxBytes>>10, tmpl.MaxParentheses, tmpl.MaxVariables),
 				})
 			}
 		}

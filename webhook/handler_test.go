@@ -143,7 +143,7 @@ func TestAStaleLastAppliedAnnotationIsIgnored(t *testing.T) {
 	if got := update(server(`{}`), annotated(`{}`)); got.Allowed {
 		t.Error("a request that sets it must be denied")
 	}
-	if got := update(annotated(`{}`), annotated(`{"name":"edited"}`)); !got.Allowed || len(got.Warnings) > 0 {
+	if got := update(annotated(`{}`), annotated(`{"metadata":{"edited":"yes"}}`)); !got.Allowed || len(got.Warnings) > 0 {
 		t.Errorf("an edit that leaves it alone got %+v", got)
 	}
 }

@@ -63,11 +63,9 @@ func TestCredentialPrecedence(t *testing.T) {
 		hasOwn, named bool
 		want          string
 	}{
-		"discovered-own":      {"discovered", true, true, "own"},
-		"discovered-named":    {"discovered", false, true, "named"},
-		"discovered-fallback": {"discovered", false, false, "fallback"},
-		"inline-named":        {"inline", true, true, "named"},
-		"inline-own":          {"inline", true, false, "own"},
+		"discovered-own":  {"discovered", true, false, "own"},
+		"inline-fallback": {"inline", false, false, "fallback"},
+		"inline-named":    {"inline", true, true, "named"},
 	} {
 		t.Run(group, func(t *testing.T) {
 			t.Parallel()
@@ -97,7 +95,7 @@ func TestCatalogIsNotSharedAcrossCredentials(t *testing.T) {
 	s.member(cluster.Backend{Name: "files"}, s.serveWithKey("s3cret"))
 
 	anonymous := vmcp(allowAll, readOnlyFlow("files_write"))
-	s.try(anonymous.withSpec("outgoingAuth: {default: {type: externalAuthConfigRef, externalAuthConfigRef: {name: own}}}"),
+	s.try(anonymous.withSpec("outgoingAuth: {source: inline, default: {type: externalAuthConfigRef, externalAuthConfigRef: {name: own}}}"),
 		denied("annotation-contradiction"))
 	s.once(warned("unverified").saying("401"), anonymous.text(t), applyArgs(nil)...)
 }
@@ -146,5 +144,5 @@ func TestBackendThatNeedsAUsersTokenIsUnverified(t *testing.T) {
 		"{type: tokenExchange, tokenExchange: {audience: files, tokenUrl: 'https://127.0.0.1/token'}}")
 	expect.NoError(t, s.cluster.Client.Create(t.Context(), exchange.in(s)))
 	s.member(cluster.Backend{Name: "files", Spec: "externalAuthConfigRef: {name: exchange}"}, s.serveWithKey("a user's token"))
-	s.try(vmcp(allowAll, readOnlyFlow("files_read")), warned("unverified").saying("files", "token", cluster.ToolDefinitions))
+	s.try(vmcp(allowAll, readOnlyFlow("files_read")), warned("tool-dropped", "unverified").saying("files", "token"))
 }

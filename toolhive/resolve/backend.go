@@ -141,11 +141,7 @@ func (r resolver) leaveOut(b *Backend) bool {
 	if b.Loss == nil || b.Loss.Defect != nil && r.Release.MayHaveFixed(*b.Loss.Defect) {
 		return false
 	}
-	out := LeftOut{Ref: b.Place.Object, Loss: *b.Loss}
-	if own := r.AuthConfig(b.Workload.Body().Spec.ExternalAuthConfigRef.Name); own != nil {
-		out.AuthType = own.Spec.Type
-	}
-	r.LeftOut = append(r.LeftOut, out)
+	r.LeftOut = append(r.LeftOut, LeftOut{Ref: b.Place.Object, Loss: *b.Loss})
 	return true
 }
 

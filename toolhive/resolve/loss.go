@@ -33,8 +33,6 @@ type Loss struct {
 type LeftOut struct {
 	Ref toolhive.Ref
 	Loss
-	// AuthType is the type of its own MCPExternalAuthConfig, if it has one.
-	AuthType string
 }
 
 var ownAuthPath = toolhive.SpecPath.Child("externalAuthConfigRef")
