@@ -50,6 +50,12 @@ func (e *Engine) Review(ctx context.Context, ns *store.Namespace, change Change)
 	if v.deniedOnEvidence() {
 		v = e.look(ctx, current, change, freshness{maxAge: atMost(min(denialAge, e.MaxAge)), ofAll: true, configMapsSince: arrived})
 	}
+	if v.deniedOnEvidence() {
+		later := e.afterOperatorLag(ctx, current, change)
+		if later != current {
+			v = e.look(ctx, later, change, freshness{maxAge: atMost(min(denialAge, e.MaxAge)), ofAll: true})
+		}
+	}
 	return policy.Merge(v.findings)
 }
 

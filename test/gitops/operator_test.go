@@ -31,6 +31,8 @@ type pace struct {
 	name string
 	// lag is how long the operator takes to notice a change.
 	lag time.Duration
+	// deployLag is how long it takes from a backend's new toolConfigHash to the start of its rollout.
+	deployLag time.Duration
 	// instantRollouts ends a rollout as soon as it starts. Otherwise it lasts until settle.
 	instantRollouts bool
 }
@@ -247,9 +249,12 @@ func (o *operator) reconcileBackend(ctx context.Context, b *storedBackend, confi
 		return set(status)
 	}
 	config = cmp.Or(config, &storedToolConfig{})
-	status.ToolConfigHash = config.Status.ConfigHash
-	if err := set(status); err != nil {
-		return err
+	if status.ToolConfigHash != config.Status.ConfigHash {
+		status.ToolConfigHash = config.Status.ConfigHash
+		if err := set(status); err != nil {
+			return err
+		}
+		time.Sleep(o.pace.deployLag)
 	}
 
 	deployment, err := o.deploy(ctx, b)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"testing"
+	"time"
 
 	"vmcp-guard.dev/vmcp-guard/test/expect"
 )
@@ -94,4 +95,22 @@ func TestRemovingACollidingBackendTakesTwoCommits(t *testing.T) {
 	expect.Contains(t, fmt.Sprint(s.apply(unprefixed)), "[tool-collision]", "delete it in an earlier commit")
 	s.land(one)
 	s.land(unprefixed)
+}
+
+// The operator shows a backend's new tool config in its status a moment before it
+// starts the rollout, and in that moment Helm writes the objects that need the rollout.
+func TestHelmDoesNotOutrunTheOperator(t *testing.T) {
+	renamed := func(name string) state {
+		s := state{
+			backends:    map[string]backend{"files": {[]tool{{"open", true}}, "proxy"}},
+			toolConfigs: map[string]toolConfig{"proxy": {Overrides: map[string]override{"open": {Name: name}}}},
+			definitions: map[string]composite{},
+			servers:     map[string]server{"team": {definitions: definitionNames}},
+		}
+		for _, definition := range definitionNames {
+			s.definitions[definition] = newComposite(definition, true, "files."+name)
+		}
+		return s
+	}
+	landPair(t, "a proxy renames a tool", pace{deployLag: 100 * time.Millisecond}, renamed("get"), renamed("fetch"), []applier{helm})
 }
