@@ -47,6 +47,7 @@ type Handler struct {
 
 	setUpOnce sync.Once
 	gate      *gate
+	coupled   engine.CoupledWrites
 	podLog    rate.Sometimes
 }
 
@@ -81,6 +82,10 @@ func (h *Handler) admit(ctx context.Context, req *admissionv1.AdmissionRequest) 
 		change.Recreation = change.Old != nil
 	}
 	findings := h.Engine.Review(ctx, ns, change)
+	if req.DryRun == nil || !*req.DryRun {
+		write := engine.Write{Change: change, User: req.UserInfo.Username, Bytes: len(req.Object.Raw)}
+		findings = h.coupled.Reconsider(ctx, h.Engine, ns, write, findings)
+	}
 	var denied []policy.ID
 	for _, f := range findings {
 		metrics.AdmissionFindings.WithLabelValues(string(f.Rule), string(f.Level)).Inc()

@@ -15,10 +15,7 @@ var (
 	pairs     = flag.Uint64("pairs", 6, "number of generated pairs of states, each with the next seed")
 )
 
-var (
-	appliers = []applier{flux, helm, kubectl}
-	ordered  = []applier{flux, helm}
-)
+var appliers = []applier{flux, helm, kubectl}
 
 // TestSoundStatesLand is the promise to do no harm. To try more than the committed
 // pairs, add -args -seed=100 -pairs=50.
@@ -54,19 +51,17 @@ func TestCoupledEditsLand(t *testing.T) {
 	for _, test := range []struct {
 		name          string
 		first, second state
-		appliers      []applier
 	}{
-		{"a new prefix", commit(server{}, report("files_open"), nil), commit(server{prefixFormat: "{workload}-"}, report("files-open"), nil), appliers},
+		{"a new prefix", commit(server{}, report("files_open"), nil), commit(server{prefixFormat: "{workload}-"}, report("files-open"), nil)},
 		{
 			"a vMCP and its definition swap composites",
 			commit(server{composites: []composite{report("files_open")["first"]}}, definitions{"first": newComposite("digest", true, "wiki_page")}, nil),
 			commit(server{composites: []composite{newComposite("digest", true, "wiki_page")}}, report("files_open"), nil),
-			ordered,
 		},
-		{"two composites swap names", named("report", "digest"), named("digest", "report"), ordered},
-		{"two tools swap names", renamed("find", "lookup"), renamed("lookup", "find"), ordered},
+		{"two composites swap names", named("report", "digest"), named("digest", "report")},
+		{"two tools swap names", renamed("find", "lookup"), renamed("lookup", "find")},
 	} {
-		landPair(t, test.name, paces[0], test.first, test.second, test.appliers)
+		landPair(t, test.name, paces[0], test.first, test.second, appliers)
 	}
 }
 
