@@ -40,6 +40,7 @@ It exits with 0 if nothing would be denied, 1 if something would, and 2 if it co
 	cmd.Flags().BoolVar(&flags.dryRun, "dry-run", false, "with --fix, show the edits and write nothing")
 	cmd.Flags().StringArrayVar(&flags.crds, "crds", nil, "validate the files against ToolHive's CRDs in this `path` (repeatable)")
 	cmd.Flags().Var(&in.settings.Levels, "rule", "set a rule to deny, warn or off, as the webhook's flag does (repeatable)")
+	cmd.Flags().Var(&in.guardrails, "guardrails", "hold the vMCPs to the guardrails in this file, as the webhook's flag does")
 	cmd.Flags().StringSliceVar((*[]string)(&in.settings.WaiverNamespaces), "waiver-namespaces", nil, "where waivers are honoured, as the webhook's flag says; * for all")
 	_ = cmd.RegisterFlagCompletionFunc("rule", completeRules("=", cobra.ShellCompDirectiveNoSpace))
 
@@ -155,6 +156,9 @@ func (s *session) check(ctx context.Context, paths []string) (*checkResult, erro
 		return nil, err
 	}
 	result := &checkResult{judgements: s.judge(ctx, views), notes: notes}
+	if len(paths) == 0 {
+		s.compareWithRunning(ctx, result.judgements)
+	}
 	members := membersByServer(result.judgements)
 	found := map[*view][]policy.Finding{}
 	// inNamespace holds the findings of all variants, since these share documents.

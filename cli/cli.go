@@ -91,6 +91,7 @@ With no PATH, a command reads the cluster. With --cluster, it lays the files ove
 		toolsCommand(in),
 		diffCommand(in),
 		snapshotCommand(in),
+		pinCommand(in),
 		explainCommand(a),
 		versionCommand(a),
 	)

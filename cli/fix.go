@@ -135,7 +135,7 @@ func (s *session) fix(ctx context.Context, paths []string, original *checkResult
 	if err := s.lister.err(); err != nil {
 		return nil, err
 	}
-	x.fixed.SetFiles(s.changes.Files())
+	x.fixed.Files = report.Diffs(s.changes.Files())
 	x.fixed.Left = len(x.current.findings) > 0
 
 	result := x.current

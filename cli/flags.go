@@ -2,8 +2,6 @@ package cli
 
 import (
 	"errors"
-	"fmt"
-	"net/netip"
 	"slices"
 	"strings"
 
@@ -59,16 +57,4 @@ func (c *choice) Set(value string) error {
 	}
 	c.value = value
 	return nil
-}
-
-func parseRanges(flags []string) ([]netip.Prefix, error) {
-	ranges := make([]netip.Prefix, len(flags))
-	for i, flag := range flags {
-		prefix, err := netip.ParsePrefix(flag)
-		if err != nil {
-			return nil, fmt.Errorf("--allow-cidr takes a range such as 10.0.0.0/8, not %q", flag)
-		}
-		ranges[i] = prefix
-	}
-	return ranges, nil
 }

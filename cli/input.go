@@ -10,6 +10,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"vmcp-guard.dev/vmcp-guard/cli/manifest"
+	"vmcp-guard.dev/vmcp-guard/discovery"
+	"vmcp-guard.dev/vmcp-guard/guardrail"
 	"vmcp-guard.dev/vmcp-guard/policy"
 	"vmcp-guard.dev/vmcp-guard/toolhive/release"
 )
@@ -24,6 +26,7 @@ type input struct {
 	toolhiveVersion                          release.Flag
 	loadRestrictor                           *choice
 	settings                                 policy.Settings
+	guardrails                               guardrail.Flag
 }
 
 // usesCluster reports whether files are to be laid over a cluster.
@@ -68,7 +71,7 @@ func (in *input) run(paths []string, work func(*session) error) error {
 
 // validate refuses the flags that would have no effect.
 func (in *input) validate(paths []string) error {
-	if _, err := parseRanges(in.allowCIDRs); err != nil {
+	if _, err := discovery.ParseAllowedRanges(in.allowCIDRs); err != nil {
 		return err
 	}
 	switch {

@@ -85,7 +85,7 @@ func (f foundLists) Catalogs(_ context.Context, backends []*resolve.Backend, _ t
 
 func newLister(in *input, k *kube) (*lister, error) {
 	addresses, addressErr := parseAddresses(in.backends)
-	allowed, rangeErr := parseRanges(in.allowCIDRs)
+	allowed, rangeErr := discovery.ParseAllowedRanges(in.allowCIDRs)
 	saved, snapshotErr := readSnapshot(in.snapshot)
 	if err := cmp.Or(addressErr, rangeErr, snapshotErr); err != nil {
 		return nil, err

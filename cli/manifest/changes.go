@@ -78,15 +78,12 @@ func (c *Changes) Write() error {
 	return nil
 }
 
-// Annotate sets an annotation in the file that defines a document. Under Kustomize, that is
-// the patch which sets the annotation now, if one does, and otherwise the base.
-func (c *Changes) Annotate(d *Document, key, value string) error {
+// Annotation returns the edit that sets an annotation in the file that defines a document. Under
+// Kustomize, that is the patch which sets the annotation now, if one does, and otherwise the base.
+func Annotation(d *Document, key, value string) (DocumentEdit, error) {
 	encoded, err := json.Marshal(value)
-	if err != nil {
-		return err
-	}
 	place := toolhive.Place{Object: toolhive.RefTo(d.Object), Path: toolhive.AnnotationsPath.Child(key)}
-	return c.Apply(DocumentEdit{d, policy.Edit{Op: policy.Set, Place: place, Value: encoded}})
+	return DocumentEdit{d, policy.Edit{Op: policy.Set, Place: place, Value: encoded}}, err
 }
 
 // A DocumentEdit is an edit to the object of a document.

@@ -27,14 +27,26 @@ type FixedFile struct {
 	Diff string `json:"diff"`
 }
 
-// SetFiles records the changes.
-func (f *Fixed) SetFiles(changes []manifest.FileChange) {
+// Diffs describes some changes.
+func Diffs(changes []manifest.FileChange) []FixedFile {
+	var files []FixedFile
 	for _, change := range changes {
 		// Writing to a string cannot fail.
 		diff, _ := difflib.GetUnifiedDiffString(difflib.UnifiedDiff{
 			A: endedLines(change.Before), B: endedLines(change.After), FromFile: change.Path, ToFile: change.Path, Context: 2,
 		})
-		f.Files = append(f.Files, FixedFile{change.Path, diff})
+		files = append(files, FixedFile{change.Path, diff})
+	}
+	return files
+}
+
+func (p *Page) diffs(files []FixedFile) {
+	for _, file := range files {
+		for line := range strings.Lines(file.Diff) {
+			tint := map[byte]colour{'+': green, '-': red, '@': faint}[line[0]]
+			p.line(tint, "%s", strings.TrimSuffix(line, "\n"))
+		}
+		p.line(plain, "")
 	}
 }
 
@@ -51,13 +63,7 @@ func endedLines(data []byte) []string {
 
 // Text writes the diff, and a summary.
 func (f *Fixed) Text(p *Page) error {
-	for _, file := range f.Files {
-		for line := range strings.Lines(file.Diff) {
-			tint := map[byte]colour{'+': green, '-': red, '@': faint}[line[0]]
-			p.line(tint, "%s", strings.TrimSuffix(line, "\n"))
-		}
-		p.line(plain, "")
-	}
+	p.diffs(f.Files)
 	fixed := text.Count(len(f.Findings), "finding") + " in " + text.Count(len(f.Files), "file")
 	switch {
 	case len(f.Files) == 0:

@@ -87,7 +87,7 @@ func TestFixEndsFindingsAndThenRests(t *testing.T) {
 	}
 }
 
-func TestAnnotateWritesIntoTheObjectsFile(t *testing.T) {
+func TestAnAnnotationGoesIntoTheObjectsFile(t *testing.T) {
 	t.Parallel()
 	const header = "kind: ConfigMap\n---\napiVersion: toolhive.stacklok.dev/v1beta1\nkind: VirtualMCPServer\nmetadata:\n  name: main # Kept.\n"
 	path := save(t, "server.yaml", []byte(header+"spec: {}\n"))
@@ -95,7 +95,9 @@ func TestAnnotateWritesIntoTheObjectsFile(t *testing.T) {
 		set, err := manifest.Read([]string{path}, manifest.Options{Namespace: "default"})
 		expect.NoError(t, err)
 		changes := &manifest.Changes{}
-		expect.NoError(t, changes.Annotate(set.Namespaces[0].Shared[0], "example.com/key", test.value))
+		edit, err := manifest.Annotation(set.Namespaces[0].Shared[0], "example.com/key", test.value)
+		expect.NoError(t, err)
+		expect.NoError(t, changes.Apply(edit))
 		expect.NoError(t, changes.Write())
 		got, err := os.ReadFile(path)
 		expect.NoError(t, err)

@@ -1,0 +1,38 @@
+package cli
+
+import (
+	"context"
+
+	"vmcp-guard.dev/vmcp-guard/catalog"
+	"vmcp-guard.dev/vmcp-guard/engine"
+	"vmcp-guard.dev/vmcp-guard/served"
+	"vmcp-guard.dev/vmcp-guard/toolhive/resolve"
+)
+
+// compareWithRunning lists the cluster's vMCPs themselves, and judges again
+// each one whose list is not as predicted.
+func (s *session) compareWithRunning(ctx context.Context, judgements []judgement) {
+	if len(s.backends) > 0 {
+		return // The prediction may rest on other lists than the vMCP gets.
+	}
+	var asked []*judgement
+	var predictions []*engine.Prediction
+	var running []*resolve.Backend
+	for i := range judgements {
+		if prediction := judgements[i].Prediction(); prediction != nil {
+			asked = append(asked, &judgements[i])
+			predictions = append(predictions, prediction)
+			running = append(running, prediction.VMCP)
+		}
+	}
+	for i, listed := range s.lister.list(ctx, running) {
+		if listed.Evidence != catalog.Live {
+			continue
+		}
+		if mismatches := predictions[i].Mismatches(&listed); len(mismatches) > 0 {
+			e := s.engine(s.lister)
+			e.Mismatches = func(*resolve.Config) []served.Mismatch { return mismatches }
+			asked[i].Report = e.Check(ctx, asked[i].config)[0]
+		}
+	}
+}
