@@ -247,9 +247,6 @@ func (c serverCheck) checkStandalone() {
 		}
 		c.checkConstraints(podExits, []constraint{{path: "config.incomingAuth.oidc", required: []string{"issuer", "audience"}}})
 	}
-	if authz := &config.IncomingAuth.Authz; authz.Type == "cedar" && len(authz.Policies) == 0 {
-		c.require(podExits, auth.Child("authz").Child("policies"), "Add a policy.")
-	}
 	if storage := config.SessionStorage; config.RateLimiting != nil && (storage == nil || storage.Provider != "redis" && !unfilled(storage.Provider)) {
 		c.fail(podExits, toolhive.ConfigPath.Child("rateLimiting"), "rate limits need Redis.", "Set sessionStorage, with provider: redis.")
 	}
