@@ -102,7 +102,11 @@ func ServiceProblem(ref toolhive.Ref) (problem string, longest int) {
 
 func unusableName(w toolhive.Workload) *Loss {
 	problem, longest := ServiceProblem(toolhive.RefTo(w))
-	if problem == "" || w.Body().Status.URL != "" {
+	status := &w.Body().Status
+	// A short name with a dot counts only once the operator has stalled on it, since
+	// files also use MCPServers to stand for the static backends of a configuration.
+	unproven := len(w.GetName()) <= longest && status.Phase == ""
+	if problem == "" || status.URL != "" || unproven {
 		return nil
 	}
 	return &Loss{
