@@ -17,10 +17,11 @@ const MaxFileBytes = 2 * MaxBytes
 // claim names replaces the file's. The value may be anything that the namespace
 // holds, so nothing of it is kept unless it calls itself a Cedar policy file.
 func parseFile(content string, names toolhive.ClaimNames) *Set {
+	key := digestOf("file", names, content, nil)
 	if len(content) > MaxFileBytes {
-		return &Set{OverLimit: fmt.Sprintf("%d KiB for a ConfigMap's value", MaxFileBytes>>10)}
+		return &Set{OverLimit: fmt.Sprintf("%d KiB for a ConfigMap's value", MaxFileBytes>>10), digest: key}
 	}
-	return sets.get(digestOf("file", names, content, nil), len(content), func() *Set {
+	return sets.get(key, len(content), func() *Set {
 		options, problem := decodeFile([]byte(content))
 		if problem != "" {
 			return &Set{Faults: []Fault{{Part: File, Problem: problem}}}

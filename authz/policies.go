@@ -16,9 +16,6 @@ import (
 	"vmcp-guard.dev/vmcp-guard/toolhive/resolve"
 )
 
-// KindConfigMap is the kind in a reference to the ConfigMap that holds policies. No store has such objects.
-const KindConfigMap toolhive.Kind = "ConfigMap"
-
 // A ConfigMapValue is what a read of one key of a ConfigMap gave.
 type ConfigMapValue struct {
 	Text string
@@ -116,7 +113,7 @@ func (p *Policies) readInline(inline *toolhive.InlineAuthz, at toolhive.Place, n
 }
 
 func (p *Policies) readConfigMap(value ConfigMapValue, names toolhive.ClaimNames, at toolhive.Place) {
-	p.Holder = toolhive.Ref{Kind: KindConfigMap, Name: p.ConfigMap.Name}
+	p.Holder = toolhive.Ref{Kind: toolhive.KindConfigMap, Name: p.ConfigMap.Name}
 	p.ListAt = at.Child("configMap")
 	p.EntitiesAt = p.ListAt
 	p.GroupTypeAt = p.ListAt

@@ -22,6 +22,7 @@ const (
 )
 
 var (
+	limitOfSize    = fmt.Sprintf("%d KiB", MaxBytes>>10)
 	limitOfDepth   = fmt.Sprintf("%d nested brackets", MaxDepth)
 	limitOfLiteral = fmt.Sprintf("%d KiB for a quoted string", MaxLiteralBytes>>10)
 )

@@ -104,11 +104,12 @@ type Dropped struct {
 
 // Parse reads a source as ToolHive would.
 func Parse(source Source) *Set {
+	key := digestOf("source", source.ClaimNames, source.Entities, source.Texts)
 	size := sizeOf(source)
 	if size > MaxBytes {
-		return parse(source)
+		return &Set{OverLimit: limitOfSize, digest: key}
 	}
-	return sets.get(digestOf("source", source.ClaimNames, source.Entities, source.Texts), size, func() *Set { return parse(source) })
+	return sets.get(key, size, func() *Set { return parse(source) })
 }
 
 func sizeOf(source Source) int {
@@ -148,7 +149,7 @@ func parse(source Source) *Set {
 // scanAll splits each policy string into statements, unless the source is over a limit.
 func (s *Set) scanAll() (statements [][]statementText, overLimit string) {
 	if sizeOf(s.Source) > MaxBytes {
-		return nil, fmt.Sprintf("%d KiB", MaxBytes>>10)
+		return nil, limitOfSize
 	}
 	count := 0
 	for _, policy := range s.Texts {
@@ -253,3 +254,6 @@ func IsStatement(policy string) bool {
 
 // Quote returns a string as Cedar writes it.
 func Quote(s string) string { return string(cedar.String(s).MarshalCedar()) }
+
+// SameText reports whether two sets were read from the very same text.
+func (s *Set) SameText(other *Set) bool { return s.digest == other.digest }

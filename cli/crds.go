@@ -72,7 +72,7 @@ func (c *crdValidator) check(ctx context.Context, v *view, found []policy.Findin
 	var refusals []policy.Finding
 	for _, d := range v.documents {
 		// A variant's view has the shared documents too, which another view has checked.
-		if _, checked := c.refusals[d]; checked || d.Standalone {
+		if _, checked := c.refusals[d]; checked || d.Standalone || d.Object.Manifest().Kind == toolhive.KindConfigMap {
 			continue
 		}
 		more, err := c.validate(ctx, d)

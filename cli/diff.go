@@ -33,6 +33,7 @@ Each change has a grade, and --fail-on picks the grades that exit with 1.`,
 	cmd.Flags().StringVar(&old.snapshot, "old-snapshot", "", "take the old side's tools from this `file`, even for backends that can be listed")
 	failOn := cmd.Flags().StringSlice("fail-on", []string{anyGrade}, "exit with 1 only on changes of these `grades`: "+strings.Join(failOnOptions(), ", "))
 	_ = cmd.RegisterFlagCompletionFunc("fail-on", cobra.FixedCompletions(failOnOptions(), cobra.ShellCompDirectiveNoFileComp))
+	in.addClaimsFlag(cmd)
 
 	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
 		failing, err := parseFailOn(*failOn)

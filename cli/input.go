@@ -24,6 +24,7 @@ type input struct {
 	backends, allowCIDRs, exclude            []string
 	timeout                                  time.Duration
 	toolhiveVersion                          release.Flag
+	caller                                   claimsFlag
 	loadRestrictor                           *choice
 	settings                                 policy.Settings
 	guardrails                               guardrail.Flag

@@ -25,7 +25,7 @@ type judgement struct {
 }
 
 func (s *session) engine(lister engine.Lister) *engine.Engine {
-	return &engine.Engine{Lister: lister, Settings: s.settings, Guardrails: s.guardrails.Guardrails, MaxAge: wholeRun, Offline: s.kube == nil}
+	return &engine.Engine{Lister: lister, ConfigMaps: s.configMaps(), Settings: s.settings, Guardrails: s.guardrails.Guardrails, MaxAge: wholeRun, Offline: s.kube == nil}
 }
 
 // judge lists the backends of all views at once, and judges what rests on them.

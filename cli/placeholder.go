@@ -56,6 +56,9 @@ func (j *judgement) causes(f *policy.Finding) []string {
 	if j.unfilled != nil && (slices.Contains(namingRules, f.Rule) || f.Rule == policy.AnnotationContradiction && j.config.Strategy != toolhive.Prefix) {
 		return j.unfilled
 	}
+	if causes := j.placeholdersInAccess(f); causes != nil {
+		return causes
+	}
 	d := j.view.documents[f.Place.Object]
 	if d == nil || !d.HasPlaceholders() {
 		return nil

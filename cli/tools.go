@@ -24,6 +24,7 @@ func toolsCommand(in *input) *cobra.Command {
 	all := cmd.Flags().Bool("all", false, "add the hidden, shadowed and dropped tools, each with its reason")
 	only := cmd.Flags().String("server", "", "show only the vMCP of this `name`")
 	toolName := cmd.Flags().String("tool", "", "show only the tool of this `name`, with its description and schemas")
+	in.addClaimsFlag(cmd)
 
 	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
 		return in.run(paths, func(s *session) error {
@@ -67,6 +68,7 @@ func (s *session) tools(ctx context.Context, views []*view, notes []string, with
 			continue
 		}
 		served := report.NewServed(s.server(&j), j.Surface, j.Starts, withAbsent)
+		served.Authorize(j.Policies, s.caller.claims, withAbsent)
 		served.VariantKey = j.view.variant.Key
 		served.Doubts = j.doubts()
 		tools.Servers = append(tools.Servers, served)

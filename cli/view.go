@@ -147,7 +147,7 @@ func (v *view) with(variant *manifest.Variant) *view {
 func (v *view) usersOf(documents []*manifest.Document) map[string]bool {
 	names := map[string]bool{}
 	for _, d := range documents {
-		users := v.Users(toolhive.RefTo(d.Object))
+		users := slices.Concat(v.Users(toolhive.RefTo(d.Object)), v.usersOfConfigMap(toolhive.RefTo(d.Object)))
 		if v.stored != nil {
 			users = slices.Concat(users, v.stored.Users(toolhive.RefTo(d.Object)))
 		}
@@ -170,9 +170,9 @@ func (v *view) servers() []*resolve.Config {
 	return configs
 }
 
-// sharedSettings returns the definitions and tool configs to judge even if no vMCP uses them.
+// sharedSettings returns the definitions, tool configs and policies to judge even if no vMCP uses them.
 func (v *view) sharedSettings() []toolhive.Object {
-	objects := slices.Concat(v.All(toolhive.KindDefinition), v.All(toolhive.KindToolConfig))
+	objects := slices.Concat(v.All(toolhive.KindDefinition), v.All(toolhive.KindToolConfig), v.All(toolhive.KindAuthzConfig))
 	return slices.DeleteFunc(objects, func(obj toolhive.Object) bool { return v.only != nil && v.documents[toolhive.RefTo(obj)] == nil })
 }
 

@@ -15,8 +15,7 @@ import (
 
 const (
 	// configMapAge is how long a value that was read answers for its ConfigMap.
-	configMapAge     = time.Second
-	configMapTimeout = time.Second
+	configMapAge = time.Second
 	// The cache holds no more values than this, and none that is larger.
 	maxCachedValues     = 64
 	maxCachedValueBytes = 128 << 10
@@ -25,9 +24,10 @@ const (
 // ConfigMaps reads the keys that hold policies, one ConfigMap at a time. It never
 // lists or watches. It is safe for concurrent use.
 type ConfigMaps struct {
-	reader *Reader
-	recent *lru.Cache[string, configMapValue]
-	reads  singleflight.Group
+	reader  *Reader
+	timeout time.Duration
+	recent  *lru.Cache[string, configMapValue]
+	reads   singleflight.Group
 }
 
 type configMapValue struct {
@@ -36,10 +36,10 @@ type configMapValue struct {
 	asked time.Time
 }
 
-// NewConfigMaps makes no request.
-func NewConfigMaps(reader *Reader) *ConfigMaps {
+// NewConfigMaps makes no request. It gives up on each read after timeout.
+func NewConfigMaps(reader *Reader, timeout time.Duration) *ConfigMaps {
 	recent, _ := lru.New[string, configMapValue](maxCachedValues) // It fails only for a size that is not positive.
-	return &ConfigMaps{reader: reader, recent: recent}
+	return &ConfigMaps{reader: reader, timeout: timeout, recent: recent}
 }
 
 // ConfigMapValue implements engine.ConfigMapReader. It remembers no failure, since
@@ -73,7 +73,7 @@ func (c *ConfigMaps) ConfigMapValue(ctx context.Context, namespace string, ref t
 
 // read uses the budget of rereads, since any tenant can cause it. Like the operator, it ignores binaryData.
 func (c *ConfigMaps) read(ctx context.Context, namespace string, ref toolhive.KeyRef) (configMapValue, error) {
-	ctx, cancel := context.WithTimeout(ctx, configMapTimeout)
+	ctx, cancel := context.WithTimeout(ctx, c.timeout)
 	defer cancel()
 	value := configMapValue{asked: time.Now()}
 	config, err := c.reader.rereading.core.ConfigMaps(namespace).Get(ctx, ref.Name, metav1.GetOptions{})

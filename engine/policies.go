@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"errors"
+	"fmt"
 	"reflect"
 	"slices"
 	"time"
@@ -10,9 +11,11 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"vmcp-guard.dev/vmcp-guard/authz"
+	"vmcp-guard.dev/vmcp-guard/internal/text"
 	"vmcp-guard.dev/vmcp-guard/surface"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
 	"vmcp-guard.dev/vmcp-guard/toolhive/resolve"
+	"vmcp-guard.dev/vmcp-guard/toolhive/store"
 )
 
 // A ConfigMapReader reads the ConfigMaps that hold policies.
@@ -40,7 +43,11 @@ func (e *Engine) policies(ctx context.Context, configs []*resolve.Config, since 
 	reads.SetLimit(concurrentConfigMapReads)
 	for _, config := range configs {
 		ref := authz.ConfigMapOf(config.VMCP)
-		if ref == nil || e.ConfigMaps == nil {
+		if ref == nil {
+			continue
+		}
+		valueOf[config] = valueInFiles(config.Namespace, *ref)
+		if valueOf[config] != nil || e.ConfigMaps == nil {
 			continue
 		}
 		key := configMapKey{config.Namespace.Name, *ref}
@@ -67,6 +74,19 @@ func (e *Engine) policies(ctx context.Context, configs []*resolve.Config, since 
 		}
 	}
 	return policies
+}
+
+// valueInFiles returns nil unless files have put the ConfigMap into the namespace.
+func valueInFiles(ns *store.Namespace, ref toolhive.KeyRef) *authz.ConfigMapValue {
+	config, ok := ns.Get(toolhive.Ref{Kind: toolhive.KindConfigMap, Name: ref.Name}).(*toolhive.ConfigMap)
+	if !ok {
+		return nil
+	}
+	value, hasKey := config.Data[ref.Key]
+	if !hasKey {
+		return &authz.ConfigMapValue{Err: fmt.Errorf("has no key %s", text.Quote(ref.Key))}
+	}
+	return &authz.ConfigMapValue{Text: value}
 }
 
 // beforeRenames returns a vMCP as it was before a change that may take a tool out from

@@ -3,6 +3,7 @@ package engine
 import (
 	"slices"
 
+	"vmcp-guard.dev/vmcp-guard/authz"
 	"vmcp-guard.dev/vmcp-guard/catalog"
 	"vmcp-guard.dev/vmcp-guard/policy"
 	"vmcp-guard.dev/vmcp-guard/served"
@@ -27,7 +28,11 @@ func (r *Report) Prediction() *Prediction {
 	if running == nil || !r.Starts || r.ListFails() || slices.Contains(r.RulesOff, policy.ServedMismatch) || slices.ContainsFunc(r.Backends, uncertain) {
 		return nil
 	}
-	return &Prediction{VMCP: running, tools: r.Listed()}
+	tools, err := authz.AnonymousList(r.Surface, r.Policies)
+	if err != nil {
+		return nil
+	}
+	return &Prediction{VMCP: running, tools: tools}
 }
 
 // Mismatches compares the prediction with what the vMCP has listed.

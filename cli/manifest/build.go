@@ -92,7 +92,7 @@ func (r *reader) build(b *build, from origin) error {
 
 func (b *build) addResource(u *unit, built *resource.Resource) error {
 	gvk := built.GetGvk()
-	if !mayBeOfUse(gvk.Group, gvk.Kind) {
+	if !mayBeOfUse(gvk.Group, gvk.Kind) && (gvk.Kind != "ConfigMap" || !holdsPolicies(built.GetDataMap())) {
 		return nil
 	}
 	// Without an origin, the object's findings are placed in the kustomization.

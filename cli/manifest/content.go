@@ -27,9 +27,11 @@ const (
 	hasStandalone
 	// hasCiphertext is set if even the kind of what it holds is encrypted.
 	hasCiphertext
+	// hasPolicies stands for ConfigMaps with Cedar policies.
+	hasPolicies
 
 	// wanted is what makes a kustomization worth building.
-	wanted = hasObjects | hasPins | deploysWanted
+	wanted = hasObjects | hasPins | hasPolicies | deploysWanted
 	// inherited is what a directory holds if any of its entries does.
 	inherited = wanted | hasDeployers
 )
@@ -51,6 +53,9 @@ func contentOf(text []byte) content {
 	}
 	if containsAny(text, "\nkind: ConfigMap", "\nkind: Secret", " kind: ConfigMap,") || bytes.HasPrefix(text, []byte("kind: ConfigMap")) {
 		c |= hasVariables
+	}
+	if containsAny(text, "ConfigMap") && mentionsPolicies(text) {
+		c |= hasPolicies
 	}
 	if containsAny(text, "backends") && containsAny(text, standaloneSettings...) {
 		c |= hasStandalone

@@ -45,7 +45,11 @@ func (r *reader) add(u *unit, d *Document, h head, how arrival) error {
 	apiVersion, kind := h.text("apiVersion"), toolhive.Kind(h.text("kind"))
 	group, version, _ := strings.Cut(apiVersion, "/")
 	_, known := toolhive.ResourceOf(toolhive.Group, kind)
+	d.Object = policyConfigMap(d, h)
 	switch {
+	case d.Object != nil:
+		r.place(u, d)
+		return nil
 	case kind == "CustomResourceDefinition":
 		if headOf(h["spec"]).text("group") == toolhive.Group {
 			r.CRDs = append(r.CRDs, d.json)
@@ -72,6 +76,12 @@ func (r *reader) add(u *unit, d *Document, h head, how arrival) error {
 	if err := d.decode(); err != nil {
 		return err
 	}
+	r.place(u, d)
+	return nil
+}
+
+// place gives a decoded document its namespace, and keeps it.
+func (r *reader) place(u *unit, d *Document) {
 	if d.Object.GetNamespace() == "" {
 		d.Object.SetNamespace(cmp.Or(u.namespace, r.Namespace))
 		d.assumedNamespace = u.namespace == ""
@@ -81,7 +91,6 @@ func (r *reader) add(u *unit, d *Document, h head, how arrival) error {
 	} else {
 		u.documents = append(u.documents, d)
 	}
-	return nil
 }
 
 // addOther takes what another program's object installs or deploys.

@@ -73,6 +73,9 @@ func (r *reader) loadKustomization(dir *node) {
 	if len(pinsOfKustomization(k)) > 0 {
 		dir.mark(hasPins)
 	}
+	if len(r.policyGenerators(dir, k.Kustomization)) > 0 {
+		dir.mark(hasPolicies)
+	}
 	if k.err != nil {
 		r.includeNeighbours(dir)
 	}

@@ -63,7 +63,7 @@ func (b *build) prune(dir *node, original *types.Kustomization) *types.Kustomiza
 
 // pruneSettings leaves out the generators and patches of objects that are left out.
 func (b *build) pruneSettings(dir *node, k *types.Kustomization) {
-	k.ConfigMapGenerator = nil
+	k.ConfigMapGenerator = b.policyGenerators(dir, k)
 	k.SecretGenerator = nil
 	isUnwanted := func(path, inline string) bool {
 		patch := []byte(inline)

@@ -155,9 +155,11 @@ func compareServers(old, now *Served) []Change {
 	assumed := now.Surface
 	if old.Outcome != Absent && now.Outcome != Absent {
 		found = served.CompareAuth(served.IncomingAuthOf(old.Surface.Config.VMCP), served.IncomingAuthOf(now.Surface.Config.VMCP))
+		found = append(found, served.ComparePolicies(old.access.policies, now.access.policies)...)
 		assumed = served.AssumeUnchanged(now.Surface, old.Surface)
 	}
-	before, after := old.callable(old.Surface), now.callable(assumed)
+	refusedBefore, refusedAfter := refusalsOnBothSides(old, now, assumed)
+	before, after := withoutRefused(old.callable(old.Surface), refusedBefore), withoutRefused(now.callable(assumed), refusedAfter)
 	found = append(found, served.Compare(before, after)...)
 	found = append(found, unknownTools(before, after, now.Surface)...)
 	slices.SortStableFunc(found, func(a, b served.Change) int { return cmp.Compare(a.Name(), b.Name()) })
@@ -167,7 +169,7 @@ func compareServers(old, now *Served) []Change {
 	for i, c := range found {
 		changes[i] = describeChange(c)
 		if c.Type == served.Lost {
-			changes[i].Reason = reasons[identityOf(c.Before)]
+			changes[i].Reason = cmp.Or(refusedAfter[c.Before.Name], reasons[identityOf(c.Before)])
 		}
 	}
 	return changes

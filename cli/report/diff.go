@@ -43,6 +43,9 @@ func (d *Diff) summary() string {
 	if n := count[served.Authentication]; n > 0 {
 		summary += "; " + text.Count(n, "change") + " to authentication"
 	}
+	if n := count[served.Policy]; n > 0 {
+		summary += "; " + text.Count(n, "change") + " to policies"
+	}
 	if count[Unknown] > 0 {
 		summary += "; " + text.Count(count[Unknown], "tool") + " no longer known"
 	}
@@ -85,6 +88,8 @@ func (c *Change) line() (colour, string) {
 		return yellow, fmt.Sprintf("! %s: %s, %s %s -> %s%s", name, spaced(c.Type), c.Hint, was, now, c.overrideMark())
 	case served.Authentication:
 		return yellow, fmt.Sprintf("! incomingAuth: %s, %s", spaced(c.Grade), c.Detail)
+	case served.Policy:
+		return yellow, fmt.Sprintf("! policies: %s, %s", spaced(c.Grade), c.Detail)
 	default:
 		return yellow, fmt.Sprintf("! %s: %s, %s%s", name, spaced(c.Grade), c.Detail, c.overrideMark())
 	}

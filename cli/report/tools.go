@@ -45,6 +45,8 @@ type Served struct {
 	BehindOptimizer []Tool `json:"behindOptimizer,omitempty"`
 	// Absent are those that clients do not get.
 	Absent []Tool `json:"absent,omitempty"`
+	// Authorization is set if the vMCP has Cedar policies.
+	Authorization Authorization `json:"authorization,omitzero"`
 	// Doubts are sentences about what could make the list wrong, beyond its backends' evidence.
 	Doubts []string `json:"doubts,omitempty"`
 	// VariantKey pairs it with itself in another checkout.
@@ -53,6 +55,8 @@ type Served struct {
 	Counts Counts `json:"counts"`
 	// Surface is what all of the above was taken from.
 	Surface *surface.Surface `json:"-"`
+
+	access access
 }
 
 // Counts are numbers of tools. A hint that nobody set counts as MCP's default.
@@ -134,7 +138,7 @@ func (t *Tools) Text(p *Page) {
 	p.Notes(t.Notes)
 }
 
-func (s *Served) caveats() []string { return slices.Concat(s.evidence(), s.Doubts) }
+func (s *Served) caveats() []string { return slices.Concat(s.accessNotes(), s.evidence(), s.Doubts) }
 
 func (p *Page) table(title string, tools []Tool) {
 	p.line(bold, "%s", title)

@@ -100,7 +100,7 @@ func run(ctx context.Context, o *options) error {
 	defer catalogs.Close()
 
 	admission := engine.Engine{
-		Lister: catalogs, ConfigMaps: cluster.NewConfigMaps(reader), Reread: watcher.Reread,
+		Lister: catalogs, ConfigMaps: cluster.NewConfigMaps(reader, o.deadline/2), Reread: watcher.Reread,
 		Settings: o.settings, Guardrails: o.guardrails.Guardrails, MaxAge: o.maxAge, Observe: metrics.Evidence,
 	}
 	auditing := admission
