@@ -88,7 +88,7 @@ func Rules() []Rule { return slices.Clone(rules) }
 var rules = []Rule{
 	{
 		ID: InvalidConfig, Default: Deny, needs: ownText, check: invalidConfig,
-		Summary:    "The vMCP would not start, or a template can never parse.",
+		Summary:    "The operator would not deploy the vMCP, its pod would not start, or a template can never parse.",
 		Supersedes: []ID{StepUnresolved},
 		also:       []check{{ownText, invalidPolicies}},
 	},
@@ -183,11 +183,11 @@ var rules = []Rule{
 	},
 	{
 		ID: WorkloadUnknown, Default: Warn, needs: wholeVMCP, check: workloadUnknown,
-		Summary: "A setting names no member of the group.",
+		Summary: "A setting names no backend of the vMCP.",
 	},
 	{
 		ID: WorkloadCollision, Default: Warn, needs: wholeVMCP, check: workloadCollision,
-		Summary:    "Two workloads share a name.",
+		Summary:    "Two backends share a name, or a backend and the vMCP do.",
 		Supersedes: []ID{ToolCollision},
 	},
 	{
@@ -222,7 +222,7 @@ var rules = []Rule{
 	},
 	{
 		ID: ClientLimit, Default: Warn, needs: wholeVMCP, check: clientLimit,
-		Summary: "Common clients or model APIs would refuse the served list.",
+		Summary: "Common clients or model APIs would refuse the tool list.",
 	},
 	{
 		ID: ToolName, Default: Warn, needs: wholeVMCP, check: toolName,
