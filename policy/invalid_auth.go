@@ -76,13 +76,6 @@ func (c serverCheck) checkAuthzConfig(config *toolhive.MCPAuthzConfig) {
 	if config.Spec.Type != toolhive.CedarV1 {
 		problem := fmt.Sprintf("%s has type %s, and a vMCP can use only %s.", ref, text.Quote(config.Spec.Type), toolhive.CedarV1)
 		c.failByDefect(release.SomeTypesAreUnsupported, notDeployed.at(c.Config.In(authzConfigRefPath), problem, "Refer to one of that type."), ref)
-		return
-	}
-	switch options, bad := config.Spec.Cedar(); {
-	case bad != nil:
-		c.failWith(config, notDeployed, authzConfigRefPath, fmt.Sprintf("%s of %s %s.", bad.Path, ref, bad.Problem), "Correct it.")
-	case len(options.Policies) == 0:
-		c.failWith(config, notDeployed, authzConfigRefPath, ref.String()+" has no policies.", "List them directly under its spec.config.policies.")
 	}
 }
 

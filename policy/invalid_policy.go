@@ -19,10 +19,6 @@ func invalidPolicies(facts *Facts) []Finding {
 	}
 	var r report
 	for _, fault := range policies.Faults {
-		ofWholeConfig := fault.Part == authz.EmptyList || fault.Part == authz.WrongType
-		if ofWholeConfig && facts.Config.AuthzConfig != nil {
-			continue // checkAuthzConfig reports it.
-		}
 		f := describeFault(facts, fault)
 		f.Key = key("policies", policies.Holder.String(), f.Key)
 		f.Fatal = true
@@ -58,7 +54,7 @@ func describeFault(facts *Facts, fault authz.Fault) Finding {
 	case authz.EmptyList:
 		f.Key = "empty"
 		f.Message = inConfigMap + "there is no policy, and ToolHive runs no vMCP with an empty list of them."
-		f.Remedy = "Write at least one under policies."
+		f.Remedy = "List at least one directly under policies."
 	case authz.Entities:
 		f.Place = policies.EntitiesAt
 		f.Key = "entities"

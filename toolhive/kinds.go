@@ -88,9 +88,9 @@ func (k Kind) Optional() bool {
 }
 
 // ShapesTools reports whether this kind's own fields configure what a vMCP
-// serves. Only these kinds are ever denied.
+// serves, or to whom. Only these kinds are ever denied.
 func (k Kind) ShapesTools() bool {
-	return k == KindVMCP || k == KindDefinition || k == KindToolConfig
+	return k == KindVMCP || k == KindDefinition || k == KindToolConfig || k == KindAuthzConfig
 }
 
 // A Ref names an object within its namespace. No reference leaves its namespace.

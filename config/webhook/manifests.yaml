@@ -440,7 +440,7 @@ webhooks:
         apiVersions: [v1beta1, v1alpha1]
         scope: Namespaced
         operations: [CREATE, UPDATE]
-        resources: [virtualmcpservers, virtualmcpcompositetooldefinitions, mcptoolconfigs]
+        resources: [virtualmcpservers, virtualmcpcompositetooldefinitions, mcptoolconfigs, mcpauthzconfigs]
     matchConditions:
       - name: spec-changed-or-visibility-newly-pruned
         expression: |-
@@ -461,7 +461,7 @@ webhooks:
             (has(oldObject.metadata.deletionTimestamp) &&
               [object.metadata.?finalizers.orValue([])].all(left,
                 oldObject.metadata.?finalizers.orValue([]).exists(finalizer, !(finalizer in left)) &&
-                (left.size() == 0 || object.kind != 'MCPToolConfig'))) ||
+                (left.size() == 0 || !(object.kind in ['MCPToolConfig', 'MCPAuthzConfig'])))) ||
             (object.kind == 'MCPToolConfig' &&
               [[object.?spec.orValue({}), oldObject.?spec.orValue({})]].all(specs, [0, 1].all(i,
                 [specs[i]].all(one, [specs[1 - i]].all(other,
@@ -489,7 +489,7 @@ webhooks:
         apiVersions: [v1beta1, v1alpha1]
         scope: Namespaced
         operations: [UPDATE]
-        resources: [virtualmcpservers, virtualmcpcompositetooldefinitions, mcptoolconfigs]
+        resources: [virtualmcpservers, virtualmcpcompositetooldefinitions, mcptoolconfigs, mcpauthzconfigs]
     matchConditions:
       - name: round-trip
         expression: |-
@@ -497,7 +497,7 @@ webhooks:
             (has(oldObject.metadata.deletionTimestamp) &&
               [object.metadata.?finalizers.orValue([])].all(left,
                 oldObject.metadata.?finalizers.orValue([]).exists(finalizer, !(finalizer in left)) &&
-                (left.size() == 0 || object.kind != 'MCPToolConfig'))) ||
+                (left.size() == 0 || !(object.kind in ['MCPToolConfig', 'MCPAuthzConfig'])))) ||
             (object.kind == 'MCPToolConfig' &&
               [[object.?spec.orValue({}), oldObject.?spec.orValue({})]].all(specs, [0, 1].all(i,
                 [specs[i]].all(one, [specs[1 - i]].all(other,
@@ -525,7 +525,7 @@ webhooks:
         apiVersions: [v1beta1, v1alpha1]
         scope: Namespaced
         operations: [UPDATE]
-        resources: [virtualmcpservers, virtualmcpcompositetooldefinitions, mcptoolconfigs]
+        resources: [virtualmcpservers, virtualmcpcompositetooldefinitions, mcptoolconfigs, mcpauthzconfigs]
     matchConditions:
       - name: spec-unchanged
         expression: |-
@@ -572,7 +572,7 @@ webhooks:
         apiVersions: [v1beta1, v1alpha1]
         scope: Namespaced
         operations: [DELETE]
-        resources: [mcpgroups, virtualmcpservers, virtualmcpcompositetooldefinitions, mcptoolconfigs]
+        resources: [mcpgroups, virtualmcpservers, virtualmcpcompositetooldefinitions, mcptoolconfigs, mcpauthzconfigs]
     matchConditions:
       - name: spec-or-declared-tools-changed
         expression: |-

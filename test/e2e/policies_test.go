@@ -62,3 +62,19 @@ func TestAuditFollowsPoliciesAndTheToolsThatTheyName(t *testing.T) {
 	files.SetTools(readTool, mcpserver.Tool("store", mcpserver.NoHints))
 	s.waitVerified(gateway, metav1.ConditionTrue, "policy-unmatched")
 }
+
+func TestAnMCPAuthzConfigIsJudgedThroughItsServers(t *testing.T) {
+	s := auditedSpace(t)
+	s.auditedBackend()
+	s.guard("--audit-interval=1h")
+	shared := func(tool string) manifest {
+		return object("MCPAuthzConfig", "shared", "{type: cedarv1, config: "+forbidding(tool)+"}")
+	}
+	gateway := authorizedBy("authzConfigRef: {name: shared}", allowAll)
+	s.given(shared("files_write"), gateway)
+	s.waitVerified(gateway, metav1.ConditionTrue)
+
+	s.try(shared("write"), denied("restriction-ignored").saying(`"files_write"`))
+	s.apply(shared("write"), warned("restriction-ignored").saying("Flux and Helm"), "--field-manager=helm")
+	s.waitVerified(gateway, metav1.ConditionFalse, "restriction-ignored")
+}

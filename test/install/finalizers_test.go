@@ -25,6 +25,7 @@ func finalizerCases() []finalizerCase {
 		toolConfig = "MCPToolConfig"
 		definition = "VirtualMCPCompositeToolDefinition"
 		server     = "VirtualMCPServer"
+		policies   = "MCPAuthzConfig"
 
 		none = "[]"
 		one  = "[example.com/a]"
@@ -32,6 +33,9 @@ func finalizerCases() []finalizerCase {
 
 		empties   = `{toolsFilter: [], toolsOverride: {a: {name: "", description: d}, b: {name: c, description: "", annotations: {}}}}`
 		noEmpties = `{toolsOverride: {a: {description: d}, b: {name: c, annotations: {}}}}`
+
+		permits = `{type: cedarv1, config: {policies: ["permit(principal, action, resource);"]}}`
+		forbids = `{type: cedarv1, config: {policies: ["forbid(principal, action, resource);"]}}`
 
 		steps        = `{name: a, description: d, timeout: 90s, steps: [{id: a, tool: a, dependsOn: []}]}`
 		stepsFromGo  = `{name: a, description: d, timeout: 1m30s, steps: [{id: a, tool: a}]}`
@@ -58,7 +62,10 @@ func finalizerCases() []finalizerCase {
 		{"remove the last from a definition", definition, true, one, none, steps, stepsFromGo, failedOpen},
 		{"remove one of two from a definition", definition, true, two, one, steps, stepsFromGo, failedOpen},
 		{"remove one of two from a vMCP", server, true, two, one, serves, servesFromGo, failedOpen},
+		{"remove the last from policies, and edit them", policies, true, one, none, permits, forbids, failedOpen},
 
+		{"remove one of two, and edit policies", policies, true, two, one, permits, forbids, blocked},
+		{"edit policies", policies, false, one, one, permits, forbids, blocked},
 		{"edit a filter while deleting", toolConfig, true, one, one, "{toolsFilter: [a]}", "{toolsFilter: [b]}", blocked},
 		{"remove one of two, and empty a filter", toolConfig, true, two, one, "{toolsFilter: [a]}", "{toolsFilter: []}", blocked},
 		{"remove one of two, and drop an override", toolConfig, true, two, one, noEmpties, "{toolsOverride: {}}", blocked},
@@ -88,7 +95,7 @@ func storeFinalized(t *testing.T, r *release) {
 		manifests.WriteString(c.manifest(i, c.finalizers, c.spec))
 	}
 	expect.NoError(t, r.Kubectl(t.Context(), manifests.String(), "create", "-f", "-").Err)
-	r.kubectl("delete", "mcptoolconfigs,virtualmcpservers,virtualmcpcompositetooldefinitions", "--selector=deleting=true", "--wait=false")
+	r.kubectl("delete", "mcptoolconfigs,mcpauthzconfigs,virtualmcpservers,virtualmcpcompositetooldefinitions", "--selector=deleting=true", "--wait=false")
 }
 
 // testFinalizersWhileDown replaces each object whole, as a controller's Update does.

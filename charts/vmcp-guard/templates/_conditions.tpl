@@ -71,15 +71,16 @@ within CEL's cost limit.
 {{/*
 True if the request removes a finalizer from an object that is being deleted.
 The API server stores nothing of a request that removes the last finalizer.
-While others remain, a tool config must pass the exact comparison above. CEL
-cannot make one for vMCPs and definitions, whose specs are deep and whose
+While others remain, a tool config must pass the exact comparison above, and
+an MCPAuthzConfig must keep its spec, which Go clients do not alter. CEL
+cannot make such a comparison for vMCPs and definitions, whose specs are deep and whose
 durations Go clients spell anew.
 */}}
 {{- define "vmcp-guard.cel.finalizerRemoved" -}}
 (has(oldObject.metadata.deletionTimestamp) &&
   [object.metadata.?finalizers.orValue([])].all(left,
     oldObject.metadata.?finalizers.orValue([]).exists(finalizer, !(finalizer in left)) &&
-    (left.size() == 0 || object.kind != 'MCPToolConfig')))
+    (left.size() == 0 || !(object.kind in ['MCPToolConfig', 'MCPAuthzConfig']))))
 {{- end }}
 
 {{/*

@@ -34,7 +34,7 @@ scope: Namespaced
 {{- end }}
 
 {{- define "vmcp-guard.deniableResources" -}}
-[virtualmcpservers, virtualmcpcompositetooldefinitions, mcptoolconfigs]
+[virtualmcpservers, virtualmcpcompositetooldefinitions, mcptoolconfigs, mcpauthzconfigs]
 {{- end }}
 
 {{- define "vmcp-guard.changes" -}}
@@ -123,7 +123,7 @@ webhooks:
         resources: [mcpservers, mcpremoteproxies, mcpserverentries]
       - {{ include "vmcp-guard.toolhiveRule" . | indent 8 | trim }}
         operations: [DELETE]
-        resources: [mcpgroups, virtualmcpservers, virtualmcpcompositetooldefinitions, mcptoolconfigs]
+        resources: [mcpgroups, virtualmcpservers, virtualmcpcompositetooldefinitions, mcptoolconfigs, mcpauthzconfigs]
     matchConditions:
       - name: spec-or-declared-tools-changed
         expression: |-
