@@ -155,6 +155,10 @@ func (s *session) check(ctx context.Context, paths []string) (*checkResult, erro
 	if err != nil {
 		return nil, err
 	}
+	refusals, err := validator.validateAll(ctx, views)
+	if err != nil {
+		return nil, err
+	}
 	result := &checkResult{judgements: s.judge(ctx, views), notes: notes}
 	if len(paths) == 0 {
 		s.compareWithRunning(ctx, result.judgements)
@@ -170,13 +174,9 @@ func (s *session) check(ctx context.Context, paths []string) (*checkResult, erro
 		inNamespace[j.view.Name] = append(inNamespace[j.view.Name], findings...)
 	}
 	for _, v := range views {
-		refusals, err := validator.check(ctx, v, inNamespace[v.Name])
-		if err != nil {
-			return nil, err
-		}
 		// No waiver can sway the API server, so these are weighed without any.
-		refusals = policy.Weigh(refusals, policy.Context{}, &s.settings)
-		for _, f := range policy.Merge(slices.Concat(found[v], refusals, s.exposures(ctx, v))) {
+		refused := policy.Weigh(notYetDenied(refusals[v], inNamespace[v.Name]), policy.Context{}, &s.settings)
+		for _, f := range policy.Merge(slices.Concat(found[v], refused, s.exposures(ctx, v))) {
 			placed := finding{Finding: f, view: v}
 			if d := placed.document(); d != nil {
 				placed.position = d.Locate(f.Place.Path)

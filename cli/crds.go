@@ -38,12 +38,11 @@ type crdValidator struct {
 	kube *kube
 	// definitions has nil for a kind whose CRD is not to be had.
 	definitions map[toolhive.Kind]*crdcheck.Definition
-	refusals    map[*manifest.Document][]policy.Finding
 }
 
 // newCRDValidator takes a kind's CRD from --crds, or else from the files, or else from the cluster.
 func (s *session) newCRDValidator() (*crdValidator, error) {
-	c := &crdValidator{kube: s.kube, definitions: map[toolhive.Kind]*crdcheck.Definition{}, refusals: map[*manifest.Document][]policy.Finding{}}
+	c := &crdValidator{kube: s.kube, definitions: map[toolhive.Kind]*crdcheck.Definition{}}
 	for _, data := range slices.Concat(s.fileCRDs, s.namedCRDs) {
 		definition, err := crdcheck.Parse(data)
 		if err != nil {
@@ -64,27 +63,35 @@ func (c *crdValidator) definitionOf(ctx context.Context, kind toolhive.Kind) *cr
 	return c.definitions[kind]
 }
 
-// check returns the refusals in a view's files, apart from those that a rule has denied in its own words.
-func (c *crdValidator) check(ctx context.Context, v *view, found []policy.Finding) ([]policy.Finding, error) {
-	if len(c.definitions) == 0 && c.kube == nil {
-		return nil, nil
-	}
-	var refusals []policy.Finding
-	for _, d := range v.documents {
-		// A variant's view has the shared documents too, which another view has checked.
-		if _, checked := c.refusals[d]; checked || d.Standalone || d.Object.Manifest().Kind == toolhive.KindConfigMap {
-			continue
+// validateAll validates each document once, and returns the refusals by the first view that has it.
+// An object that its own CRD accepts is spared our model of the CRD, which may be older.
+func (c *crdValidator) validateAll(ctx context.Context, views []*view) (map[*view][]policy.Finding, error) {
+	refusals := map[*view][]policy.Finding{}
+	seen := map[*manifest.Document]bool{}
+	for _, v := range views {
+		for ref, d := range v.documents {
+			if d.Standalone || ref.Kind == toolhive.KindConfigMap || c.definitionOf(ctx, ref.Kind) == nil || seen[d] {
+				continue
+			}
+			seen[d] = true
+			found, err := c.validate(ctx, d)
+			if err != nil {
+				return nil, err
+			}
+			d.Object.Manifest().Unvalidated = len(found) > 0
+			refusals[v] = append(refusals[v], found...)
 		}
-		more, err := c.validate(ctx, d)
-		if err != nil {
-			return nil, err
-		}
-		c.refusals[d] = more
-		refusals = append(refusals, more...)
 	}
+	return refusals, nil
+}
+
+// notYetDenied returns the refusals that no rule has denied in its own words.
+func notYetDenied(refusals, found []policy.Finding) []policy.Finding {
 	return slices.DeleteFunc(refusals, func(refusal policy.Finding) bool {
-		return slices.ContainsFunc(found, func(f policy.Finding) bool { return f.Rule == policy.InvalidConfig && overlap(f.Place, refusal.Place) })
-	}), nil
+		return slices.ContainsFunc(found, func(f policy.Finding) bool {
+			return f.Rule == policy.InvalidConfig && f.Level == policy.Deny && overlap(f.Place, refusal.Place)
+		})
+	})
 }
 
 // overlap reports whether two places are the same, or one is a key of the other.
@@ -97,12 +104,8 @@ func overlap(a, b toolhive.Place) bool {
 
 func (c *crdValidator) validate(ctx context.Context, d *manifest.Document) ([]policy.Finding, error) {
 	ref := toolhive.RefTo(d.Object)
-	definition := c.definitionOf(ctx, ref.Kind)
-	if definition == nil {
-		return nil, nil
-	}
 	_, version, _ := strings.Cut(d.Object.Manifest().APIVersion, "/")
-	refusals, err := definition.Validate(ctx, version, d.JSON())
+	refusals, err := c.definitions[ref.Kind].Validate(ctx, version, d.JSON())
 	var findings []policy.Finding
 	for _, refusal := range refusals {
 		path := parseFieldPath(refusal.Field)

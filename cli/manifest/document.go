@@ -135,6 +135,7 @@ func (d *Document) decode() error {
 	if server, ok := obj.(*toolhive.VirtualMCPServer); ok {
 		server.Standalone = d.Standalone
 	}
+	obj.Manifest().Unvalidated = true
 	d.Object = obj
 	d.hasPlaceholders = Placeholders(string(d.json)) != nil
 	return nil
