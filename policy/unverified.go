@@ -47,8 +47,15 @@ func unverified(facts *Facts) []Finding {
 	}
 	reportEmbeddingServer(facts, &r)
 	reportLargePodTemplate(facts, &r)
-	onBackend, onGroup := reportAwaitedWorkloads(facts, &r)
-	reportEmptyGroup(facts, &r, onGroup)
+	strays := facts.strayWorkloads()
+	onBackend, onStray, onGroup := reportAwaitedWorkloads(facts, &r, strays)
+	for _, w := range strays {
+		reportStray(facts, &r, w, onStray[w.GetName()])
+	}
+	// If a name is mistyped, that is why the group is empty.
+	if len(strays) == 0 && !facts.groupIsMistyped(&r) {
+		reportEmptyGroup(facts, &r, onGroup)
+	}
 	for _, b := range facts.Backends {
 		reportUncheckedTools(facts, &r, b, onBackend[b])
 	}
@@ -58,7 +65,7 @@ func unverified(facts *Facts) []Finding {
 func reportMissingObjects(facts *Facts, r *report) {
 	for _, missing := range facts.Config.Missing {
 		f := Finding{
-			Place: missing.Place, Key: missing.Ref.String(), Remedy: "Create it, or correct the name.",
+			Place: missing.Place, Key: missing.Ref.String(), Remedy: facts.similarObject(r, missing.Ref).or("Create it, or correct the name."),
 			Message: fmt.Sprintf("%s does not exist, so nothing that rests on it is checked. The operator deploys nothing for %s until it does.", missing.Ref, missing.Place.Object),
 		}
 		if facts.Config.Namespace.Forbidden(missing.Ref.Kind) {
@@ -130,9 +137,12 @@ func reportLongTemplates(facts *Facts, r *report) {
 }
 
 // reportAwaitedWorkloads reports the steps that wait for a workload to join the
-// group. It returns the steps that wait on a backend, or on an empty group.
-func reportAwaitedWorkloads(facts *Facts, r *report) (onBackend map[*surface.Backend]waitingSteps, onGroup waitingSteps) {
+// group. It returns the steps that wait on a backend, on a stray workload, or on an empty group.
+func reportAwaitedWorkloads(facts *Facts, r *report, strays []toolhive.Workload) (
+	onBackend map[*surface.Backend]waitingSteps, onStray map[string]waitingSteps, onGroup waitingSteps,
+) {
 	onBackend = map[*surface.Backend]waitingSteps{}
+	onStray = map[string]waitingSteps{}
 	for _, composite := range facts.Composites {
 		for i := range composite.Calls {
 			call := &composite.Calls[i]
@@ -146,6 +156,10 @@ func reportAwaitedWorkloads(facts *Facts, r *report) (onBackend map[*surface.Bac
 				onBackend[awaited.backend] = steps
 			case awaited.emptyGroup:
 				onGroup.add(composite, call)
+			case hasWorkload(strays, awaited.workload):
+				steps := onStray[awaited.workload]
+				steps.add(composite, call)
+				onStray[awaited.workload] = steps
 			case awaited.workload != "":
 				r.add(Finding{
 					Place: call.Place.Child("tool"), Key: unresolvedKey(composite, call), Masks: true,
@@ -156,7 +170,7 @@ func reportAwaitedWorkloads(facts *Facts, r *report) (onBackend map[*surface.Bac
 			}
 		}
 	}
-	return onBackend, onGroup
+	return onBackend, onStray, onGroup
 }
 
 // reportUncheckedTools reports what is not known of one backend's tools.

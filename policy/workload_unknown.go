@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync"
 
 	"vmcp-guard.dev/vmcp-guard/internal/text"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
@@ -21,6 +22,7 @@ func workloadUnknown(facts *Facts) []Finding {
 	for i, b := range facts.Backends {
 		backends[i] = b.Name
 	}
+	strays := sync.OnceValue(facts.strayWorkloads)
 	// Fix makes the fixes that put a backend's name in the place of the unknown one.
 	expect := func(workload string, place toolhive.Place, effect string, fix func(suggestion) []Fix) {
 		if workload == "" || !facts.absent(workload) || r.full() {
@@ -28,10 +30,15 @@ func workloadUnknown(facts *Facts) []Finding {
 		}
 		near := r.suggest(workload, slices.Values(backends))
 		near.sole = false // The workload may be defined elsewhere, or be on its way.
+		remedy := near.or("Remove it, unless that workload is on its way.")
+		if hasWorkload(strays(), workload) {
+			near = suggestion{}
+			remedy = "Correct that workload's spec.groupRef.name."
+		}
 		r.add(Finding{
-			Place: place, Key: key(effect, workload),
+			Place: place, Key: key(effect, workload), Topics: []string{placeTopic(place), absentTopic(workload)},
 			Message: fmt.Sprintf("%s is not among the vMCP's backends, so %s.", text.Quote(workload), effect),
-			Remedy:  near.or("Remove it, unless that workload is on its way."), Fixes: fix(near),
+			Remedy:  remedy, Fixes: fix(near),
 		})
 	}
 	hasEntry := facts.workloadsWithEntries()
