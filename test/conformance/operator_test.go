@@ -27,11 +27,6 @@ type operatorCase struct {
 	Expect string `json:"expect"`
 }
 
-// unmodelledOperatorCases rest on Cedar, on a ConfigMap, or on the names in a rate limit.
-var unmodelledOperatorCases = []string{
-	"cedar-parse-error", "cedar-forbid-bare-name", "cedar-two-in-one", "cedar-composite-bypass", "rate-limit-bare-name", "authz-configmap-missing",
-}
-
 // stage stores all but the case's vMCP, which it returns. Backends have only the tools that they declare.
 func (c *operatorCase) stage(t *testing.T) (w *fixture.World, v *toolhive.VirtualMCPServer) {
 	w = fixture.New(t)
@@ -59,9 +54,6 @@ func TestVerdictsOnWhatTheOperatorDid(t *testing.T) {
 			t.Fatal(err)
 		}
 		t.Run(c.Name, func(t *testing.T) {
-			if slices.Contains(unmodelledOperatorCases, c.Name) {
-				t.Skip("not modelled")
-			}
 			w, v := c.stage(t)
 			findings := w.Review(t.Context(), w.View(), engine.Change{New: v})
 			denied := slices.ContainsFunc(findings, func(f policy.Finding) bool { return f.Level == policy.Deny })
