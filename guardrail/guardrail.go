@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/google/cel-go/cel"
+	"github.com/google/cel-go/common/types"
 	lru "github.com/hashicorp/golang-lru/v2"
 )
 
@@ -98,6 +99,7 @@ func (r *run) outcomeOf(g *Guardrail) Outcome {
 type expression struct {
 	text    string
 	program cel.Program
+	adapter types.Adapter
 	// variables and fields are the names of those that it mentions.
 	variables, fields []string
 }

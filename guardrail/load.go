@@ -186,11 +186,16 @@ func (c compiler) compile(env *cel.Env, key string, node *yaml.Node) (*expressio
 	if !checked.OutputType().IsExactType(cel.BoolType) {
 		return nil, fmt.Errorf("%s must be true or false, and is of type %s", at, checked.OutputType())
 	}
-	program, err := env.Program(checked, cel.CostLimit(maxCost), cel.EvalOptions(cel.OptOptimize))
+	options := []cel.ProgramOption{cel.EvalOptions(cel.OptOptimize)}
+	// CEL's meter takes time in the square of a list's length, far more than one pass over it does.
+	if env == c.tool || !isOnePass(checked.NativeRep()) {
+		options = append(options, cel.CostLimit(maxCost))
+	}
+	program, err := env.Program(checked, options...)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", at, err)
 	}
-	e := &expression{text: strings.Join(strings.Fields(node.Value), " "), program: program}
+	e := &expression{text: strings.Join(strings.Fields(node.Value), " "), program: program, adapter: env.CELTypeAdapter()}
 	e.variables, e.fields = mentions(checked.NativeRep())
 	return e, nil
 }

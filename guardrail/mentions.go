@@ -54,3 +54,30 @@ func readsWholeObjects(tree *ast.AST, call ast.CallExpr) bool {
 		return strings.Contains(tree.GetType(argument.ID()).String(), "guardrail.")
 	})
 }
+
+// isOnePass reports whether an expression's work grows only in step with the vMCP.
+// No loop may hold another, or read more than its own item.
+func isOnePass(tree *ast.AST) bool {
+	onePass := true
+	ast.PreOrderVisit(tree.Expr(), ast.NewExprVisitor(func(e ast.Expr) {
+		switch e.Kind() {
+		case ast.ComprehensionKind:
+			onePass = onePass && !reachesBeyondItem(e.AsComprehension().LoopStep())
+		case ast.CallKind:
+			onePass = onePass && !comparesLists(e.AsCall())
+		default:
+		}
+	}))
+	return onePass
+}
+
+func reachesBeyondItem(loopStep ast.Expr) (beyond bool) {
+	ast.PreOrderVisit(loopStep, ast.NewExprVisitor(func(e ast.Expr) {
+		isVariable := e.Kind() == ast.IdentKind && slices.Contains([]string{"tools", "server"}, strings.TrimPrefix(e.AsIdent(), "."))
+		beyond = beyond || isVariable || e.Kind() == ast.ComprehensionKind
+	}))
+	return beyond
+}
+
+// comparesLists reports whether a call is a function of sets, which compares each item of one list with each of another.
+func comparesLists(call ast.CallExpr) bool { return strings.HasPrefix(call.FunctionName(), "sets.") }

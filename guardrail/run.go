@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/google/cel-go/common/types"
+	"github.com/google/cel-go/common/types/ref"
 	"github.com/google/cel-go/interpreter"
 
 	"vmcp-guard.dev/vmcp-guard/internal/text"
@@ -36,8 +37,8 @@ type run struct {
 	columns map[column]uint64
 	// described is set for each group whose descriptions are filled in.
 	described []bool
-	// tools is the variable of that name, once it is needed.
-	tools []*Tool
+	// toolLists holds the variable "tools" of each expression that has needed it.
+	toolLists map[*expression]ref.Val
 }
 
 type column struct {
@@ -46,7 +47,7 @@ type column struct {
 }
 
 func newRun(set *Set, in *Input) *run {
-	return &run{set: set, in: in, columns: map[column]uint64{}, described: make([]bool, len(in.Groups))}
+	return &run{set: set, in: in, columns: map[column]uint64{}, described: make([]bool, len(in.Groups)), toolLists: map[*expression]ref.Val{}}
 }
 
 // holds evaluates an expression about the whole vMCP. An absent one holds.
@@ -145,18 +146,27 @@ func (r *run) evaluate(e *expression, tool *Tool) (holds bool, cost uint64, err 
 	return result == types.True, cost, nil
 }
 
-func (r *run) allTools(e *expression) []*Tool {
+// allTools returns the variable "tools" for one expression. Tools that it cannot
+// tell apart share one CEL value, which is costly to make.
+func (r *run) allTools(e *expression) ref.Val {
+	if list, made := r.toolLists[e]; made {
+		return list
+	}
+	values := map[uint64]ref.Val{}
+	var all []ref.Val
 	for group := range r.in.Groups {
 		r.describe(e, group)
-	}
-	if r.tools == nil {
-		for _, group := range r.in.Groups {
-			for i := range group.Tools {
-				r.tools = append(r.tools, &group.Tools[i])
+		tools := r.in.Groups[group].Tools
+		for i := range tools {
+			inputs := hashTool(&tools[i], e.fields)
+			if values[inputs] == nil {
+				values[inputs] = e.adapter.NativeToValue(&tools[i])
 			}
+			all = append(all, values[inputs])
 		}
 	}
-	return r.tools
+	r.toolLists[e] = types.NewRefValList(e.adapter, all)
+	return r.toolLists[e]
 }
 
 // describe fills in a group's descriptions, if the expression reads them.

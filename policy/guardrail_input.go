@@ -110,8 +110,10 @@ func descriptionsSum(facts *Facts, group []surface.Served, listed *catalog.Catal
 			maphash.WriteComparable(&h, entry.Composite.Description)
 			continue
 		}
-		override := served.NewTool(facts.Surface, entry).Override
-		maphash.WriteComparable(&h, [2]string{entry.Tool.Listed.Name, override.Description})
+		maphash.WriteComparable(&h, entry.Tool.Listed.Name)
+		if b := entry.Tool.Backend; b.Entry != nil || b.ToolConfig != nil {
+			maphash.WriteComparable(&h, served.NewTool(facts.Surface, entry).Override.Description)
+		}
 	}
 	return h.Sum64()
 }

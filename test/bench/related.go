@@ -27,28 +27,41 @@ func many(ctx context.Context, l *lab) ([]figure, error) {
 	})
 }
 
-func changeShared(ctx context.Context, l *lab, servers, samples int, sumUp func(work string, measured, base []time.Duration) figure) ([]figure, error) {
-	all := l.backends(smallShape)
-	// The tool config applies to the first backend and the definition calls
-	// the second, so no vMCP filters either or depends on the first.
-	configured, called := all[0], all[1:2]
-	type toolConfig struct {
+// sharedObjects makes a tool config, a definition, and vMCPs that use both. The tool config applies to
+// the first backend and the definition calls the second, so no vMCP filters either or depends on the first.
+type sharedObjects struct {
+	generator
+	all []backend
+}
+
+func (s sharedObjects) toolConfig() json.RawMessage {
+	type spec struct {
 		ToolsFilter []string `json:"toolsFilter"`
 	}
-	newToolConfig := func() json.RawMessage {
-		first := l.IntN(len(configured.tools) - 1)
-		return marshal(newManifest("MCPToolConfig", "shared", toolConfig{[]string{configured.tools[first].Name, configured.tools[first+1].Name}}))
-	}
-	newDefinition := func() json.RawMessage {
-		return marshal(newManifest("VirtualMCPCompositeToolDefinition", "shared", l.composite("shared", smallShape.steps, called)))
-	}
-	objects := []json.RawMessage{newToolConfig(), newDefinition()}
-	for i := range servers {
-		c := l.config(smallShape, all[2:])
+	tools := s.all[0].tools
+	first := s.IntN(len(tools) - 1)
+	return marshal(newManifest("MCPToolConfig", "shared", spec{[]string{tools[first].Name, tools[first+1].Name}}))
+}
+
+func (s sharedObjects) definition() json.RawMessage {
+	return marshal(newManifest("VirtualMCPCompositeToolDefinition", "shared", s.composite("shared", smallShape.steps, s.all[1:2])))
+}
+
+func (s sharedObjects) users(count int) []json.RawMessage {
+	var servers []json.RawMessage
+	for i := range count {
+		c := s.config(smallShape, s.all[2:])
 		c.CompositeToolRefs = []ref{{"shared"}}
-		c.Aggregation.Tools = append(c.Aggregation.Tools, entry{Workload: configured.name, ToolConfigRef: ref{"shared"}})
-		objects = append(objects, c.manifest(fmt.Sprintf("server-%d", i)))
+		c.Aggregation.Tools = append(c.Aggregation.Tools, entry{Workload: s.all[0].name, ToolConfigRef: ref{"shared"}})
+		servers = append(servers, c.manifest(fmt.Sprintf("server-%d", i)))
 	}
+	return servers
+}
+
+func changeShared(ctx context.Context, l *lab, servers, samples int, sumUp func(work string, measured, base []time.Duration) figure) ([]figure, error) {
+	all := l.backends(smallShape)
+	shared := sharedObjects{l.generator, all}
+	objects := append([]json.RawMessage{shared.toolConfig(), shared.definition()}, shared.users(servers)...)
 	if err := l.bothSides(ctx, all, objects...); err != nil {
 		return nil, err
 	}
@@ -59,10 +72,10 @@ func changeShared(ctx context.Context, l *lab, servers, samples int, sumUp func(
 		next func() write
 	}{
 		{"Update of a definition", func() write {
-			return write{http.MethodPatch, "virtualmcpcompositetooldefinitions/shared", newDefinition(), false}
+			return write{http.MethodPatch, "virtualmcpcompositetooldefinitions/shared", shared.definition(), false}
 		}},
 		{"Update of a tool config", func() write {
-			return write{http.MethodPatch, "mcptoolconfigs/shared", newToolConfig(), false}
+			return write{http.MethodPatch, "mcptoolconfigs/shared", shared.toolConfig(), false}
 		}},
 		{"New image for a backend", func() write {
 			return write{http.MethodPatch, "mcpservers/" + pick(l.generator, all).name, fmt.Appendf(nil, `{"spec":{"image":"registry.example.com/mcp:%d"}}`, l.Uint32()), false}

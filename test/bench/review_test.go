@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"encoding/json"
 	"fmt"
 	"math/rand/v2"
 	"net/http"
@@ -15,35 +16,67 @@ import (
 	"vmcp-guard.dev/vmcp-guard/webhook"
 )
 
-// BenchmarkReview is the handler alone, with warm catalogs, for profiling.
+// BenchmarkReview is the handler alone, with warm tool lists, for profiling.
 func BenchmarkReview(b *testing.B) {
 	for _, s := range []shape{smallShape, largeShape} {
 		b.Run(fmt.Sprint(s.backends, "-backends"), func(b *testing.B) {
-			g, w := generator{rand.New(rand.NewPCG(1, 1))}, fixture.New(b)
-			var guardrails guardrail.Flag
-			expect.NoError(b, guardrails.Set(guardrailsFile()))
-			w.Guardrails = guardrails.Guardrails
-			backends := g.backends(s)
-			for _, backend := range backends {
-				w.Put(fmt.Sprintf(`{"kind":"MCPServer","metadata":{"name":%q},"spec":{"groupRef":{"name":%q}},"lists":%s}`, backend.name, group, marshal(backend.tools)))
-			}
-			w.Put(fmt.Sprintf(`{"kind":"MCPGroup","metadata":{"name":%q}}`, group))
-			reviews := make([][]byte, 20)
-			for i := range reviews {
-				reviews[i] = fmt.Appendf(nil, `{"request":{"namespace":%q,"operation":"CREATE","kind":{"group":"toolhive.stacklok.dev","kind":"VirtualMCPServer"},"object":%s}}`,
-					fixture.Namespace, g.config(s, backends).manifest("server"))
-			}
-			synced := make(chan struct{})
-			close(synced)
-			handler := &webhook.Handler{Engine: &w.Engine, Store: &w.Store, Synced: synced, Deadline: time.Minute}
-			b.ReportAllocs()
-			for i := 0; b.Loop(); i++ {
-				answer := httptest.NewRecorder()
-				handler.ServeHTTP(answer, httptest.NewRequestWithContext(b.Context(), http.MethodPost, webhook.Path, bytes.NewReader(reviews[i%len(reviews)])))
-				if !isRight(answer.Body.Bytes(), true) {
-					b.Fatal(answer.Body)
-				}
-			}
+			w := newWorld(b, s)
+			w.review(b, "VirtualMCPServer", nil, func() json.RawMessage { return w.config(s, w.backends).manifest("server") })
 		})
+	}
+}
+
+// BenchmarkSharedChange is BenchmarkReview for changes to what 100 vMCPs use.
+func BenchmarkSharedChange(b *testing.B) {
+	w := newWorld(b, smallShape)
+	shared := sharedObjects{w.generator, w.backends}
+	toolConfig := shared.toolConfig()
+	definition := shared.definition()
+	for _, obj := range append(shared.users(100), toolConfig, definition) {
+		w.Put(string(obj))
+	}
+	b.Run("definition", func(b *testing.B) { w.review(b, "VirtualMCPCompositeToolDefinition", definition, shared.definition) })
+	b.Run("tool-config", func(b *testing.B) { w.review(b, "MCPToolConfig", toolConfig, shared.toolConfig) })
+}
+
+// A world has the backends of one shape, and the benchmark's guardrails.
+type world struct {
+	*fixture.World
+	generator
+	backends []backend
+}
+
+func newWorld(b *testing.B, s shape) *world {
+	w := &world{World: fixture.New(b), generator: generator{rand.New(rand.NewPCG(1, 1))}}
+	var guardrails guardrail.Flag
+	expect.NoError(b, guardrails.Set(guardrailsFile()))
+	w.Guardrails = guardrails.Guardrails
+	w.backends = w.generator.backends(s)
+	for _, backend := range w.backends {
+		w.Put(fmt.Sprintf(`{"kind":"MCPServer","metadata":{"name":%q},"spec":{"groupRef":{"name":%q}},"lists":%s}`, backend.name, group, marshal(backend.tools)))
+	}
+	return w
+}
+
+// review times the admission of one new object after another. Old is nil for a creation.
+func (w *world) review(b *testing.B, kind string, old json.RawMessage, next func() json.RawMessage) {
+	operation := "UPDATE"
+	if old == nil {
+		operation = "CREATE"
+	}
+	synced := make(chan struct{})
+	close(synced)
+	handler := &webhook.Handler{Engine: &w.Engine, Store: &w.Store, Synced: synced, Deadline: time.Minute}
+	b.ReportAllocs()
+	for b.Loop() {
+		b.StopTimer()
+		review := fmt.Appendf(nil, `{"request":{"namespace":%q,"operation":%q,"kind":{"group":"toolhive.stacklok.dev","kind":%q},"oldObject":%s,"object":%s}}`,
+			fixture.Namespace, operation, kind, marshal(old), next())
+		b.StartTimer()
+		answer := httptest.NewRecorder()
+		handler.ServeHTTP(answer, httptest.NewRequestWithContext(b.Context(), http.MethodPost, webhook.Path, bytes.NewReader(review)))
+		if !isRight(answer.Body.Bytes(), true) {
+			b.Fatal(answer.Body)
+		}
 	}
 }
