@@ -96,6 +96,7 @@ func (c *Client) readTools(ctx context.Context, b *resolve.Backend, mcp *mcpClie
 	}
 	return catalog.Catalog{
 		Evidence: catalog.Live, Tools: tools, Notes: notes, Through: b.Endpoint.Through.AtProxy(), ListedAt: time.Now(),
+		Unannounced: listed.unannounced,
 	}, nil
 }
 

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
-	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -174,8 +173,8 @@ func TestAServerThatAnnouncesNoToolsServesNone(t *testing.T) {
 		server.set(listsOneTool)
 		got := r.fresh(b)
 		want(t, got, catalog.Live, "")
-		if !slices.Equal(got.Notes, []string{"lists tools but does not announce the tools capability, so the vMCP never asks for them"}) {
-			t.Errorf("got notes %q", got.Notes)
+		if !got.Unannounced || len(got.Tools)+len(got.Notes) > 0 {
+			t.Errorf("got %+v", got)
 		}
 	})
 }

@@ -74,8 +74,5 @@ func (p toolPages) decode(keepRaw bool) (tools []catalog.Tool, notes []string, e
 		}
 	}
 	tools, notes = list.Finish()
-	if p.unannounced {
-		notes = append(notes, "lists tools but does not announce the tools capability, so the vMCP never asks for them")
-	}
 	return tools, notes, nil
 }

@@ -23,6 +23,18 @@ type Change struct {
 	// Ordered is set if the tool writes a commit's objects in a fixed order, vMCPs
 	// last, and stops at the first error. Flux and Helm do.
 	Ordered bool
+	// CallerGone is closed once nobody waits for the answer. It may be nil.
+	CallerGone <-chan struct{}
+}
+
+// Abandoned reports whether the caller has gone. A review then stops early, and its findings mean nothing.
+func (c Change) Abandoned() bool {
+	select {
+	case <-c.CallerGone:
+		return true
+	default:
+		return false
+	}
 }
 
 // Subject returns the object that changes.

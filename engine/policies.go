@@ -12,7 +12,6 @@ import (
 
 	"vmcp-guard.dev/vmcp-guard/authz"
 	"vmcp-guard.dev/vmcp-guard/internal/text"
-	"vmcp-guard.dev/vmcp-guard/surface"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
 	"vmcp-guard.dev/vmcp-guard/toolhive/resolve"
 	"vmcp-guard.dev/vmcp-guard/toolhive/store"
@@ -89,15 +88,10 @@ func valueInFiles(ns *store.Namespace, ref toolhive.KeyRef) *authz.ConfigMapValu
 	return &authz.ConfigMapValue{Text: value}
 }
 
-// beforeRenames returns a vMCP as it was before a change that may take a tool out from
-// under a policy or a rate limit. For any other change it returns nil.
-func (e *Engine) beforeRenames(c comparison) *surface.Surface {
+// mayEscapeRestrictions reports whether a change may take a tool out from under a policy or a rate limit.
+func (c comparison) mayEscapeRestrictions() bool {
 	v := c.after.VMCP
-	if v == nil || c.before == nil || c.afterPolicies == nil && v.Spec.Config.RateLimiting == nil || !mayRename(c.before, c.after) {
-		return nil
-	}
-	followRenames(c.before, c.after)
-	return surface.Build(c.before, c.beforeCatalogs, e.Offline)
+	return v != nil && c.before != nil && (c.afterPolicies != nil || v.Spec.Config.RateLimiting != nil) && mayRename(c.before, c.after)
 }
 
 func mayRename(before, after *resolve.Config) bool {

@@ -14,6 +14,7 @@ import (
 // after an edit, so that the faults of a renamed one are not taken for new.
 func followRenames(before, after *resolve.Config) {
 	successors := pairUp(before.Composites, after.Composites,
+		func(_ int, c *resolve.Composite) string { return fmt.Sprintf("%p", c.CompositeTool) }, // This spares the JSON for an object that has not changed.
 		func(_ int, c *resolve.Composite) string { return c.Name + contentOf(c) },
 		func(_ int, c *resolve.Composite) string { return contentOf(c) },
 		func(_ int, c *resolve.Composite) string { return c.Name },

@@ -3,7 +3,10 @@ package engine
 import (
 	"context"
 	"slices"
+	"sync"
 	"time"
+
+	"github.com/sourcegraph/conc/iter"
 
 	"vmcp-guard.dev/vmcp-guard/authz"
 	"vmcp-guard.dev/vmcp-guard/catalog"
@@ -78,16 +81,15 @@ type comparison struct {
 // look judges every configuration that the change touches.
 func (e *Engine) look(ctx context.Context, ns *store.Namespace, change Change, fresh freshness) *verdict {
 	v := &verdict{Change: change, subject: toolhive.RefTo(change.Subject())}
-	var judged []*judgement
-	cured := false
-	for _, c := range e.compare(ctx, change.transitions(ns), fresh) {
-		j := e.judgeTransition(ctx, v, c)
-		cured = cured || j.curesDefinition
-		if len(j.found) > 0 {
-			judged = append(judged, j)
+	judged := iter.Map(e.compare(ctx, change.transitions(ns), fresh), func(c *comparison) *judgement {
+		if change.Abandoned() {
+			return &judgement{}
 		}
-	}
+		return e.judgeTransition(ctx, v, *c)
+	})
+	cured := slices.ContainsFunc(judged, func(j *judgement) bool { return j.curesDefinition })
 	for _, j := range judged {
+		v.incomplete = v.incomplete || j.incomplete
 		if cured && j.stillDropsDefinition {
 			excusePartialCure(j.found)
 		}
@@ -100,24 +102,30 @@ func (e *Engine) look(ctx context.Context, ns *store.Namespace, change Change, f
 type judgement struct {
 	found   []policy.Finding
 	context policy.Context
+	// incomplete is set if an object that the cache has yet to see could change it.
+	incomplete bool
 	// The vMCP dropped the composite of the changed definition, and now serves it or still drops it.
 	curesDefinition, stillDropsDefinition bool
 }
 
 // judgeTransition finds what is wrong after the change, and what the change is not to be denied for.
 func (e *Engine) judgeTransition(ctx context.Context, v *verdict, c comparison) *judgement {
-	in := policy.Input{Surface: surface.Build(c.after, c.afterCatalogs, e.Offline), Policies: c.afterPolicies, Renamed: e.beforeRenames(c)}
-	// A vMCP that the cache has yet to see may use an object that seems to be alone.
-	// Beyond that, a second look is worth its time only if it could lead to a denial.
-	if c.after.VMCP == nil || v.deniable() && incomplete(in.Surface) {
-		v.incomplete = true
+	in := policy.Input{Surface: surface.Build(c.after, c.afterCatalogs, e.Offline), Policies: c.afterPolicies}
+	before := sync.OnceValue(func() *surface.Surface {
+		followRenames(c.before, c.after)
+		return surface.Build(c.before, c.beforeCatalogs, e.Offline)
+	})
+	if c.mayEscapeRestrictions() {
+		in.Renamed = before()
 	}
 	ofVMCP := v.subject.Kind == toolhive.KindVMCP
 	if c.before != nil && !ofVMCP {
-		in.Before = surface.Build(c.before, c.beforeCatalogs, e.Offline)
+		in.Before = before()
 		in.Untouched = untouched(in.Before, in.Surface)
 	}
-	j := &judgement{}
+	// A vMCP that the cache has yet to see may use an object that seems to be alone.
+	// Beyond that, a second look is worth its time only if it could lead to a denial.
+	j := &judgement{incomplete: c.after.VMCP == nil || v.deniable() && incomplete(in.Surface)}
 	j.found, j.context = e.find(in)
 	if in.Before != nil && drops(in.Before, v.subject) {
 		j.stillDropsDefinition = drops(in.Surface, v.subject)
@@ -130,7 +138,7 @@ func (e *Engine) judgeTransition(ctx context.Context, v *verdict, c comparison) 
 	}
 	ages := make([]age, len(j.found))
 	if c.before != nil {
-		ages = e.agesOf(ctx, j, v.Change, c, in.Untouched)
+		ages = e.agesOf(ctx, j, v.Change, c, before(), in.Untouched)
 	}
 	j.found = v.excuse(j.found, ages)
 	return j

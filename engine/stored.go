@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"vmcp-guard.dev/vmcp-guard/authz"
-	"vmcp-guard.dev/vmcp-guard/catalog"
 	"vmcp-guard.dev/vmcp-guard/policy"
 	"vmcp-guard.dev/vmcp-guard/surface"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
@@ -30,10 +29,9 @@ const (
 const maxRepairs = 20
 
 // agesOf returns the age of each finding that a change leaves in one vMCP.
-func (e *Engine) agesOf(ctx context.Context, j *judgement, change Change, c comparison, untouched map[*toolhive.CompositeTool]bool) []age {
-	find := func(config *resolve.Config, catalogs []catalog.Catalog, policies *authz.Policies) []policy.Finding {
-		followRenames(config, c.after)
-		found, _ := e.find(policy.Input{Surface: surface.Build(config, catalogs, e.Offline), Policies: policies, Untouched: untouched})
+func (e *Engine) agesOf(ctx context.Context, j *judgement, change Change, c comparison, before *surface.Surface, untouched map[*toolhive.CompositeTool]bool) []age {
+	find := func(s *surface.Surface, policies *authz.Policies, only []policy.ID) []policy.Finding {
+		found, _ := e.find(policy.Input{Surface: s, Policies: policies, Untouched: untouched, Only: only})
 		return found
 	}
 	ages := make([]age, len(j.found))
@@ -48,8 +46,7 @@ func (e *Engine) agesOf(ctx context.Context, j *judgement, change Change, c comp
 		return denied
 	}
 
-	earlier := find(c.before, c.beforeCatalogs, c.beforePolicies)
-	storedFaults := tally(earlier)
+	storedFaults := tally(find(before, c.beforePolicies, policy.RulesBehind(j.found)))
 	denied := mark(stored, storedFaults.covers)
 	for i := range j.found {
 		storedFaults.pointOutNewParts(&j.found[i])
@@ -59,6 +56,7 @@ func (e *Engine) agesOf(ctx context.Context, j *judgement, change Change, c comp
 	}
 
 	// Carry the change's fixes, and nothing else of it, over to the stored object, and see what that shows.
+	earlier := find(before, c.beforePolicies, nil)
 	mayBeSweeping := slices.ContainsFunc(earlier, func(f policy.Finding) bool { return f.Fatal })
 	repaired := change.Old
 	for round := 0; denied; round++ {
@@ -78,7 +76,8 @@ func (e *Engine) agesOf(ctx context.Context, j *judgement, change Change, c comp
 		configs := []*resolve.Config{config}
 		markBystanders(configs, func(string) bool { return true })
 		policies := e.policies(ctx, configs, time.Time{})[config]
-		earlier = find(config, e.catalogs(ctx, configs, e.MaxAge)[config], policies)
+		followRenames(config, c.after)
+		earlier = find(surface.Build(config, e.catalogs(ctx, configs, e.MaxAge)[config], e.Offline), policies, nil)
 
 		// Harm to the whole vMCP is worse than what was fixed, unless that stopped the pod or we advised the fix.
 		mayBeSweeping = mayBeSweeping || advised

@@ -1,4 +1,7 @@
 package guardrail
 
 // Forget drops every remembered result.
-func (s *Set) Forget() { s.results.Purge() }
+func (s *Set) Forget() {
+	s.results.Purge()
+	s.groupInputs.Purge()
+}

@@ -17,6 +17,10 @@ type Set struct {
 	// results remembers evaluations by a hash of all that they read. Most vMCPs
 	// serve the same tools as the last time that they were checked.
 	results *lru.Cache[cacheKey, []int]
+	// groupInputs remembers, by Group.Sum, a hash of what each expression reads of a group.
+	groupInputs *lru.Cache[uint64, []uint64]
+	// expressions are those of all the guardrails.
+	expressions []*expression
 }
 
 // A Guardrail is one limit.
@@ -97,9 +101,11 @@ func (r *run) outcomeOf(g *Guardrail) Outcome {
 
 // An expression is one compiled condition.
 type expression struct {
-	text    string
-	program cel.Program
-	adapter types.Adapter
+	// position is its place in Set.expressions.
+	position int
+	text     string
+	program  cel.Program
+	adapter  types.Adapter
 	// variables and fields are the names of those that it mentions.
 	variables, fields []string
 }

@@ -5,6 +5,7 @@ import (
 	"hash/crc32"
 	"math/rand/v2"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -21,15 +22,16 @@ func parse(t *testing.T, file string) *guardrail.Set {
 
 // input puts each tool's description where a backend's would be.
 func input(server guardrail.Server, tools ...guardrail.Tool) *guardrail.Input {
-	var descriptions []string
 	group := guardrail.Group{
-		Describe:        func(position int) string { return descriptions[position] },
-		DescriptionsSum: func() uint64 { return uint64(crc32.ChecksumIEEE([]byte(strings.Join(descriptions, "|")))) },
-	}
-	for _, tool := range tools {
-		descriptions = append(descriptions, tool.Description)
-		tool.Description = ""
-		group.Tools = append(group.Tools, tool)
+		Sum: uint64(crc32.ChecksumIEEE(fmt.Appendf(nil, "%#v", tools))),
+		Tools: func() []guardrail.Tool {
+			undescribed := slices.Clone(tools)
+			for i := range undescribed {
+				undescribed[i].Description = ""
+			}
+			return undescribed
+		},
+		Describe: func(position int) string { return tools[position].Description },
 	}
 	return &guardrail.Input{Server: server, Groups: []guardrail.Group{group}}
 }
@@ -39,7 +41,7 @@ func breaches(set *guardrail.Set, in *guardrail.Input) string {
 	var names []string
 	for _, outcome := range set.Evaluate(in) {
 		for _, at := range outcome.Offenders {
-			names = append(names, in.Groups[at.Group].Tools[at.Tool].Name)
+			names = append(names, in.Groups[at.Group].Tools()[at.Tool].Name)
 		}
 		if outcome.ServerFails {
 			names = append(names, "server")
@@ -155,4 +157,13 @@ func TestRememberedResultsAreThoseOfAFreshEvaluation(t *testing.T) {
 			t.Fatalf("%+v with %+v: got %q, want %q", server, tools, got, want)
 		}
 	}
+}
+
+func TestALoopWithinALoopIsBounded(t *testing.T) {
+	tools := make([]guardrail.Tool, 1500)
+	for i := range tools {
+		tools[i].Name = fmt.Sprint("tool", i)
+	}
+	nested := parse(t, `[{name: distinct, server: 'tools.all(a, tools.exists_one(b, a.name == b.name))'}]`)
+	expect.Contains(t, breaches(nested, input(guardrail.Server{}, tools...)), "its server expression costs more than the limit")
 }

@@ -25,42 +25,48 @@ func (r *run) sharedInputs(e *expression) uint64 {
 
 // groupInputs returns a hash of what an expression reads of one group's tools.
 func (r *run) groupInputs(e *expression, group int) uint64 {
-	var h maphash.Hash
-	h.SetSeed(seed)
-	maphash.WriteComparable(&h, len(r.in.Groups[group].Tools))
-	for _, field := range e.fields {
-		maphash.WriteComparable(&h, r.column(column{group, field}))
+	g := &r.groups[group]
+	if g.inputs == nil {
+		g.inputs, _ = r.set.groupInputs.Get(g.Sum)
 	}
-	return h.Sum64()
+	if g.inputs == nil {
+		g.inputs = r.set.hashGroup(g)
+		r.set.groupInputs.Add(g.Sum, g.inputs)
+	}
+	return g.inputs[e.position]
 }
 
-func (r *run) column(c column) uint64 {
-	sum, known := r.columns[c]
-	if known {
-		return sum
-	}
-	group := &r.in.Groups[c.group]
-	if c.field == "description" {
-		sum = group.DescriptionsSum()
-	} else {
+// hashGroup returns groupInputs for every expression.
+func (s *Set) hashGroup(g *groupState) []uint64 {
+	inputs := make([]uint64, len(s.expressions))
+	for i, e := range s.expressions {
+		if slices.Contains(e.fields, "description") {
+			inputs[i] = g.Sum
+			continue
+		}
 		var h maphash.Hash
 		h.SetSeed(seed)
-		for i := range group.Tools {
-			writeToolField(&h, &group.Tools[i], c.field)
+		tools := g.toolsFor(e)
+		maphash.WriteComparable(&h, len(tools))
+		for i := range tools {
+			writeTool(&h, &tools[i], e.fields)
 		}
-		sum = h.Sum64()
+		inputs[i] = h.Sum64()
 	}
-	r.columns[c] = sum
-	return sum
+	return inputs
 }
 
 func hashTool(t *Tool, fields []string) uint64 {
 	var h maphash.Hash
 	h.SetSeed(seed)
-	for _, field := range fields {
-		writeToolField(&h, t, field)
-	}
+	writeTool(&h, t, fields)
 	return h.Sum64()
+}
+
+func writeTool(h *maphash.Hash, t *Tool, fields []string) {
+	for _, field := range fields {
+		writeToolField(h, t, field)
+	}
 }
 
 func writeToolField(h *maphash.Hash, t *Tool, field string) {

@@ -40,9 +40,11 @@ type Input struct {
 // A Group is tools that tend to stay the same together, such as one backend's.
 // Results are remembered for a group at a time.
 type Group struct {
-	Tools []Tool
+	// Sum is a hash that changes whenever anything of the tools does. A group
+	// that was seen before is judged without a call of the functions below.
+	Sum uint64
+	// Tools returns the tools, with no descriptions.
+	Tools func() []Tool
 	// Describe returns the description of the tool at a position. That is costly.
 	Describe func(position int) string
-	// DescriptionsSum returns a number that changes whenever a description does.
-	DescriptionsSum func() uint64
 }

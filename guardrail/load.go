@@ -21,6 +21,7 @@ import (
 
 const (
 	maxGuardrails = 200
+	maxGroups     = 4096
 	maxResults    = 8192
 )
 
@@ -77,6 +78,7 @@ func Parse(data []byte) (*Set, error) {
 	}
 	set := &Set{}
 	set.results, _ = lru.New[cacheKey, []int](maxResults) // Only a size below one is an error.
+	set.groupInputs, _ = lru.New[uint64, []uint64](maxGroups)
 	for i, item := range items {
 		g, err := c.compileGuardrail(item)
 		if err == nil && slices.ContainsFunc(set.guardrails, func(other *Guardrail) bool { return other.Name == g.Name }) {
@@ -85,9 +87,19 @@ func Parse(data []byte) (*Set, error) {
 		if err != nil {
 			return nil, fmt.Errorf("guardrail %d (%s), %w", i+1, text.Quote(g.Name), err)
 		}
-		set.guardrails = append(set.guardrails, g)
+		set.add(g)
 	}
 	return set, nil
+}
+
+func (s *Set) add(g *Guardrail) {
+	s.guardrails = append(s.guardrails, g)
+	for _, e := range []*expression{g.match, g.tool, g.server} {
+		if e != nil {
+			e.position = len(s.expressions)
+			s.expressions = append(s.expressions, e)
+		}
+	}
 }
 
 // readItems returns the items of every document, so that files can be joined.

@@ -33,21 +33,28 @@ type cacheKey struct {
 type run struct {
 	set *Set
 	in  *Input
-	// columns holds the hash of one field over the tools of one group.
-	columns map[column]uint64
-	// described is set for each group whose descriptions are filled in.
-	described []bool
+	// groups are in the order of Input.Groups.
+	groups []groupState
 	// toolLists holds the variable "tools" of each expression that has needed it.
 	toolLists map[*expression]ref.Val
 }
 
-type column struct {
-	group int
-	field string
+// A groupState is a Group with what a run has worked out of it.
+type groupState struct {
+	*Group
+	// inputs holds groupInputs for each expression, by its position.
+	inputs []uint64
+	tools  []Tool
+	// described is set once the descriptions of tools are filled in.
+	described bool
 }
 
 func newRun(set *Set, in *Input) *run {
-	return &run{set: set, in: in, columns: map[column]uint64{}, described: make([]bool, len(in.Groups)), toolLists: map[*expression]ref.Val{}}
+	r := &run{set: set, in: in, groups: make([]groupState, len(in.Groups)), toolLists: map[*expression]ref.Val{}}
+	for i := range r.groups {
+		r.groups[i].Group = &in.Groups[i]
+	}
+	return r
 }
 
 // holds evaluates an expression about the whole vMCP. An absent one holds.
@@ -99,8 +106,7 @@ func (r *run) offenders(e *expression) (offenders []ToolRef, firstErr error) {
 
 // evaluateGroup returns the positions of a group's tools for which an expression is false.
 func (r *run) evaluateGroup(e *expression, group int, spent *uint64) (positions []int, firstErr error) {
-	r.describe(e, group)
-	tools := r.in.Groups[group].Tools
+	tools := r.groups[group].toolsFor(e)
 	// Tools that the expression cannot tell apart need only one evaluation.
 	verdicts := map[uint64]bool{}
 	for i := range tools {
@@ -155,8 +161,7 @@ func (r *run) allTools(e *expression) ref.Val {
 	values := map[uint64]ref.Val{}
 	var all []ref.Val
 	for group := range r.in.Groups {
-		r.describe(e, group)
-		tools := r.in.Groups[group].Tools
+		tools := r.groups[group].toolsFor(e)
 		for i := range tools {
 			inputs := hashTool(&tools[i], e.fields)
 			if values[inputs] == nil {
@@ -169,14 +174,16 @@ func (r *run) allTools(e *expression) ref.Val {
 	return r.toolLists[e]
 }
 
-// describe fills in a group's descriptions, if the expression reads them.
-func (r *run) describe(e *expression, group int) {
-	if r.described[group] || !slices.Contains(e.fields, "description") {
-		return
+// toolsFor returns the group's tools, with their descriptions if the expression reads those.
+func (g *groupState) toolsFor(e *expression) []Tool {
+	if g.tools == nil {
+		g.tools = g.Tools()
 	}
-	r.described[group] = true
-	g := &r.in.Groups[group]
-	for i := range g.Tools {
-		g.Tools[i].Description = g.Describe(i)
+	if !g.described && slices.Contains(e.fields, "description") {
+		g.described = true
+		for i := range g.tools {
+			g.tools[i].Description = g.Describe(i)
+		}
 	}
+	return g.tools
 }

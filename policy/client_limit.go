@@ -71,7 +71,7 @@ func surveyServedTools(facts *Facts) (count int, flawed []flawedTool) {
 		count++
 		var flaws catalog.Flaws
 		switch {
-		case served.Composite != nil:
+		case served.Composite != nil && !facts.untouched[served.Composite.CompositeTool]:
 			flaws = flawsOfParameters(served.Composite)
 		case served.Tool != nil && wholeSchema:
 			flaws = served.Tool.Listed.Flaws.All

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"slices"
 	"sync"
 
 	"vmcp-guard.dev/vmcp-guard/authz"
@@ -28,6 +29,8 @@ type Input struct {
 	Guardrails *guardrail.Set
 	// Mismatches are where the running vMCP is known to differ from Surface.
 	Mismatches []served.Mismatch
+	// Only are the rules to run. Nil means all.
+	Only []ID
 	// OwnText runs only the rules that read the root object's text and need no backend.
 	OwnText bool
 }
@@ -40,9 +43,11 @@ type Facts struct {
 	before *surface.Surface
 	// scope decides which rules can run.
 	scope      scope
+	only       []ID
 	guardrails *guardrail.Set
 	mismatches []served.Mismatch
 	workflows  []*workflow
+	untouched  map[*toolhive.CompositeTool]bool
 	waivers    map[toolhive.Ref]waivers
 	// access is what is known of who may call the tools.
 	access access
@@ -67,9 +72,11 @@ func NewFacts(in Input) *Facts {
 		Surface:    in.Surface,
 		before:     in.Before,
 		scope:      scopeOf(in),
+		only:       in.Only,
 		guardrails: in.Guardrails,
 		mismatches: in.Mismatches,
 		workflows:  readWorkflows(in.Surface.Composites, in.Untouched),
+		untouched:  in.Untouched,
 		waivers:    readWaivers(in.Surface.Config.Objects),
 		schema:     memoize(catalog.Schema.Node),
 	}
@@ -126,6 +133,9 @@ func (facts *Facts) written(place toolhive.Place) *value {
 func (facts *Facts) findUnknownKeys() []crd.UnknownKey {
 	var keys []crd.UnknownKey
 	for _, obj := range facts.Config.Objects {
+		if facts.before != nil && slices.Contains(facts.before.Config.Objects, obj) {
+			continue // The change is to another object, so these keys are no news.
+		}
 		fields := facts.Config.Namespace.Fields(obj.Manifest().Kind)
 		keys = append(keys, fields.UnknownKeys(obj)...)
 	}

@@ -15,7 +15,7 @@ func Find(facts *Facts, settings *Settings) []Finding {
 	for i := range rules {
 		rule := &rules[i]
 		wanted := settings.level(rule.ID) != Off || rule.ID == InvalidConfig || rule.ID == Unverified
-		if !wanted {
+		if !wanted || facts.only != nil && !slices.Contains(facts.only, rule.ID) {
 			continue
 		}
 		for _, c := range append([]check{{rule.needs, rule.check}}, rule.also...) {
@@ -42,4 +42,16 @@ func (r *Rule) complete(f Finding, needs scope, root toolhive.Ref) Finding {
 		f.Cure = InPlace
 	}
 	return f
+}
+
+// RulesBehind returns the rules that could make findings with the keys of some, for Input.Only.
+func RulesBehind(found []Finding) []ID {
+	var ids []ID
+	for i := range found {
+		if strings.HasPrefix(found[i].Key, sharedPrefix) {
+			return nil
+		}
+		ids = append(ids, found[i].Rule)
+	}
+	return slices.Compact(ids)
 }

@@ -59,7 +59,7 @@ func indexRenames(before, after *surface.Surface) map[string][]surface.Served {
 	if before == nil {
 		return nil
 	}
-	formerName := map[string]string{}
+	formerName := map[toolIdentity]string{}
 	for identity, served := range servedByIdentity(before) {
 		formerName[identity] = served.Name
 	}
@@ -72,16 +72,18 @@ func indexRenames(before, after *surface.Surface) map[string][]surface.Served {
 	return renames
 }
 
-// servedByIdentity yields each served tool with a key that no rename changes.
-func servedByIdentity(s *surface.Surface) iter.Seq2[string, surface.Served] {
-	return func(yield func(string, surface.Served) bool) {
+// A toolIdentity is a key that no rename changes. A composite's has no backend.
+type toolIdentity struct{ backend, name string }
+
+func servedByIdentity(s *surface.Surface) iter.Seq2[toolIdentity, surface.Served] {
+	return func(yield func(toolIdentity, surface.Served) bool) {
 		originals := memoize(namesBehindProxy)
 		for served := range s.EachReachable {
-			identity := ""
+			var identity toolIdentity
 			if t := served.Tool; t != nil {
-				identity = key(t.Backend.Name, originals(t.Backend).of(t))
+				identity = toolIdentity{t.Backend.Name, originals(t.Backend).of(t)}
 			} else if served.Composite != nil {
-				identity = served.Composite.Identity
+				identity.name = served.Composite.Identity
 			}
 			if !yield(identity, served) {
 				return

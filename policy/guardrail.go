@@ -18,11 +18,11 @@ func guardrails(facts *Facts) []Finding {
 	if facts.guardrails == nil {
 		return nil
 	}
-	in, entries := guardrailInput(facts)
+	entries := memoize(func(group int) []surface.Served { return servedInGroup(facts, group) })
 	doubt := facts.doubtOfServedList()
 	var r report
 	var incomplete []string
-	for _, outcome := range facts.guardrails.Evaluate(in) {
+	for _, outcome := range facts.guardrails.Evaluate(guardrailInput(facts)) {
 		// A verdict that rests on the whole list is only as sure as that.
 		doubtIf := func(readsTools bool) *Doubt {
 			if readsTools || outcome.MatchReadsTools() {
@@ -62,11 +62,11 @@ func unevaluatedFinding(facts *Facts, outcome guardrail.Outcome) Finding {
 }
 
 // reportOffenders makes one finding of the tools that surely break a guardrail, and one of those that may.
-func reportOffenders(facts *Facts, r *report, outcome guardrail.Outcome, entries [][]surface.Served, doubtOfAll *Doubt) {
+func reportOffenders(facts *Facts, r *report, outcome guardrail.Outcome, entries func(group int) []surface.Served, doubtOfAll *Doubt) {
 	var sure, doubtful []surface.Served
 	var firstDoubt *Doubt
 	for _, at := range outcome.Offenders {
-		entry := entries[at.Group][at.Tool]
+		entry := entries(at.Group)[at.Tool]
 		doubt := cmp.Or(doubtOfAll, doubtOfServed(entry))
 		if doubt == nil {
 			sure = append(sure, entry)

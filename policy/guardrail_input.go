@@ -13,50 +13,62 @@ import (
 	"vmcp-guard.dev/vmcp-guard/toolhive"
 )
 
-// guardrailInput has a group for each backend's shown tools, and one for the
-// composites. Entries has the same tools in the same places. The built-in tools
-// are left out, since they reach only these.
-func guardrailInput(facts *Facts) (in *guardrail.Input, entries [][]surface.Served) {
+// guardrailInput has a group for each backend's shown tools, and a last one for the
+// composites. The built-in tools are left out, since they reach only these.
+func guardrailInput(facts *Facts) *guardrail.Input {
 	v := facts.Config.VMCP
-	in = &guardrail.Input{Server: guardrail.Server{
+	in := &guardrail.Input{Server: guardrail.Server{
 		Namespace: facts.Config.Namespace.Name, Name: v.Name, Labels: v.Labels,
-		Anonymous: served.IncomingAuthOf(v).Type != "oidc", Authorized: hasPolicies(v),
+		Anonymous: !needsToken(v), Authorized: hasPolicies(v),
 	}}
-	addGroup := func(group []surface.Served, tools []guardrail.Tool, listed *catalog.Catalog) {
-		var reader catalog.DefinitionReader
-		entries = append(entries, group)
-		in.Groups = append(in.Groups, guardrail.Group{
-			Tools: tools,
-			Describe: func(position int) string {
-				tool := served.NewTool(facts.Surface, group[position])
-				return tool.Definition(&reader).Description
-			},
-			DescriptionsSum: func() uint64 { return descriptionsSum(facts, group, listed) },
-		})
-	}
 	for _, b := range facts.Backends {
 		in.Server.Backends = append(in.Server.Backends, b.Name)
-		group := make([]surface.Served, 0, len(b.Tools))
-		tools := make([]guardrail.Tool, 0, len(b.Tools))
-		backends := []string{b.Name}
-		for t := range b.All {
+		in.Groups = append(in.Groups, guardedGroup(facts, len(in.Groups), sumOfBackend(facts, b)))
+	}
+	in.Groups = append(in.Groups, guardedGroup(facts, len(in.Groups), sumOfComposites(facts)))
+	return in
+}
+
+// servedInGroup returns the tools of one group of guardrailInput.
+func servedInGroup(facts *Facts, group int) []surface.Served {
+	var entries []surface.Served
+	if group < len(facts.Backends) {
+		for t := range facts.Backends[group].All {
 			if t.Shown() {
-				group = append(group, surface.Served{Name: t.Name, Hints: t.Hints, Tool: t})
-				tools = append(tools, guardedTool(t, backends))
+				entries = append(entries, surface.Served{Name: t.Name, Hints: t.Hints, Tool: t})
 			}
 		}
-		addGroup(group, tools, &b.Catalog)
+		return entries
 	}
-	var group []surface.Served
-	var tools []guardrail.Tool
 	for _, c := range facts.Composites {
 		if c.Dropped == surface.Kept {
-			group = append(group, surface.Served{Name: c.Name, Hints: c.Hints, Composite: c})
-			tools = append(tools, guardedComposite(c))
+			entries = append(entries, surface.Served{Name: c.Name, Hints: c.Hints, Composite: c})
 		}
 	}
-	addGroup(group, tools, &catalog.Catalog{})
-	return in, entries
+	return entries
+}
+
+func guardedGroup(facts *Facts, group int, sum uint64) guardrail.Group {
+	entries := once(func() []surface.Served { return servedInGroup(facts, group) })
+	var reader catalog.DefinitionReader
+	return guardrail.Group{
+		Sum: sum,
+		Tools: func() []guardrail.Tool {
+			tools := make([]guardrail.Tool, len(entries()))
+			for i, entry := range entries() {
+				if entry.Composite != nil {
+					tools[i] = guardedComposite(entry.Composite)
+				} else {
+					tools[i] = guardedTool(entry.Tool, []string{entry.Tool.Backend.Name})
+				}
+			}
+			return tools
+		},
+		Describe: func(position int) string {
+			tool := served.NewTool(facts.Surface, entries()[position])
+			return tool.Definition(&reader).Description
+		},
+	}
 }
 
 // guardedTool fills in MCP's defaults. An override counts where the backend declares
@@ -100,22 +112,52 @@ func guardedComposite(c *surface.Composite) guardrail.Tool {
 	return tool
 }
 
-// descriptionsSum covers all that the group's descriptions come from, without unpacking them.
-func descriptionsSum(facts *Facts, group []surface.Served, listed *catalog.Catalog) uint64 {
+// sumOfBackend covers all that guardedTool reads, and all that descriptions come from.
+func sumOfBackend(facts *Facts, b *surface.Backend) uint64 {
 	var h maphash.Hash
 	h.SetSeed(textSeed)
-	maphash.WriteComparable(&h, textOf(listed).descriptionsSum)
-	for _, entry := range group {
-		if entry.Composite != nil {
-			maphash.WriteComparable(&h, entry.Composite.Description)
+	maphash.WriteComparable(&h, b.Name)
+	maphash.WriteComparable(&h, textOf(&b.Catalog).sum)
+	mayOverride := b.Entry != nil && len(b.Entry.Overrides) > 0 || b.ToolConfig != nil
+	for i := range b.Tools {
+		t := &b.Tools[i]
+		if !t.Shown() {
 			continue
 		}
-		maphash.WriteComparable(&h, entry.Tool.Listed.Name)
-		if b := entry.Tool.Backend; b.Entry != nil || b.ToolConfig != nil {
-			maphash.WriteComparable(&h, served.NewTool(facts.Surface, entry).Override.Description)
+		maphash.WriteComparable(&h, [2]uint64{uint64(i), maphash.String(textSeed, t.Name)})
+		if mayOverride {
+			maphash.WriteComparable(&h, t.Hints)
+			maphash.WriteComparable(&h, served.NewTool(facts.Surface, surface.Served{Tool: t}).Override.Description)
 		}
 	}
 	return h.Sum64()
+}
+
+// sumOfComposites covers all that guardedComposite reads, and the descriptions.
+func sumOfComposites(facts *Facts) uint64 {
+	var h maphash.Hash
+	h.SetSeed(textSeed)
+	for _, c := range facts.Composites {
+		if c.Dropped != surface.Kept {
+			continue
+		}
+		maphash.WriteComparable(&h, [2]string{c.Name, c.Description})
+		maphash.WriteComparable(&h, c.Annotations.Hints)
+		for i := range c.Calls {
+			for _, t := range c.Calls[i].Targets() {
+				maphash.WriteComparable(&h, t.Backend.Name)
+				maphash.WriteComparable(&h, [2]catalog.Hints{t.Hints, t.Listed.Hints})
+			}
+		}
+	}
+	return h.Sum64()
+}
+
+func needsToken(v *toolhive.VirtualMCPServer) bool {
+	if v.Standalone {
+		return v.Spec.Config.IncomingAuth.Type == toolhive.AuthOIDC
+	}
+	return v.Spec.IncomingAuth.Type == toolhive.AuthOIDC
 }
 
 func hasPolicies(v *toolhive.VirtualMCPServer) bool {

@@ -109,8 +109,8 @@ func findInvisibleInJSON(data string) string {
 type listText struct {
 	// suspects holds the positions of the tools that have invisible characters.
 	suspects map[int]bool
-	// descriptionsSum is a hash of the tools' names and descriptions.
-	descriptionsSum uint64
+	// sum is a hash of the tools' names, descriptions and hints.
+	sum uint64
 }
 
 var (
@@ -135,6 +135,7 @@ func textOf(list *catalog.Catalog) listText {
 		t := &list.Tools[i]
 		definition := reader.Read(t.Definition)
 		maphash.WriteComparable(&h, [2]string{t.Name, definition.Description})
+		maphash.WriteComparable(&h, t.Hints)
 		if findInvisible(t.Name, definition) == "" {
 			continue
 		}
@@ -143,7 +144,7 @@ func textOf(list *catalog.Catalog) listText {
 		}
 		result.suspects[i] = true
 	}
-	result.descriptionsSum = h.Sum64()
+	result.sum = h.Sum64()
 	listTexts.Add(identity, result)
 	return result
 }

@@ -13,6 +13,8 @@ import (
 // WorkloadPlaceholder stands for the workload's name in a prefix format.
 const WorkloadPlaceholder = "{workload}"
 
+const usualNameLength = 24
+
 // PrefixOf returns what the prefix strategy, or priority's fallback, puts before a workload's tools.
 func (s *Surface) PrefixOf(workload string) string {
 	format := s.Config.PrefixFormat
@@ -65,6 +67,10 @@ func (s *Surface) nameBackend(b *Backend) {
 	}
 	hidden := s.Hides(b)
 	prefix := s.PrefixOf(b.Name)
+	var names strings.Builder // The prefixed names share its buffer.
+	if s.Config.Strategy == toolhive.Prefix {
+		names.Grow(len(b.Tools) * (len(prefix) + usualNameLength))
+	}
 	for i := range b.Tools {
 		listed := &b.Catalog.Tools[i]
 		t := &b.Tools[i]
@@ -76,7 +82,10 @@ func (s *Surface) nameBackend(b *Backend) {
 		}
 		switch s.Config.Strategy {
 		case toolhive.Prefix:
-			t.Name = prefix + t.Name
+			start := names.Len()
+			names.WriteString(prefix)
+			names.WriteString(t.Name)
+			t.Name = names.String()[start:]
 		case toolhive.Manual:
 			t.override(overrides) // again, now keyed by the new name
 		case toolhive.Priority:

@@ -56,7 +56,8 @@ var errBusy = errors.New("vmcp-guard is starting or overloaded; try again")
 
 const staleWarning = "[unverified] vmcp-guard has lost touch with the API server, so it checked this request against objects that may be out of date."
 
-func (h *Handler) admit(ctx context.Context, req *admissionv1.AdmissionRequest) (*admissionv1.AdmissionResponse, error) {
+// admit waits for backends until ctx ends, and gives up once callerGone is closed.
+func (h *Handler) admit(ctx context.Context, req *admissionv1.AdmissionRequest, callerGone <-chan struct{}) (*admissionv1.AdmissionResponse, error) {
 	if _, known := toolhive.ResourceOf(req.Kind.Group, toolhive.Kind(req.Kind.Kind)); !known || req.Kind.Group != toolhive.Group {
 		warning := fmt.Sprintf("vmcp-guard does not judge %s in group %s; check the rules of its ValidatingWebhookConfiguration",
 			text.Quote(req.Kind.Kind), text.Quote(req.Kind.Group))
@@ -81,7 +82,12 @@ func (h *Handler) admit(ctx context.Context, req *admissionv1.AdmissionRequest) 
 		change.Old = h.Store.Predecessor(req.Namespace, subject)
 		change.Recreation = change.Old != nil
 	}
+	change.CallerGone = callerGone
 	findings := h.Engine.Review(ctx, ns, change)
+	if change.Abandoned() {
+		h.logOf(req, subject).Info("Gave up a review, as its caller has gone")
+		return nil, errBusy
+	}
 	if req.DryRun == nil || !*req.DryRun {
 		write := engine.Write{Change: change, User: req.UserInfo.Username, Bytes: len(req.Object.Raw)}
 		findings = h.coupled.Reconsider(ctx, h.Engine, ns, write, findings)
@@ -94,14 +100,19 @@ func (h *Handler) admit(ctx context.Context, req *admissionv1.AdmissionRequest) 
 		}
 	}
 	if len(denied) > 0 {
-		h.Log.Info("Denied", "kind", subject.Kind, "namespace", text.Cut(req.Namespace, 63), "name", text.Cut(subject.Name, 253),
-			"user", text.Cut(req.UserInfo.Username, 253), "dryRun", req.DryRun != nil && *req.DryRun, "rules", denied)
+		h.logOf(req, subject).Info("Denied", "rules", denied)
 	}
 	response := respond(subject, findings)
 	if !isCurrent {
 		response.Warnings = slices.Insert(response.Warnings, 0, staleWarning)
 	}
 	return response, nil
+}
+
+// logOf returns a log that says whose request it is.
+func (h *Handler) logOf(req *admissionv1.AdmissionRequest, subject toolhive.Ref) logr.Logger {
+	return h.Log.WithValues("kind", subject.Kind, "namespace", text.Cut(req.Namespace, 63), "name", text.Cut(subject.Name, 253),
+		"user", text.Cut(req.UserInfo.Username, 253), "dryRun", req.DryRun != nil && *req.DryRun)
 }
 
 // awaitSync returns false if ctx ends before Store can be relied on.

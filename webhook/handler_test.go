@@ -15,6 +15,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/go-logr/logr/funcr"
 	admissionv1 "k8s.io/api/admission/v1"
 
 	"vmcp-guard.dev/vmcp-guard/catalog"
@@ -253,4 +254,17 @@ func FuzzReview(f *testing.F) {
 			t.Errorf("an unchanged update is denied: %s", got.Result.Message)
 		}
 	})
+}
+
+func TestAReviewWhoseCallerHasGoneAdmitsNothingAndIsLogged(t *testing.T) {
+	h, _ := newHandler(t)
+	var logged string
+	h.Log = funcr.New(func(_, line string) { logged += line }, funcr.Options{})
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	recorder := httptest.NewRecorder()
+	h.ServeHTTP(recorder, httptest.NewRequestWithContext(ctx, http.MethodPost, webhook.Path, strings.NewReader(review(calling("files_raed_file"), ""))))
+	if recorder.Code != http.StatusServiceUnavailable || !strings.Contains(logged, `"namespace"="team" "name"="tools"`) {
+		t.Errorf("got HTTP %d, and the log %q", recorder.Code, logged)
+	}
 }

@@ -81,7 +81,7 @@ func (h *Handler) answer(ctx context.Context, w http.ResponseWriter, r *http.Req
 	if pod := h.Pods.HolderOf(caller); pod != "" {
 		return outcome{response: h.answerPod(pod, review.uid), fromPod: true}
 	}
-	result := h.judge(ctx, review)
+	result := h.judge(ctx, review, r.Context().Done())
 	if pod := h.Pods.AwaitHolderOf(ctx, caller); pod != "" {
 		return outcome{response: h.answerPod(pod, review.uid), fromPod: true}
 	}
@@ -91,7 +91,7 @@ func (h *Handler) answer(ctx context.Context, w http.ResponseWriter, r *http.Req
 	return result
 }
 
-func (h *Handler) judge(ctx context.Context, review *unreadReview) outcome {
+func (h *Handler) judge(ctx context.Context, review *unreadReview, callerGone <-chan struct{}) outcome {
 	held := &reservation{namespace: review.namespace}
 	defer held.release()
 	result := outcome{kind: otherKind}
@@ -107,7 +107,7 @@ func (h *Handler) judge(ctx context.Context, review *unreadReview) outcome {
 	if _, known := toolhive.ResourceOf(req.Kind.Group, toolhive.Kind(req.Kind.Kind)); known {
 		result.kind = req.Kind.Kind
 	}
-	if response, err := h.admit(ctx, req); err == nil {
+	if response, err := h.admit(ctx, req, callerGone); err == nil {
 		response.UID = req.UID
 		result.response = response
 	}
