@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"net/url"
-	"path"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -78,8 +77,7 @@ func (r *reader) argoDeployers(file *node, h head) []*deployer {
 			name: h.name(), file: file, cluster: spec.cluster(), spec: string(h["spec"]),
 			argo: &argoDeployment{source, spec.Destination.Namespace},
 		}
-		// Every repository has a root, so that path says nothing about which one is meant.
-		if path.Clean("/"+source.Path) != "/" && r.locate(d, source.Path) {
+		if r.locate(d, source.Path) && !d.containsItself() {
 			deployers = append(deployers, d)
 		}
 	}

@@ -123,6 +123,10 @@ func (r *reader) locate(d *deployer, path string) bool {
 	return false
 }
 
+// containsItself reports whether the deployer's file is below its own target. Many
+// repositories have a root or a "kubernetes" directory, so that path may well be another's.
+func (d *deployer) containsItself() bool { return isWithin(d.file.real, d.target.real) }
+
 // excludedBelow reports whether --exclude matches a path below top, or a directory on the way to it.
 func (r *reader) excludedBelow(top, path string) bool {
 	for ; path != "."; path = filepath.Dir(path) {

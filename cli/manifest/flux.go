@@ -2,7 +2,6 @@ package manifest
 
 import (
 	"encoding/json"
-	"path"
 
 	"sigs.k8s.io/kustomize/api/types"
 )
@@ -37,12 +36,8 @@ func (r *reader) fluxDeployers(file *node, h head) []*deployer {
 	spec := &fluxSpec{}
 	// A field of the wrong type stays empty, and the others are still read.
 	_ = json.Unmarshal(h["spec"], spec)
-	// Every repository has a root, so that path says nothing about which one is meant.
-	if path.Clean("/"+spec.Path) == "/" && spec.SourceRef.Name != fluxOwnSource {
-		return nil
-	}
 	d := &deployer{name: h.name(), file: file, cluster: spec.KubeConfig.SecretRef.Name, spec: string(h["spec"]), flux: spec}
-	if !r.locate(d, spec.Path) {
+	if !r.locate(d, spec.Path) || d.containsItself() && spec.SourceRef.Name != fluxOwnSource {
 		return nil
 	}
 	return []*deployer{d}
