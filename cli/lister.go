@@ -328,8 +328,12 @@ func (l *lister) describe(b *surface.Backend) report.Backend {
 	if l.fromSnapshot[b.Backend] {
 		described.Evidence = report.Snapshot
 	}
-	if described.Known && described.Reason == notAsked {
+	switch {
+	case described.Reason != notAsked:
+	case described.Known:
 		described.Reason = ""
+	default:
+		described.Reason += " (see --cluster, --snapshot and --backend)"
 	}
 	return described
 }
