@@ -23,7 +23,8 @@ func naming(d *draft) {
 			tools = append(tools, mapping("name: "+name, "description: "+workload+"/"+name, "inputSchema: {type: object}", d.maybe(0.8, "annotations: "+d.hints())))
 			callable = append(callable, workload+"."+name, workload+"."+name, workload+"_"+name, name)
 		}
-		d.backend(cluster.MCPServer, workload, "", tools...)
+		// An entry has no Service, so its name may hold a dot.
+		d.backend(cluster.MCPServerEntry, workload, "", tools...)
 		if d.chance(0.6) {
 			entries = append(entries, d.toolsEntry(workload, own))
 		}

@@ -22,7 +22,10 @@ func durations(d *draft) {
 	d.oddness = 0.6
 	d.files()
 	step := "id: s, tool: files_read"
-	switch d.pick("default", "workload", "composite", "step", "retry", "loop", "loop", "backend") {
+	place := d.pick("default", "workload", "composite", "step", "retry", "loop", "loop", "backend")
+	// ToolHive decodes the durations in these places, and then never uses them.
+	d.unusual = place == "default" || place == "workload" || place == "loop"
+	switch place {
 	case "default":
 		d.config("operational: {timeouts: {default: %s}}", d.duration())
 	case "workload":
