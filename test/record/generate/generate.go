@@ -8,6 +8,7 @@ import (
 	"hash/crc32"
 	"math/rand/v2"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/util/version"
 
@@ -89,3 +90,6 @@ func Cases(opts Options) ([]*recording.Case, error) {
 	}
 	return cases, nil
 }
+
+// FamilyOf returns the family in a generated case's name.
+func FamilyOf(caseName string) string { return strings.TrimRight(caseName, "-0123456789") }

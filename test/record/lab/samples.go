@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"hash/crc32"
 	"slices"
-	"strconv"
 
 	"vmcp-guard.dev/vmcp-guard/test/record/recording"
 )
@@ -26,6 +25,10 @@ var scalars = map[string][recording.CallsEach]any{
 	"number":  {0.5, 3, 0, 1, 1234567.5, -1.25, 10},
 	"boolean": {true, false, true, false, true, false, true},
 }
+
+// lengths are those that an array takes. It is empty in the turn of the last
+// scalar, so that its first item still takes each of the others.
+var lengths = [recording.CallsEach]int{1, 2, 3, 1, 2, 1, 0}
 
 // sampleObject returns an object that fits a schema, as far as that can be read.
 // Each round gives another one, and the same round always the same.
@@ -57,8 +60,8 @@ func (s schema) sample(path string, round int) any {
 			item = *s.Items
 		}
 		list := []any{}
-		for i := range (turn + 1) % 4 {
-			list = append(list, item.sample(path+"."+strconv.Itoa(i), round))
+		for i := range lengths[turn] {
+			list = append(list, item.sample(path, round+i))
 		}
 		return list
 	}
