@@ -47,7 +47,7 @@ func (p *Policies) backendTool(t *surface.Tool) Tool {
 	hints := t.Hints
 	for _, aspect := range [...]catalog.Aspect{catalog.ReadOnly, catalog.Idempotent} {
 		switch hint := hints.At(aspect); {
-		case p.falseHints == filledIn && *hint == catalog.Unset && t.Listed.Hints != catalog.Hints{}:
+		case p.falseHints == filledIn && *hint == catalog.Unset && t.Listed.Annotated:
 			*hint = catalog.False
 		case p.falseHints == dropped && *hint == catalog.False:
 			override, _ := t.Override()

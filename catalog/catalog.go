@@ -30,6 +30,8 @@ type Tool struct {
 	// Raw is the entry as it was listed. It is kept only on request.
 	Raw string
 	Hints
+	// Annotated is set if it has annotations at all, even ones with no hint.
+	Annotated bool
 	// Flaws are what a vMCP or its clients object to in its schemas.
 	Flaws SchemaFlaws
 	// Ambiguous is set if the backend listed different tools under this name.

@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -80,14 +81,11 @@ func (l *List) add(dec *jsontext.Decoder) error {
 		return dec.SkipValue()
 	}
 	var listed struct {
-		Name        string         `json:"name"`
-		Description jsontext.Value `json:"description"`
-		Annotations struct {
-			Hints `json:",inline"`
-			Title jsontext.Value `json:"title"`
-		} `json:"annotations"`
-		Input  listedSchema `json:"inputSchema"`
-		Output listedSchema `json:"outputSchema"`
+		Name        string             `json:"name"`
+		Description jsontext.Value     `json:"description"`
+		Annotations *listedAnnotations `json:"annotations"`
+		Input       listedSchema       `json:"inputSchema"`
+		Output      listedSchema       `json:"outputSchema"`
 	}
 	raw, err := dec.ReadValue()
 	if err == nil {
@@ -103,12 +101,14 @@ func (l *List) add(dec *jsontext.Decoder) error {
 	case len(l.tools) == MaxTools:
 		return ListError(fmt.Sprintf("is over the limit of %d tools", MaxTools))
 	}
+	annotations := cmp.Or(listed.Annotations, &listedAnnotations{})
 	tool := Tool{
-		Name:   listed.Name,
-		Hints:  listed.Annotations.Hints,
-		Input:  pack(listed.Input.node),
-		Output: pack(listed.Output.node),
-		Flaws:  Inspect(listed.Input.raw, listed.Output.raw).SchemaFlaws,
+		Name:      listed.Name,
+		Hints:     annotations.Hints,
+		Annotated: listed.Annotations != nil,
+		Input:     pack(listed.Input.node),
+		Output:    pack(listed.Output.node),
+		Flaws:     Inspect(listed.Input.raw, listed.Output.raw).SchemaFlaws,
 	}
 	if l.KeepRaw {
 		tool.Raw = string(raw)
@@ -117,8 +117,13 @@ func (l *List) add(dec *jsontext.Decoder) error {
 		l.deep = append(l.deep, tool.Name)
 	}
 	l.tools = append(l.tools, tool)
-	l.addDefinition(tool.Name, encodeDefinition(listed.Annotations.Title, listed.Description, listed.Input.raw, listed.Output.raw))
+	l.addDefinition(tool.Name, encodeDefinition(annotations.Title, listed.Description, listed.Input.raw, listed.Output.raw))
 	return nil
+}
+
+type listedAnnotations struct {
+	Hints `json:",inline"`
+	Title jsontext.Value `json:"title"`
 }
 
 // A listedSchema is a JSON Schema, both as it was written and as a Node.

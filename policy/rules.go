@@ -201,8 +201,9 @@ var rules = []Rule{
 	},
 	{
 		ID: Unverified, Default: Warn, needs: withoutVMCP, check: unverified,
-		Summary: "A check could not be made, or a reference is not there yet.",
-		also:    []check{{withoutVMCP, uncheckedPolicies}},
+		Summary:    "A check could not be made, or a reference is not there yet.",
+		Supersedes: []ID{WorkloadUnknown},
+		also:       []check{{withoutVMCP, uncheckedPolicies}},
 	},
 	{
 		ID: ToolShadowed, Default: Warn, needs: wholeVMCP, check: toolShadowed,

@@ -99,6 +99,7 @@ type EnvVar struct {
 // +kubebuilder:pruning:PreserveUnknownFields
 type WorkloadStatus struct {
 	Phase              string `json:"phase"`
+	Message            string `json:"message"`
 	URL                string `json:"url"`
 	ToolConfigHash     string `json:"toolConfigHash"`
 	ObservedGeneration int64  `json:"observedGeneration"`

@@ -172,6 +172,8 @@ func (r resolver) locate(b *Backend, stored toolhive.Workload) {
 	switch {
 	case body.Status.Phase == "":
 		b.wait("it is not ready yet")
+	case body.Status.Phase == "Failed" && body.Status.Message != "":
+		b.wait("it has failed, and its status says %q", text.Cut(body.Status.Message, 300))
 	case body.Status.Phase != readyPhase:
 		b.wait("it is not ready (phase %s)", text.Quote(body.Status.Phase))
 	case b.Endpoint.URL == "":
