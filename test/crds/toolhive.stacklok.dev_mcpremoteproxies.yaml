@@ -150,6 +150,8 @@ spec:
             x-kubernetes-preserve-unknown-fields: true
           status:
             properties:
+              message:
+                type: string
               observedGeneration:
                 format: int64
                 type: integer
