@@ -2,5 +2,5 @@
 // into the chart's schema, and renders webhook/ from the chart.
 package config
 
-//go:generate go run ./ruleids ../charts/vmcp-guard/values.schema.json
+//go:generate go run ./ruleids
 //go:generate sh render.sh

@@ -14,19 +14,19 @@ import (
 	"vmcp-guard.dev/vmcp-guard/policy"
 )
 
+// path is relative to config/, where `go generate` runs this command.
+const path = "../charts/vmcp-guard/values.schema.json"
+
 // idList matches the items of the enum in the definition "ruleID".
 var idList = regexp.MustCompile(`"ruleID": \{[^{}]*"enum": \[([^\]]*)\]`)
 
 func main() {
-	if len(os.Args) != 2 {
-		log.Fatal("usage: ruleids VALUES_SCHEMA")
-	}
-	if err := rewrite(os.Args[1]); err != nil {
+	if err := rewrite(); err != nil {
 		log.Fatal(err)
 	}
 }
 
-func rewrite(path string) error {
+func rewrite() error {
 	schema, err := os.ReadFile(path)
 	if err != nil {
 		return err

@@ -115,10 +115,11 @@ const imagePrefix = "registry.example.com/mcp:v"
 
 // spec spells the backend's tools in its image's tag, from which imageTools reads them.
 func (b backend) spec() backendSpec {
-	image := imagePrefix
+	parts := []string{imagePrefix}
 	for _, tool := range b.tools {
-		image += fmt.Sprintf(".%s-%t", tool.name, tool.readOnly)
+		parts = append(parts, fmt.Sprintf("%s-%t", tool.name, tool.readOnly))
 	}
+	image := strings.Join(parts, ".")
 	return backendSpec{Group: reference{"tools"}, Image: image, Transport: "streamable-http", ToolConfig: reference{b.toolConfig}}
 }
 

@@ -146,11 +146,11 @@ func TestChangedGuardrailsRestartThePods(t *testing.T) {
 }
 
 func TestEveryRuleCanBeSet(t *testing.T) {
-	values := "rules:\n"
+	var levels []string
 	for _, rule := range policy.Rules() {
-		values += fmt.Sprintf("  %s: warn\n", rule.ID)
+		levels = append(levels, string(rule.ID)+": warn")
 	}
-	if _, err := render(t, values); err != nil {
+	if _, err := render(t, "rules: {"+strings.Join(levels, ", ")+"}"); err != nil {
 		t.Errorf("run `make generate`: %v", err)
 	}
 }
