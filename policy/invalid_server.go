@@ -75,8 +75,8 @@ func (c serverCheck) fail(o outcome, path *toolhive.Path, problem, remedy string
 }
 
 // failWith reports a problem in which another object takes part.
-func (c serverCheck) failWith(other toolhive.Object, o outcome, path *toolhive.Path, problem, remedy string, fixes ...Fix) {
-	f := o.at(c.Config.In(path), problem, remedy, fixes...)
+func (c serverCheck) failWith(other toolhive.Object, o outcome, path *toolhive.Path, problem, remedy string) {
+	f := o.at(c.Config.In(path), problem, remedy)
 	f.Related = []toolhive.Ref{toolhive.RefTo(other)}
 	c.found.add(f)
 }

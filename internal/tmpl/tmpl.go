@@ -53,7 +53,6 @@ type Template struct {
 // Defines reports whether {{template}} would find a name.
 func (t *Template) Defines(name string) bool { return name == rootName || t.defined[name] != nil }
 
-
 // A Ref is a read of the template's data whose keys are all known.
 // Reads relative to a range, a with or a variable are left out.
 type Ref struct {

@@ -50,7 +50,7 @@ type Result struct {
 }
 
 // A Failure is one way in which a template fails.
-type Failure struct {
+type Failure struct { //nolint:errname // It is a result to callers, and an error only on its way out of a run.
 	// Node is the expression at which execution stops, and Reason a clause that says why.
 	// Node is nil if the template runs, and Reason then describes the text that it renders.
 	Node   parse.Node

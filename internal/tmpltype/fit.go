@@ -139,7 +139,8 @@ func (t Text) mayBeJSONIn(brackets string) bool {
 	last := t[len(t)-1]
 	opens := strings.TrimLeft(first.content()+forms[first.form].opens, jsonSpace)
 	closes := strings.TrimRight(last.content()+forms[last.form].closes, jsonSpace)
-	mayOpen := first.form == anyText || opens != "" && (opens[0] == brackets[0] || strings.HasPrefix("null", strings.TrimRight(opens, jsonSpace)))
+	const null = "null"
+	mayOpen := first.form == anyText || opens != "" && (opens[0] == brackets[0] || strings.HasPrefix(null, strings.TrimRight(opens, jsonSpace)))
 	mayClose := last.form == anyText || strings.HasSuffix(closes, brackets[1:]) || strings.HasSuffix(closes, "l")
 	return mayOpen && mayClose
 }

@@ -3,6 +3,7 @@ package crd
 import (
 	"bytes"
 	"slices"
+	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -83,11 +84,11 @@ func (w *keyWalker) record(key string, in *Fields) error {
 		return err
 	}
 	var path *toolhive.Path
-	address := ""
+	var address strings.Builder
 	for _, step := range w.stack {
 		path = path.Then(step)
-		address += step.Key + "/"
+		address.WriteString(step.Key + "/")
 	}
-	w.found = append(w.found, UnknownKey{toolhive.Place{Object: w.object, Path: path.Child(key)}, address + key, value.Clone(), in.Keys})
+	w.found = append(w.found, UnknownKey{toolhive.Place{Object: w.object, Path: path.Child(key)}, address.String() + key, value.Clone(), in.Keys})
 	return nil
 }
