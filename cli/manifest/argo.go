@@ -100,13 +100,13 @@ func (r *reader) deployWithArgo(d *deployer, from origin) error {
 	case d.target.kustomization != nil:
 		top := r.kustomizationFor(d, d.argo.Kustomize.Namespace, argoImages(d.argo.Kustomize.Images))
 		// Whether Argo CD restricts a build is set in the cluster, so this takes the lenient choice.
-		return r.build(&build{dir: d.target, top: top, unrestricted: true, repository: d.repository.real}, from)
+		return r.build(&build{dir: d.target, top: top, unrestricted: true, repository: d.repository.realPath}, from)
 	case r.chartOf(d.target) != nil:
 		r.readChart(d.target, from)
 		return nil
 	}
 	for _, file := range d.target.below() {
-		below, _ := filepath.Rel(d.target.real, file.real)
+		below, _ := filepath.Rel(d.target.realPath, file.realPath)
 		if file.isDir() || !file.holds.has(wanted) || !d.argo.selects(filepath.ToSlash(below)) {
 			continue
 		}

@@ -135,7 +135,7 @@ func (b *build) run(how pruning) (resources resmap.ResMap, err error) {
 			err = fmt.Errorf("%v", problem)
 		}
 	}()
-	return krusty.MakeKustomizer(options).Run(b, b.dir.real)
+	return krusty.MakeKustomizer(options).Run(b, b.dir.realPath)
 }
 
 // refuse keeps the first reason, since Kustomize buries or drops the errors that it is given.
@@ -158,7 +158,7 @@ func (b *build) RoundTrip(req *http.Request) (*http.Response, error) {
 
 // nodeAt returns the node at an absolute path, named as the user named the directory.
 func (b *build) nodeAt(abs string) *node {
-	below, err := filepath.Rel(b.dir.real, abs)
+	below, err := filepath.Rel(b.dir.realPath, abs)
 	if err != nil {
 		return b.node(abs, abs)
 	}
@@ -198,7 +198,7 @@ func (b *build) ReadFile(path string) ([]byte, error) {
 func (b *build) admit(n *node) error {
 	b.reads[n]++
 	switch {
-	case b.repository != "" && !isWithin(n.real, b.repository):
+	case b.repository != "" && !isWithin(n.realPath, b.repository):
 		return b.refuse(fileError(n.path, errors.New("it is outside the repository")))
 	case b.reads[n] > maxInclusions:
 		return b.refuse(fileError(n.path, fmt.Errorf("one build includes it more than %d times", maxInclusions)))

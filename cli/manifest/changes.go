@@ -39,11 +39,11 @@ type FileChange struct {
 func (c *Changes) Clone() *Changes { return &Changes{maps.Clone(c.files)} }
 
 // content returns the changed bytes of a file, or nil. C may be nil.
-func (c *Changes) content(real string) []byte {
+func (c *Changes) content(realPath string) []byte {
 	if c == nil {
 		return nil
 	}
-	return c.files[real].After
+	return c.files[realPath].After
 }
 
 // Files returns the files that change, sorted by path, with their content as UTF-8.
@@ -61,8 +61,8 @@ func (c *Changes) Files() []FileChange {
 
 // Write replaces each file atomically. It writes none if another program has changed any of them meanwhile.
 func (c *Changes) Write() error {
-	for real, file := range c.files {
-		current, err := os.ReadFile(real)
+	for realPath, file := range c.files {
+		current, err := os.ReadFile(realPath)
 		if err != nil {
 			return fileError(file.Path, err)
 		}
@@ -70,8 +70,8 @@ func (c *Changes) Write() error {
 			return fileError(file.Path, errors.New("it changed while it was being edited, so nothing was written"))
 		}
 	}
-	for real, file := range c.files {
-		if err := atomicfile.Write(real, file.After); err != nil {
+	for realPath, file := range c.files {
+		if err := atomicfile.Write(realPath, file.After); err != nil {
 			return fileError(file.Path, err)
 		}
 	}
@@ -121,15 +121,15 @@ func (c *Changes) Apply(edits ...DocumentEdit) error {
 		if err != nil {
 			return err
 		}
-		edited.files[t.file.real] = file
+		edited.files[t.file.realPath] = file
 	}
 	if c.files == nil {
 		c.files = map[string]FileChange{}
 	}
-	for real, file := range edited.files {
-		c.files[real] = file
+	for realPath, file := range edited.files {
+		c.files[realPath] = file
 		if bytes.Equal(file.Before, file.After) {
-			delete(c.files, real)
+			delete(c.files, realPath)
 		}
 	}
 	return nil
@@ -138,11 +138,11 @@ func (c *Changes) Apply(edits ...DocumentEdit) error {
 // current returns a file with the changes so far: those of pending, or else those of c.
 func (c *Changes) current(pending *Changes, file *node) (FileChange, error) {
 	for _, changes := range []*Changes{pending, c} {
-		if change, found := changes.files[file.real]; found {
+		if change, found := changes.files[file.realPath]; found {
 			return change, nil
 		}
 	}
-	data, err := os.ReadFile(file.real)
+	data, err := os.ReadFile(file.realPath)
 	return FileChange{file.shown(), data, data}, err
 }
 

@@ -39,7 +39,7 @@ func (d *deployer) String() string {
 // deployersIn returns the deployers in one mapping of a file.
 func (r *reader) deployersIn(file *node, h head) []*deployer {
 	switch {
-	case file == nil || file.real == "":
+	case file == nil || file.realPath == "":
 		return nil // A stream belongs to no repository.
 	case h.is(fluxGroup, "Kustomization"):
 		return r.fluxDeployers(file, h)
@@ -102,7 +102,7 @@ func (r *reader) locate(d *deployer, path string) bool {
 	path = filepath.Join(".", filepath.Clean(string(filepath.Separator)+path))
 	var bases []string
 	for up := ".."; ; up = filepath.Join(up, "..") {
-		base := filepath.Join(d.file.real, up)
+		base := filepath.Join(d.file.realPath, up)
 		if _, err := os.Lstat(filepath.Join(base, ".git")); err == nil {
 			bases = slices.Insert(bases, 0, up)
 			break
@@ -113,19 +113,19 @@ func (r *reader) locate(d *deployer, path string) bool {
 		bases = append(bases, up)
 	}
 	for _, up := range bases {
-		if info, err := os.Stat(filepath.Join(d.file.real, up, path)); err != nil || !info.IsDir() {
+		if info, err := os.Stat(filepath.Join(d.file.realPath, up, path)); err != nil || !info.IsDir() {
 			continue
 		}
 		d.repository = r.child(d.file, up)
 		d.target = r.child(d.repository, path)
-		return isWithin(d.target.real, d.repository.real) && !r.excludedBelow(d.repository.path, path)
+		return isWithin(d.target.realPath, d.repository.realPath) && !r.excludedBelow(d.repository.path, path)
 	}
 	return false
 }
 
 // containsItself reports whether the deployer's file is below its own target. Many
 // repositories have a root or a "kubernetes" directory, so that path may well be another's.
-func (d *deployer) containsItself() bool { return isWithin(d.file.real, d.target.real) }
+func (d *deployer) containsItself() bool { return isWithin(d.file.realPath, d.target.realPath) }
 
 // excludedBelow reports whether --exclude matches a path below top, or a directory on the way to it.
 func (r *reader) excludedBelow(top, path string) bool {
@@ -145,7 +145,7 @@ func (r *reader) deploy(d *deployer, parent origin) error {
 		return nil
 	}
 	from := parent.through(d)
-	identity := strings.Join([]string{from.scope, d.target.real, d.spec}, "\x00")
+	identity := strings.Join([]string{from.scope, d.target.realPath, d.spec}, "\x00")
 	if r.deployed[identity] {
 		return nil
 	}
@@ -179,7 +179,7 @@ func (d *deployer) namespace() string {
 
 func (r *reader) readWithoutDeployer(d *deployer, dir *node, from origin) error {
 	if dir.kustomization != nil {
-		return r.buildOrReadPlain(&build{dir: dir, unrestricted: true, repository: d.repository.real}, from)
+		return r.buildOrReadPlain(&build{dir: dir, unrestricted: true, repository: d.repository.realPath}, from)
 	}
 	for _, path := range manifestsBelow(dir) {
 		n := r.child(dir, path)

@@ -47,13 +47,13 @@ func (r *reader) textOf(n *node) ([]byte, error) {
 	case n.info.Size() > maxFileBytes:
 		return nil, errTooLarge
 	}
-	if changed := r.Changes.content(n.real); changed != nil {
+	if changed := r.Changes.content(n.realPath); changed != nil {
 		return decodeText(changed)
 	}
 	if n.info.Size() == 0 {
 		return nil, nil // The files of /proc have no size, and some of them never end.
 	}
-	data, err := os.ReadFile(n.real)
+	data, err := os.ReadFile(n.realPath)
 	if err != nil {
 		return nil, err
 	}
@@ -77,7 +77,7 @@ func (r *reader) readFile(n *node, from origin, how arrival) error {
 	n.read = true
 	text, err := r.textOf(n)
 	if how == named && errors.Is(err, errNotRegular) {
-		text, err = ReadFile(n.real)
+		text, err = ReadFile(n.realPath)
 	}
 	if err != nil {
 		return fileError(n.path, err)

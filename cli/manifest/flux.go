@@ -46,6 +46,6 @@ func (r *reader) fluxDeployers(file *node, h head) []*deployer {
 func (r *reader) deployWithFlux(d *deployer, from origin) error {
 	return r.build(&build{
 		dir: d.target, top: r.kustomizationFor(d, d.flux.TargetNamespace, d.flux.Images),
-		unrestricted: true, repository: d.repository.real, substitute: r.substituter(d, from),
+		unrestricted: true, repository: d.repository.realPath, substitute: r.substituter(d, from),
 	}, from)
 }

@@ -23,7 +23,7 @@ type chart struct {
 
 // chartOf returns the Chart.yaml of a directory, or nil. A chart's templates are not YAML yet.
 func (r *reader) chartOf(dir *node) *node {
-	if _, err := os.Lstat(filepath.Join(dir.real, chartFile)); err != nil || dir.kustomization != nil {
+	if _, err := os.Lstat(filepath.Join(dir.realPath, chartFile)); err != nil || dir.kustomization != nil {
 		return nil
 	}
 	return r.child(dir, chartFile)
@@ -51,7 +51,7 @@ func (r *reader) readChart(dir *node, from origin) {
 
 // noteChart says how to check a chart, if any of its files mentions ToolHive.
 func (r *reader) noteChart(dir *node) {
-	_ = fs.WalkDir(os.DirFS(dir.real), ".", func(path string, entry fs.DirEntry, err error) error {
+	_ = fs.WalkDir(os.DirFS(dir.realPath), ".", func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || !entry.Type().IsRegular() || !isManifestName(path) && !isTemplateName(path) {
 			return nil //nolint:nilerr // The other files may still be read.
 		}

@@ -49,7 +49,7 @@ func needs(k *types.Kustomization) string {
 // loadKustomization reads a directory's kustomization, if it has one, and links all that it names.
 func (r *reader) loadKustomization(dir *node) {
 	for _, name := range konfig.RecognizedKustomizationFileNames() {
-		if info, err := os.Stat(filepath.Join(dir.real, name)); err == nil && !info.IsDir() {
+		if info, err := os.Stat(filepath.Join(dir.realPath, name)); err == nil && !info.IsDir() {
 			dir.kustomization = r.parseKustomization(r.child(dir, name))
 			break
 		}
@@ -97,7 +97,7 @@ func (r *reader) parseKustomization(file *node) *kustomization {
 
 // includeNeighbours assumes that a kustomization which cannot be read lists the files beside it.
 func (r *reader) includeNeighbours(dir *node) {
-	entries, _ := os.ReadDir(dir.real)
+	entries, _ := os.ReadDir(dir.realPath)
 	for _, entry := range entries {
 		if isManifestName(entry.Name()) && !isKustomization(entry.Name()) {
 			r.include(dir, r.child(dir, entry.Name()))

@@ -11,8 +11,8 @@ import (
 // A node is a file or a directory. Nodes form a graph of what includes and deploys
 // what, which tells the few things that are worth building from the rest.
 type node struct {
-	// path is its name for the user, and real is its one name on the disk.
-	path, real string
+	// path is its name for the user, and realPath is its one name on the disk.
+	path, realPath string
 	// info is nil if it does not exist.
 	info fs.FileInfo
 	// err says why it cannot be read.
@@ -49,12 +49,12 @@ func (n *node) isDir() bool   { return n.info != nil && n.info.IsDir() }
 // node returns the node at an absolute path, which the user knows by another.
 // It reads the kustomization of a directory, and all that this includes.
 func (r *reader) node(path, abs string) *node {
-	real, info, err := r.resolve(abs)
-	if known := r.nodes[real]; known != nil {
+	realPath, info, err := r.resolve(abs)
+	if known := r.nodes[realPath]; known != nil {
 		return known
 	}
-	n := &node{path: path, real: real, info: info, err: err}
-	r.nodes[real] = n
+	n := &node{path: path, realPath: realPath, info: info, err: err}
+	r.nodes[realPath] = n
 	if n.isDir() {
 		r.loadKustomization(n)
 	}
@@ -66,11 +66,11 @@ func (r *reader) child(dir *node, path string) *node {
 	if filepath.IsAbs(path) {
 		return r.node(path, path)
 	}
-	return r.node(filepath.Join(dir.path, path), filepath.Join(dir.real, path))
+	return r.node(filepath.Join(dir.path, path), filepath.Join(dir.realPath, path))
 }
 
 // resolve follows the links in an absolute path, at the cost of one system call for most.
-func (r *reader) resolve(abs string) (real string, info fs.FileInfo, err error) {
+func (r *reader) resolve(abs string) (realPath string, info fs.FileInfo, err error) {
 	if known := r.nodes[abs]; known != nil {
 		return abs, known.info, known.err
 	}
@@ -83,17 +83,17 @@ func (r *reader) resolve(abs string) (real string, info fs.FileInfo, err error) 
 		}
 		r.realPaths[dir] = realDir
 	}
-	real = filepath.Join(realDir, filepath.Base(abs))
-	info, err = os.Lstat(real)
+	realPath = filepath.Join(realDir, filepath.Base(abs))
+	info, err = os.Lstat(realPath)
 	if err != nil || info.Mode()&fs.ModeSymlink == 0 {
-		return real, info, err
+		return realPath, info, err
 	}
-	info, err = os.Stat(real)
+	info, err = os.Stat(realPath)
 	// A link such as /dev/stdin can be opened, and yet leads to no path.
-	if target, linkErr := filepath.EvalSymlinks(real); linkErr == nil {
-		real = target
+	if target, linkErr := filepath.EvalSymlinks(realPath); linkErr == nil {
+		realPath = target
 	}
-	return real, info, err
+	return realPath, info, err
 }
 
 // scan finds out what a file holds.
@@ -105,7 +105,7 @@ func (r *reader) scan(n *node) {
 	text, err := r.textOf(n)
 	if err != nil {
 		n.err = err
-		if errors.Is(err, errTooLarge) && largeFileMentionsToolHive(n.real) {
+		if errors.Is(err, errTooLarge) && largeFileMentionsToolHive(n.realPath) {
 			n.mark(hasObjects)
 		}
 		return
@@ -148,7 +148,7 @@ func (r *reader) expand(dir *node) {
 		return
 	}
 	dir.expanded = true
-	entries, _ := os.ReadDir(dir.real) // A directory that cannot be read deploys nothing.
+	entries, _ := os.ReadDir(dir.realPath) // A directory that cannot be read deploys nothing.
 	for _, entry := range entries {
 		name := entry.Name()
 		if isHidden(name) || !entry.IsDir() && !isManifestName(name) {

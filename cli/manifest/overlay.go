@@ -66,8 +66,8 @@ func manifestsBelow(top *node) []string {
 		return n.includes
 	})
 	for _, n := range found {
-		if n.kustomization != nil || !n.isDir() && filepath.Ext(n.real) != ".json" {
-			below, _ := filepath.Rel(top.real, n.real)
+		if n.kustomization != nil || !n.isDir() && filepath.Ext(n.realPath) != ".json" {
+			below, _ := filepath.Rel(top.realPath, n.realPath)
 			paths = append(paths, below)
 		}
 	}

@@ -73,7 +73,7 @@ func (r *reader) formerParent(start root) *node {
 	if start.how == named || start.how == passedOver || start.listed || !start.holds.has(wanted) || start.isDeployed() {
 		return nil
 	}
-	dir := start.real
+	dir := start.realPath
 	if !start.isDir() {
 		dir = filepath.Dir(dir)
 	}

@@ -35,9 +35,9 @@ type origin struct {
 
 func originAt(n *node) origin {
 	if n.isDir() {
-		return origin{path: segmentsOf(n.path), scope: n.path, entry: n.real}
+		return origin{path: segmentsOf(n.path), scope: n.path, entry: n.realPath}
 	}
-	return origin{path: segmentsOf(n.path), scope: filepath.Dir(n.path), entry: filepath.Dir(n.real)}
+	return origin{path: segmentsOf(n.path), scope: filepath.Dir(n.path), entry: filepath.Dir(n.realPath)}
 }
 
 func segmentsOf(path string) []string {

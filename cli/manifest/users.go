@@ -31,7 +31,7 @@ func OtherUsers(paths []string, options Options) func(file string) string {
 		file := r.node(path, r.absolute(path))
 		for _, dir := range file.above() {
 			isTop := dir.kustomization != nil && (!dir.listed || len(dir.deployedBy) > 0)
-			if isTop && dir.real != filepath.Dir(file.real) && !wasRead(dir, named) {
+			if isTop && dir.realPath != filepath.Dir(file.realPath) && !wasRead(dir, named) {
 				return dir.shown()
 			}
 		}
@@ -43,13 +43,15 @@ func OtherUsers(paths []string, options Options) func(file string) string {
 func wasRead(dir *node, named []*node) bool {
 	leadingHere := dir.reachable(func(n *node) []*node { return slices.Concat(n.includedBy, n.deployedBy) })
 	return slices.ContainsFunc(leadingHere, func(n *node) bool {
-		return slices.ContainsFunc(named, func(top *node) bool { return n == top || top.kustomization == nil && isWithin(n.real, top.real) })
+		return slices.ContainsFunc(named, func(top *node) bool {
+			return n == top || top.kustomization == nil && isWithin(n.realPath, top.realPath)
+		})
 	})
 }
 
 func (r *reader) checkoutOf(n *node) *node {
 	for up := "."; ; up = filepath.Join(up, "..") {
-		dir := filepath.Join(n.real, up)
+		dir := filepath.Join(n.realPath, up)
 		if _, err := os.Lstat(filepath.Join(dir, ".git")); err == nil {
 			return r.child(n, up)
 		}
@@ -57,7 +59,7 @@ func (r *reader) checkoutOf(n *node) *node {
 			break
 		}
 	}
-	if current := r.node(".", r.absolute(".")); isWithin(n.real, current.real) && filepath.Dir(current.real) != current.real {
+	if current := r.node(".", r.absolute(".")); isWithin(n.realPath, current.realPath) && filepath.Dir(current.realPath) != current.realPath {
 		return current
 	}
 	return r.child(n, "..")

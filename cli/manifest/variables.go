@@ -126,7 +126,7 @@ func (r *reader) sourcesFor(ref variableRef, from origin) []variableSource {
 	all := r.variableSources[ref]
 	sameCluster := without(all, func(s variableSource) bool {
 		leadingHere := s.node.reachable(func(n *node) []*node { return slices.Concat(n.includedBy, n.deployedBy) })
-		return !slices.ContainsFunc(leadingHere, func(n *node) bool { return isWithin(n.real, from.entry) })
+		return !slices.ContainsFunc(leadingHere, func(n *node) bool { return isWithin(n.realPath, from.entry) })
 	})
 	if len(sameCluster) > 0 {
 		return sameCluster

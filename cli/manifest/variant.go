@@ -289,12 +289,12 @@ func newVariant(set []string, members []labelled, documents map[*unit][]*Documen
 
 // explain says why there are variants, once for all namespaces that have the same ones.
 func (s *splitter) explain(variants []Variant, rivalries map[toolhive.Ref][]definition) {
-	var names []string
-	key := ""
+	var names, keys []string
 	for _, v := range variants {
 		names = append(names, v.Name)
-		key += v.Key + "\x00"
+		keys = append(keys, v.Key)
 	}
+	key := strings.Join(keys, "\x00")
 	if len(variants) < 2 || s.explained[key] {
 		return
 	}

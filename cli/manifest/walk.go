@@ -35,7 +35,7 @@ func (w walker) visit(dir *node, how arrival) error {
 	if w.chartOf(dir) != nil {
 		return nil
 	}
-	entries, err := os.ReadDir(dir.real)
+	entries, err := os.ReadDir(dir.realPath)
 	if err != nil && dir == w.top {
 		return fileError(dir.path, err)
 	}
@@ -65,7 +65,7 @@ func (w walker) visitEntry(dir *node, entry fs.DirEntry, how arrival) error {
 	}
 	n := w.child(dir, name)
 	switch {
-	case n.isDir() && isLink && (how == passedOver || isWithin(w.top.real, n.real)):
+	case n.isDir() && isLink && (how == passedOver || isWithin(w.top.realPath, n.realPath)):
 		return nil // A link back up would lead out of what the user named.
 	case n.isDir():
 		return w.visit(n, how)

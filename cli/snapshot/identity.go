@@ -52,10 +52,10 @@ const secretWords = `secret|token|pass|pwd|key|auth|cred|cookie|session|salt|dsn
 
 var (
 	secretName = regexp.MustCompile(`(?i)` + secretWords)
-	// shortFlag may stand for anything, such as a password.
-	shortFlag      = regexp.MustCompile(`^-[a-zA-Z]$`)
-	userInfo       = regexp.MustCompile(`://[^/\s]*@`)
-	queryParameter = regexp.MustCompile(`(?i)([?&][^=&]*(?:` + secretWords + `)[^=&]*=)[^&]*`)
+	// secretShortFlag often stands for a password, a key, a token, a header or a user.
+	secretShortFlag = regexp.MustCompile(`^-[pPktHu]$`)
+	userInfo        = regexp.MustCompile(`://[^/\s]*@`)
+	queryParameter  = regexp.MustCompile(`(?i)([?&][^=&]*(?:` + secretWords + `)[^=&]*=)[^&]*`)
 	// assignment takes all that follows, as the end of a value inside other text is not known.
 	assignment = regexp.MustCompile(`(?is)((?:` + secretWords + `)[\w.-]*["']?\s*[=: ]).*`)
 )
@@ -69,7 +69,7 @@ func argsWithoutSecrets(args []string) []string {
 		}
 		flag := args[i-1]
 		takesSecret := strings.HasPrefix(flag, "-") && !strings.Contains(flag, "=") && secretName.MatchString(flag)
-		if takesSecret || shortFlag.MatchString(flag) && strings.Contains("pPktHu", flag[1:]) {
+		if takesSecret || secretShortFlag.MatchString(flag) {
 			cleaned[i] = ""
 		}
 	}

@@ -46,13 +46,13 @@ func stringNode(value string) *yamlv3.Node {
 // inFlow writes a value on one line, as JSON if the document is JSON.
 func (d *document) inFlow(node *yamlv3.Node) string {
 	var parts []string
-	switch node.Kind {
-	case yamlv3.MappingNode:
+	if node.Kind == yamlv3.MappingNode {
 		for i := 0; i < len(node.Content); i += 2 {
 			parts = append(parts, d.inFlow(node.Content[i])+": "+d.inFlow(node.Content[i+1]))
 		}
 		return "{" + strings.Join(parts, ", ") + "}"
-	case yamlv3.SequenceNode:
+	}
+	if node.Kind == yamlv3.SequenceNode {
 		for _, item := range node.Content {
 			parts = append(parts, d.inFlow(item))
 		}
