@@ -122,7 +122,7 @@ func (p *Policies) fingerprint(s *surface.Surface) uint64 {
 }
 
 func (a *Analysis) findScopes(e *evaluator) {
-	for _, p := range e.Set.Policies {
+	for _, p := range e.Statements {
 		scope := NoTools
 		e.view = view{open: theCaller | theArguments | theTool}
 		if e.policy(p, Tool{}) != isFalse {
@@ -185,7 +185,7 @@ func (a *Analysis) evaluateClasses(e *evaluator, classes []*members) {
 		if !e.verdict(m.first).mayAllow {
 			a.Uncallable += m.count
 		}
-		for _, p := range e.Set.Policies {
+		for _, p := range e.Statements {
 			e.view = e.everyCaller(0)
 			possible := e.policy(p, m.first)
 			failure := e.failure
@@ -236,7 +236,7 @@ func (a *Analysis) findBypasses(e *evaluator, s *surface.Surface) {
 				continue
 			}
 			seen[t.Name] = true
-			position := slices.IndexFunc(e.Set.Policies, func(p *Policy) bool {
+			position := slices.IndexFunc(e.Statements, func(p *Policy) bool {
 				e.stepsLeft -= 1 + len(p.Tools)/8
 				restricts := p.Forbids || slices.Contains(p.Tools, t.Name)
 				return restricts && e.escapes(p, e.backendTool(t), Tool{c.Name, c.Hints})

@@ -103,7 +103,7 @@ func TestSourcesPastALimitAreNotParsed(t *testing.T) {
 		{Source{Texts: []string{permitAll + strings.Repeat(" ", MaxBytes)}}, "256 KiB"},
 		{Source{Texts: []string{permitAll}, Entities: strings.Repeat("[", 100_000)}, "nested brackets"},
 	} {
-		if set := Parse(c.source); !strings.Contains(set.OverLimit, c.limit) || set.Policies != nil {
+		if set := Parse(c.source); !strings.Contains(set.OverLimit, c.limit) || set.Statements != nil {
 			t.Errorf("want the limit on %s, got %q", c.limit, set.OverLimit)
 		}
 	}
@@ -148,7 +148,7 @@ func TestCanonicalFormHasNoLayoutOrderOrComments(t *testing.T) {
 		"@id(\"a\") permit (principal,action,resource) // all\n;":                                                                    permitAll,
 		"forbid(principal, action in [Action::\"b\", Action::\"a\"], resource)\n\twhen {[\"y ( \", \"x\"].contains(resource.name)};": `forbid(principal, action in [Action::"a", Action::"b"], resource) when { ["x", "y ( "].contains(resource.name) };`,
 	} {
-		if got := Parse(Source{Texts: []string{written}}).Policies[0].Canonical; got != want {
+		if got := Parse(Source{Texts: []string{written}}).Statements[0].Canonical; got != want {
 			t.Errorf("got  %s\nwant %s", got, want)
 		}
 	}
@@ -164,8 +164,8 @@ func FuzzPolicies(f *testing.F) {
 		if p.Err() != nil {
 			return
 		}
-		if !IsStatement(p.Set.Policies[0].Text) {
-			t.Errorf("the first statement of %q is not %q", policy, p.Set.Policies[0].Text)
+		if !IsStatement(p.Statements[0].Text) {
+			t.Errorf("the first statement of %q is not %q", policy, p.Statements[0].Text)
 		}
 		_, _ = p.Decide(nil, []surface.Served{{Name: "a_read", Composite: &surface.Composite{}}})
 	})

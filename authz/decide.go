@@ -65,7 +65,7 @@ func List(s *surface.Surface, p *Policies, claims Claims) ([]surface.Served, err
 func (e *evaluator) refusal(tool Tool) string {
 	refusal := "permitted by no policy"
 	failure := ""
-	for _, p := range e.Set.Policies {
+	for _, p := range e.Statements {
 		switch outcome := e.policy(p, tool); {
 		case outcome == isTrue && p.Forbids:
 			return "forbidden by " + e.Label(p.Position)

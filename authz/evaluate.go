@@ -226,7 +226,7 @@ type verdict struct {
 
 func (e *evaluator) verdict(tool Tool) verdict {
 	var mayPermit, mustPermit, mustRefuse bool
-	for _, p := range e.Set.Policies {
+	for _, p := range e.Statements {
 		possible := e.policy(p, tool)
 		refusing := fails
 		if p.Forbids {

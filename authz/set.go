@@ -33,8 +33,8 @@ type Set struct {
 	OverLimit string
 	// Faults are the reasons for which ToolHive would refuse the source.
 	Faults []Fault
-	// Policies has one for each of Texts that parses.
-	Policies []*Policy
+	// Statements has one for each of Texts that parses.
+	Statements []*Policy
 
 	digest   digest
 	size     int
@@ -233,7 +233,7 @@ func (s *Set) addPolicy(position int, tree *ast.Policy, statements []statementTe
 		s.named[name] = true
 	}
 	s.statements[p.Canonical] = true
-	s.Policies = append(s.Policies, p)
+	s.Statements = append(s.Statements, p)
 }
 
 // Names reports whether some policy has a tool's name in full.

@@ -100,7 +100,7 @@ func attributeRemedy(r *report, attribute authz.Attribute) string {
 // reportFailures reports the policies that end in an error for some of the served tools.
 func reportFailures(facts *Facts, r *report, a *authz.Analysis) {
 	for _, failure := range a.Failures {
-		p := facts.access.policies.Policies[failure.Position]
+		p := facts.access.policies.Statements[failure.Position]
 		if slices.ContainsFunc(p.Unknown, func(unknown authz.Attribute) bool { return unknown.Name == failure.Absent }) {
 			continue // reportImpossibleTerms says more.
 		}
@@ -142,7 +142,7 @@ func reportAnonymousCallers(facts *Facts, r *report, a *authz.Analysis) {
 		return
 	}
 	var about []*authz.Policy
-	for i, p := range policies.Policies {
+	for i, p := range policies.Statements {
 		if p.Groups || a.Scopes[i] == authz.OtherCallers {
 			about = append(about, p)
 		}

@@ -17,7 +17,7 @@ import (
 func policyUnmatched(facts *Facts) []Finding {
 	var r report
 	if a := facts.analyzed(); a != nil {
-		for i, p := range facts.access.policies.Policies {
+		for i, p := range facts.access.policies.Statements {
 			reportImpossibleTerms(facts, &r, a, p)
 			if a.Scopes[i] != authz.NoTools {
 				reportUnmatchedNames(facts, &r, p)

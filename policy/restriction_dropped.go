@@ -17,7 +17,7 @@ func droppedStatements(facts *Facts) []Finding {
 		return nil
 	}
 	var r report
-	for _, p := range policies.Policies {
+	for _, p := range policies.Statements {
 		if len(p.Dropped) == 0 {
 			continue
 		}

@@ -34,7 +34,7 @@ func (facts *Facts) findMisnamings() (found []misnaming, complete bool) {
 	var prober *authz.Prober
 	if a := facts.analyzed(); a != nil {
 		prober = facts.access.policies.Prober()
-		for i, p := range facts.access.policies.Policies {
+		for i, p := range facts.access.policies.Statements {
 			if a.Scopes[i] == authz.SomeTools {
 				found = append(found, facts.misnamingsIn(p, prober)...)
 			}

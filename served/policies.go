@@ -76,7 +76,7 @@ func sameUnreadPolicies(before, after *authz.Policies) bool {
 // onlyIn returns the policies of one that other lacks, each once, in the order of their text.
 func onlyIn(one, other *authz.Policies) []*authz.Policy {
 	lacking := map[string]*authz.Policy{}
-	for _, p := range one.Policies {
+	for _, p := range one.Statements {
 		if !other.Has(p.Canonical) {
 			lacking[p.Canonical] = p
 		}
