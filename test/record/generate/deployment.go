@@ -135,9 +135,6 @@ func ignored(d *draft) {
 		func() { d.config("sessionStorage: {provider: redis, address: 'redis:6379'}") },
 		func() { d.config("aggregation: {tools: [{workload: files, filter: []}]}") },
 		func() {
-			d.config("aggregation: {tools: [{workload: files, %s: [write]}]}", d.pick("exclude", "filters", "include"))
-		},
-		func() {
 			d.login(loginIssuer)
 			d.spec("incomingAuth: {type: anonymous}")
 		},
