@@ -27,7 +27,7 @@ func TestARealCatalogSurvivesASnapshotAndAnAnnotation(t *testing.T) {
 	const manifests = `apiVersion: toolhive.stacklok.dev/v1beta1
 kind: VirtualMCPServer
 metadata: {name: main}
-spec: {groupRef: {name: team}}
+spec: {groupRef: {name: team}, incomingAuth: {type: anonymous}}
 ---
 apiVersion: toolhive.stacklok.dev/v1beta1
 kind: MCPServer

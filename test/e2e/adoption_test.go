@@ -57,7 +57,7 @@ func TestWaiverHoldsInListedNamespacesAlone(t *testing.T) {
 
 	allowed.eventually(func() error {
 		got := allowed.kubectl(contradiction.named("typo").waiving("annotations-contradiction: typo").text(t), applyArgs(nil)...)
-		return listsRules(got.Denial())
+		return listsRules(got.Stderr)
 	})
 }
 

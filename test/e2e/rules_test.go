@@ -62,7 +62,7 @@ func TestMistakesAndTheirFixes(t *testing.T) {
 		"template feeds a hidden tool's integer": {
 			vmcp(allow(hidesWeb), counts(`limit: "{{ .params.max }}"`)),
 			warned("argument-type").saying("arguments.limit", "hid"),
-			vmcp(allowAll, counts(`limit: "{{ .params.max }}"`)),
+			vmcp(allowAll, counts(`limit: "{{ json .params.max }}"`)),
 		},
 		"optional parameter has no default": {
 			vmcp(allowAll, counts(`limit: 1, query: "{{ .params.optional }}"`)),
@@ -72,7 +72,7 @@ func TestMistakesAndTheirFixes(t *testing.T) {
 		"template does not parse": {
 			vmcp(allowAll, counts(`limit: "{{ .params.max"`)),
 			denied("invalid-config").saying("arguments.limit"),
-			vmcp(allowAll, counts(`limit: "{{ .params.max }}"`)),
+			vmcp(allowAll, counts(`limit: "{{ json .params.max }}"`)),
 		},
 		"prefix takes a name to 70 characters": {
 			vmcp(prefix(70)),
