@@ -110,7 +110,8 @@ func TestTheAuditAndDiffAgree(t *testing.T) {
 		}
 		for _, server := range report.Compare(side(before), side(after)).Servers {
 			for _, c := range server.Changes {
-				if c.Type != report.Unknown {
+				// The audit has no Event for what no tool list shows.
+				if !slices.Contains([]served.ChangeType{report.Unknown, served.Steps, served.Unlisted}, c.Type) {
 					fromDiff = append(fromDiff, describe(c.Tool, c.Type, c.Grade, c.Detail))
 				}
 			}

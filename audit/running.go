@@ -92,15 +92,25 @@ func (t *term) checkRunning(ctx context.Context, it item, check *runningCheck, r
 		return
 	}
 	prediction := report.Prediction()
-	if prediction == nil || !check.begin(t.Interval) {
+	specs := specsOf(report.Config)
+	if prediction == nil {
+		if check.record(specs, nil) {
+			t.loop.queue.Add(it)
+		}
 		return
 	}
-	specs := specsOf(report.Config)
+	if !check.begin(t.Interval) {
+		return
+	}
 	t.runningChecks.Go(func() {
 		defer check.end()
 		err := safely(func() error {
 			listed := t.ListOnce(ctx, prediction.VMCP)
-			if listed.Evidence == catalog.Live && check.record(specs, prediction.Mismatches(&listed)) {
+			var mismatches []served.Mismatch
+			if listed.Evidence == catalog.Live {
+				mismatches = prediction.Mismatches(&listed)
+			}
+			if check.record(specs, mismatches) {
 				t.loop.queue.Add(it)
 			}
 			return nil

@@ -36,7 +36,7 @@ func (in *input) addClaimsFlag(cmd *cobra.Command) {
 type noConfigMaps struct{}
 
 func (noConfigMaps) ConfigMapValue(context.Context, string, toolhive.KeyRef, time.Time) (string, error) {
-	return "", errors.New("is not among the files")
+	return "", errors.New("is not among the files (one from a configMapGenerator keeps its name only with disableNameSuffixHash)")
 }
 
 func (s *session) configMaps() engine.ConfigMapReader {

@@ -162,6 +162,16 @@ func (l *lister) route(config *resolve.Config, v *view) {
 	}
 }
 
+// acceptAddressesOf counts a --backend as used if it names a backend of the files, even one
+// that no vMCP has. The findings then say why none has it, as for a mistyped groupRef.
+func (l *lister) acceptAddressesOf(v *view) {
+	for ref := range v.documents {
+		if a := l.addressOf(&resolve.Backend{Namespace: v.Name, Name: ref.Name}); a != nil && ref.Kind.IsWorkload() {
+			a.used = true
+		}
+	}
+}
+
 // addressOf returns the last --backend that names b, or nil.
 func (l *lister) addressOf(b *resolve.Backend) *address {
 	for _, a := range slices.Backward(l.addresses) {

@@ -54,6 +54,9 @@ func (s *session) load(ctx context.Context, paths []string) (views []*view, note
 		}
 		views = append(views, more...)
 	}
+	for _, v := range views {
+		s.lister.acceptAddressesOf(v)
+	}
 	return views, set.Notes, nil
 }
 

@@ -3,6 +3,7 @@
 package guardrail
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
@@ -93,7 +94,7 @@ func (r *run) outcomeOf(g *Guardrail) Outcome {
 	}
 	outcome.ServerFails = err == nil && !holds
 	outcome.Offenders, err = r.offenders(g.tool)
-	if err != nil {
+	if err != nil && !errors.Is(outcome.Err, ErrTooCostly) {
 		outcome.Err = fmt.Errorf("its tool expression %w", err)
 	}
 	return outcome

@@ -167,3 +167,11 @@ func TestALoopWithinALoopIsBounded(t *testing.T) {
 	nested := parse(t, `[{name: distinct, server: 'tools.all(a, tools.exists_one(b, a.name == b.name))'}]`)
 	expect.Contains(t, breaches(nested, input(guardrail.Server{}, tools...)), "its server expression costs more than the limit")
 }
+
+func TestALongDescriptionShieldsNoTool(t *testing.T) {
+	set := parse(t, `[{name: a, tool: '!tool.description.matches("(?i)ignore (all|previous|any) instructions") && tool.readOnly'}]`)
+	long := guardrail.Tool{Name: "long", ReadOnly: true, Description: strings.Repeat("word ", 200_000)}
+	if got := breaches(set, input(guardrail.Server{}, long, guardrail.Tool{Name: "erase"})); !strings.HasSuffix(got, "erase") {
+		t.Errorf("got %q, want only erase", got)
+	}
+}

@@ -200,7 +200,7 @@ func (c compiler) compile(env *cel.Env, key string, node *yaml.Node) (*expressio
 	}
 	options := []cel.ProgramOption{cel.EvalOptions(cel.OptOptimize)}
 	// CEL's meter takes time in the square of a list's length, far more than one pass over it does.
-	if env == c.tool || !isOnePass(checked.NativeRep()) {
+	if !isOnePass(checked.NativeRep(), env == c.tool) {
 		options = append(options, cel.CostLimit(maxCost))
 	}
 	program, err := env.Program(checked, options...)

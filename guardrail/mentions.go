@@ -56,13 +56,18 @@ func readsWholeObjects(tree *ast.AST, call ast.CallExpr) bool {
 }
 
 // isOnePass reports whether an expression's work grows only in step with the vMCP.
-// No loop may hold another, or read more than its own item.
-func isOnePass(tree *ast.AST) bool {
+// No loop may hold another, or read more than its own item. An expression that runs
+// for each tool may not read the others, and may loop only over that tool's own fields.
+func isOnePass(tree *ast.AST, forEachTool bool) bool {
 	onePass := true
 	ast.PreOrderVisit(tree.Expr(), ast.NewExprVisitor(func(e ast.Expr) {
 		switch e.Kind() {
 		case ast.ComprehensionKind:
-			onePass = onePass && !reachesBeyondItem(e.AsComprehension().LoopStep())
+			loop := e.AsComprehension()
+			onePass = onePass && !reachesBeyondItem(loop.LoopStep())
+			onePass = onePass && (!forEachTool || !reachesBeyondItem(loop.IterRange()))
+		case ast.IdentKind:
+			onePass = onePass && (!forEachTool || strings.TrimPrefix(e.AsIdent(), ".") != "tools")
 		case ast.CallKind:
 			onePass = onePass && !comparesLists(e.AsCall())
 		default:
@@ -71,8 +76,8 @@ func isOnePass(tree *ast.AST) bool {
 	return onePass
 }
 
-func reachesBeyondItem(loopStep ast.Expr) (beyond bool) {
-	ast.PreOrderVisit(loopStep, ast.NewExprVisitor(func(e ast.Expr) {
+func reachesBeyondItem(part ast.Expr) (beyond bool) {
+	ast.PreOrderVisit(part, ast.NewExprVisitor(func(e ast.Expr) {
 		isVariable := e.Kind() == ast.IdentKind && slices.Contains([]string{"tools", "server"}, strings.TrimPrefix(e.AsIdent(), "."))
 		beyond = beyond || isVariable || e.Kind() == ast.ComprehensionKind
 	}))

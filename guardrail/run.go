@@ -18,7 +18,8 @@ import (
 // is the limit that Kubernetes sets on one expression of its own.
 const maxCost = 1_000_000
 
-var errTooCostly = fmt.Errorf("costs more than the limit of %d", maxCost)
+// ErrTooCostly is within the Outcome.Err of an expression that has passed the limit.
+var ErrTooCostly = fmt.Errorf("costs more than the limit of %d", maxCost)
 
 // seed is random, so nobody can write tools whose hash is that of others.
 var seed = maphash.MakeSeed()
@@ -93,7 +94,7 @@ func (r *run) offenders(e *expression) (offenders []ToolRef, firstErr error) {
 			positions, err = r.evaluateGroup(e, group, &spent)
 			if err == nil {
 				r.set.results.Add(key, positions)
-			} else if firstErr == nil {
+			} else if firstErr == nil || errors.Is(err, ErrTooCostly) {
 				firstErr = err
 			}
 		}
@@ -114,12 +115,15 @@ func (r *run) evaluateGroup(e *expression, group int, spent *uint64) (positions 
 		holds, known := verdicts[inputs]
 		if !known {
 			if *spent > maxCost {
-				return positions, errTooCostly
+				return positions, ErrTooCostly
 			}
 			var cost uint64
 			var err error
 			holds, cost, err = r.evaluate(e, &tools[i])
 			*spent += cost
+			if errors.Is(err, ErrTooCostly) {
+				return positions, err
+			}
 			if err != nil {
 				holds = true
 				firstErr = cmp.Or(firstErr, err)
@@ -144,7 +148,7 @@ func (r *run) evaluate(e *expression, tool *Tool) (holds bool, cost uint64, err 
 		cost = *details.ActualCost()
 	}
 	if _, cancelled := errors.AsType[interpreter.EvalCancelledError](err); cancelled {
-		return false, maxCost + 1, errTooCostly
+		return false, maxCost + 1, ErrTooCostly
 	}
 	if err != nil {
 		return false, cost, fmt.Errorf("fails (%s)", text.Plain(err.Error(), 200))

@@ -5,6 +5,7 @@ package policy
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -54,6 +55,14 @@ func guardrails(facts *Facts) []Finding {
 }
 
 func unevaluatedFinding(facts *Facts, outcome guardrail.Outcome) Finding {
+	// A tenant can make an expression costly, and must not get past it that way.
+	if errors.Is(outcome.Err, guardrail.ErrTooCostly) {
+		f := breachFinding(facts, outcome.Guardrail, "cost", "", "")
+		f.Message = fmt.Sprintf("guardrail %s is taken not to hold, because %v.", text.Quote(outcome.Name), outcome.Err)
+		f.Remedy = "Serve fewer tools, or ask your administrator for a simpler expression."
+		f.Doubt = facts.doubtOfServedList()
+		return f
+	}
 	return Finding{
 		Place: facts.Config.In(toolhive.AggregationPath), Key: key("unevaluated", outcome.Name), Doubt: &Doubt{NoEvidence: true},
 		Message: fmt.Sprintf("guardrail %s could not be checked: %v.", text.Quote(outcome.Name), outcome.Err),

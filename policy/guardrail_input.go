@@ -41,11 +41,16 @@ func servedInGroup(facts *Facts, group int) []surface.Served {
 		return entries
 	}
 	for _, c := range facts.Composites {
-		if c.Dropped == surface.Kept {
+		if mayBeServed(c) {
 			entries = append(entries, surface.Served{Name: c.Name, Hints: c.Hints, Composite: c})
 		}
 	}
 	return entries
+}
+
+// mayBeServed also holds for a composite that waits for a tool list. It is judged by the steps that are known.
+func mayBeServed(c *surface.Composite) bool {
+	return c.Dropped == surface.Kept || c.AwaitedBackend() != nil
 }
 
 func guardedGroup(facts *Facts, group int, sum uint64) guardrail.Group {
@@ -138,7 +143,7 @@ func sumOfComposites(facts *Facts) uint64 {
 	var h maphash.Hash
 	h.SetSeed(textSeed)
 	for _, c := range facts.Composites {
-		if c.Dropped != surface.Kept {
+		if !mayBeServed(c) {
 			continue
 		}
 		maphash.WriteComparable(&h, [2]string{c.Name, c.Description})

@@ -174,6 +174,9 @@ func (w compositeCheck) checkLoop(step *toolhive.Step, place toolhive.Place) {
 		w.fatal(place.Child("itemVar"), text.Quote(name)+" cannot name a loop's item.", `Use an identifier other than "index", such as "item".`)
 	}
 	limit := func(field string, value, most int) {
+		if value < 0 {
+			w.fatal(place.Child(field), fmt.Sprintf("%d is negative.", value), "Remove it, to get the default.")
+		}
 		if value > most {
 			w.fatal(place.Child(field), fmt.Sprintf("%d is over the limit of %d.", value, most), "Lower it.")
 		}

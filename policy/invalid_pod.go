@@ -82,6 +82,7 @@ func (c serverCheck) checkPodSpec(spec *corev1.PodSpec) {
 		at := podSpecPath.Child("activeDeadlineSeconds")
 		c.fail(notDeployed, at, "the pods of a Deployment may not have a deadline.", "Remove it.", certainFix(remove(c.Config.In(at)))...)
 	}
+	c.checkServiceAccountToken(spec)
 	for i, toleration := range spec.Tolerations {
 		c.checkToleration(podSpecPath.Child("tolerations").At(i), toleration)
 	}
@@ -97,6 +98,23 @@ func (c serverCheck) checkPodSpec(spec *corev1.PodSpec) {
 	if len(spec.Containers) == 0 {
 		c.fail(notDeployed, podSpecPath.Child("containers"), "this takes away the operator's container.", "Remove it.")
 	}
+}
+
+// checkServiceAccountToken reports a pod that has to discover its backends, and has no token to do so with.
+func (c serverCheck) checkServiceAccountToken(spec *corev1.PodSpec) {
+	if spec.AutomountServiceAccountToken == nil || *spec.AutomountServiceAccountToken || c.Config.Inline() {
+		return
+	}
+	mayHoldToken := func(mount corev1.VolumeMount) bool {
+		return strings.HasPrefix(mount.MountPath, "/var/run") || strings.HasPrefix(mount.MountPath, "/run") || unfilled(mount.MountPath)
+	}
+	for _, container := range spec.Containers {
+		if container.Name == toolhive.VMCPContainer && slices.ContainsFunc(container.VolumeMounts, mayHoldToken) {
+			return
+		}
+	}
+	c.fail(podExits, podSpecPath.Child("automountServiceAccountToken"), "the vMCP needs its token to discover its backends.",
+		"Remove this, mount a projected token in its place, or set outgoingAuth.source: inline.")
 }
 
 func (c serverCheck) checkToleration(at *toolhive.Path, toleration corev1.Toleration) {

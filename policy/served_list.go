@@ -27,6 +27,9 @@ func doubtOfServed(entry surface.Served) *Doubt {
 	}
 	var doubt *Doubt
 	if entry.Composite != nil {
+		if awaited := entry.Composite.AwaitedBackend(); awaited != nil {
+			return &Doubt{Reason: fmt.Sprintf("the tools of %s are not all known", text.Quote(awaited.Name))}
+		}
 		for i := range entry.Composite.Calls {
 			doubt = cmp.Or(doubt, doubtOfEvidence(entry.Composite.Calls[i].Target.Backend))
 		}

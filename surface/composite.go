@@ -79,6 +79,22 @@ func (c *Composite) Absence() string {
 	}
 }
 
+// AwaitedBackend returns a backend whose tool list is all that may keep the composite
+// from being served, or nil. Every step that resolves to nothing must have a supplier.
+func (c *Composite) AwaitedBackend() *Backend {
+	var awaited *Backend
+	for i := range c.Calls {
+		switch call := &c.Calls[i]; {
+		case call.Target != nil:
+		case len(call.Suppliers) == 0:
+			return nil
+		default:
+			awaited = call.Suppliers[0]
+		}
+	}
+	return awaited
+}
+
 // HoldsName reports whether a tool keeps composites from taking its final name.
 func (s *Surface) HoldsName(t *Tool) bool {
 	return t.Hidden == NotHidden || !s.Config.Release.Has(release.HiddenToolsLeaveTheList)

@@ -24,20 +24,16 @@ type Changed struct {
 	Changes []Change `json:"changes"`
 }
 
-// A tool is unknown if its backend had a tool list before, and has none now.
-// That is both the type of its change and the grade.
-const (
-	Unknown      served.ChangeType = "unknown"
-	UnknownGrade served.Grade      = "unknown"
-)
+// Unknown is the type of change for a tool whose backend had a tool list before, and has none now.
+const Unknown served.ChangeType = "unknown"
 
 // Grades holds every grade that a diff gives, the gravest first.
-var Grades = append(slices.Clone(served.Grades), UnknownGrade)
+var Grades = append(slices.Clone(served.Grades), served.Unknown)
 
 // A Change is one thing that happened to a tool, or to the vMCP's authentication.
 type Change struct {
 	Type served.ChangeType `json:"type"`
-	// Tool is empty for a change to authentication.
+	// Tool is empty for a change that is not to one known tool.
 	Tool string `json:"tool"`
 	// Hint is the annotation that is safer, or less safe.
 	Hint  string       `json:"hint,omitzero"`
@@ -157,10 +153,12 @@ func compareServers(old, now *Served) []Change {
 		found = served.CompareAuth(served.IncomingAuthOf(old.Surface.Config.VMCP), served.IncomingAuthOf(now.Surface.Config.VMCP))
 		found = append(found, served.ComparePolicies(old.access.policies, now.access.policies)...)
 		assumed = served.AssumeUnchanged(now.Surface, old.Surface)
+		found = append(found, served.CompareUnlisted(old.Surface, assumed)...)
 	}
 	refusedBefore, refusedAfter := refusalsOnBothSides(old, now, assumed)
 	before, after := withoutRefused(old.callable(old.Surface), refusedBefore), withoutRefused(now.callable(assumed), refusedAfter)
 	found = append(found, served.Compare(before, after)...)
+	found = append(found, served.CompareSteps(before, after)...)
 	found = append(found, unknownTools(before, after, now.Surface)...)
 	slices.SortStableFunc(found, func(a, b served.Change) int { return cmp.Compare(a.Name(), b.Name()) })
 
@@ -184,7 +182,7 @@ func unknownTools(before, after []served.Tool, actual *surface.Surface) []served
 	var changes []served.Change
 	for i := range before {
 		if assumed[before[i].Name] {
-			changes = append(changes, served.Change{Type: Unknown, Grade: UnknownGrade, Before: &before[i]})
+			changes = append(changes, served.Change{Type: Unknown, Grade: served.Unknown, Before: &before[i]})
 		}
 	}
 	return changes

@@ -46,6 +46,12 @@ func (d *Diff) summary() string {
 	if n := count[served.Policy]; n > 0 {
 		summary += "; " + text.Count(n, "change") + " to policies"
 	}
+	if n := count[served.Steps]; n > 0 {
+		summary += "; " + text.Count(n, "composite") + " with other steps"
+	}
+	if n := count[served.Unlisted]; n > 0 {
+		summary += "; " + text.Count(n, "change") + " to tools that are not known"
+	}
 	if count[Unknown] > 0 {
 		summary += "; " + text.Count(count[Unknown], "tool") + " no longer known"
 	}
@@ -81,6 +87,8 @@ func (c *Change) line() (colour, string) {
 		return red, strings.TrimSuffix(fmt.Sprintf("- %s (%s): %s", name, c.Before.origin(), c.Reason), ": ")
 	case Unknown:
 		return yellow, fmt.Sprintf("? %s (%s): its backend's tools are no longer known", name, c.Before.origin())
+	case served.Unlisted:
+		return yellow, "? " + c.Detail
 	case served.Moved:
 		return yellow, fmt.Sprintf("! %s: now %s, was %s", name, c.After.origin(), c.Before.origin())
 	case served.HintSafer, served.HintLessSafe:

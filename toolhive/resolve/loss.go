@@ -116,18 +116,19 @@ func unusableName(w toolhive.Workload) *Loss {
 	}
 }
 
-// refusedRemoteURL is for an entry that points into the cluster, a private network or the pod itself.
+// refusedRemoteURL is for an entry or a remote proxy that points into the cluster, a private network or the pod itself.
 func refusedRemoteURL(w toolhive.Workload) *Loss {
 	body := w.Body()
 	remote, err := url.Parse(body.Spec.RemoteURL)
-	if w.Manifest().Kind != toolhive.KindServerEntry || body.Status.Phase == "Valid" || err != nil {
+	accepted := body.Status.Phase == "Valid" || body.Status.Phase == "Ready"
+	if w.Manifest().Kind == toolhive.KindMCPServer || accepted || err != nil {
 		return nil
 	}
 	host := strings.ToLower(remote.Hostname())
 	address, _ := netip.ParseAddr(host)
 	loss := &Loss{
 		Place:  toolhive.Place{Object: toolhive.RefTo(w), Path: toolhive.SpecPath.Child("remoteUrl")},
-		Reason: fmt.Sprintf("the operator refuses an entry whose host is %s", text.Quote(host)),
+		Reason: fmt.Sprintf("the operator refuses a remoteUrl whose host is %s", text.Quote(host)),
 		Remedy: "Use a public address.",
 	}
 	switch {
