@@ -16,7 +16,7 @@ import (
 
 const (
 	// workers is how many objects are handled at once.
-	workers = 8
+	workers = 4
 	// longestTurn is how long one object may keep a worker from the others.
 	longestTurn = time.Second
 	// overLong is when an object that is still being handled is named in the log.

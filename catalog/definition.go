@@ -97,7 +97,11 @@ const blockBytes = 48 << 10
 // packDefinitions compresses the results of encodeDefinition.
 func packDefinitions(encoded [][]byte) []PackedDefinition {
 	packed := make([]PackedDefinition, len(encoded))
-	var text []byte
+	total := 0
+	for _, definition := range encoded {
+		total += len(definition)
+	}
+	text := make([]byte, 0, min(total, 2*blockBytes))
 	first := 0
 	for i, definition := range encoded {
 		packed[i] = PackedDefinition{start: len(text), end: len(text) + len(definition)}
@@ -153,8 +157,22 @@ func blockOf(text []byte) *block {
 	return created
 }
 
+// A decompressor is kept for reuse, as its window and its buffer are larger than most blocks.
+type decompressor struct {
+	reader io.ReadCloser
+	buffer [32 << 10]byte
+}
+
+var decompressors = sync.Pool{New: func() any { return &decompressor{reader: flate.NewReader(nil)} }}
+
 func (b *block) decompress() string {
-	text := make([]byte, b.size)
-	_, _ = io.ReadFull(flate.NewReader(strings.NewReader(b.compressed)), text) // blockOf wrote it.
-	return string(text)
+	d, _ := decompressors.Get().(*decompressor)
+	defer decompressors.Put(d)
+	resetter, _ := d.reader.(flate.Resetter)
+	// blockOf wrote the block, so reading it cannot fail.
+	_ = resetter.Reset(strings.NewReader(b.compressed), nil)
+	var text strings.Builder
+	text.Grow(b.size)
+	_, _ = io.CopyBuffer(&text, d.reader, d.buffer[:])
+	return text.String()
 }

@@ -9,8 +9,12 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 )
 
-// pageSize bounds how many whole objects are in memory at once.
-const pageSize = 250
+// These bound how many whole objects are in memory at once. A vMCP or a
+// definition takes many times its size until it has been shrunk.
+const (
+	pageSize            = 250
+	pageSizeOfWorkflows = 25
+)
 
 // A resourceClient is a typed, dynamic or metadata client of one resource.
 type resourceClient[List runtime.Object] interface {
@@ -23,8 +27,9 @@ type selector struct{ labels, fields string }
 
 // A source is the objects of one resource that a selector picks.
 type source struct {
-	list  func(context.Context, metav1.ListOptions) (runtime.Object, error)
-	watch func(context.Context, metav1.ListOptions) (watch.Interface, error)
+	pageSize int64
+	list     func(context.Context, metav1.ListOptions) (runtime.Object, error)
+	watch    func(context.Context, metav1.ListOptions) (watch.Interface, error)
 }
 
 func sourceOf[List runtime.Object](client resourceClient[List], picked selector) source {
@@ -34,6 +39,7 @@ func sourceOf[List runtime.Object](client resourceClient[List], picked selector)
 		return options
 	}
 	return source{
+		pageSize: pageSize,
 		list: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 			return client.List(ctx, narrow(options))
 		},
@@ -47,7 +53,7 @@ func sourceOf[List runtime.Object](client resourceClient[List], picked selector)
 // It always asks for the latest, since an API server ignores the limit when it
 // may answer from its cache.
 func (s source) each(ctx context.Context, visit func(runtime.Object) error) (resourceVersion string, err error) {
-	options := metav1.ListOptions{Limit: pageSize}
+	options := metav1.ListOptions{Limit: s.pageSize}
 	for {
 		page, err := s.list(ctx, options)
 		if err != nil {

@@ -94,8 +94,20 @@ func (w *Watcher) OnChange(notify func(old, updated toolhive.Object)) {
 	w.onChange = notify
 }
 
+// shareSpec keeps one copy of a vMCP's spec across a change to its status. The
+// audit holds on to the old object, and would otherwise double the memory of each.
+func shareSpec(old, updated toolhive.Object) {
+	was, wasVMCP := old.(*toolhive.VirtualMCPServer)
+	now, isVMCP := updated.(*toolhive.VirtualMCPServer)
+	if wasVMCP && isVMCP && was.Manifest().SpecSum == now.Manifest().SpecSum {
+		now.Spec = was.Spec
+		now.Manifest().Spec = was.Manifest().Spec
+	}
+}
+
 func (w *Watcher) apply(old, updated toolhive.Object) {
 	if updated != nil {
+		shareSpec(old, updated)
 		w.Store.Put(updated)
 	} else {
 		w.Store.Delete(old.GetNamespace(), toolhive.RefTo(old))
@@ -207,6 +219,9 @@ func (w *Watcher) watchVersion(ctx context.Context, watch *kindWatch, version st
 		<-stopped
 	}
 	from := sourceOf(w.dynamic.Resource(gvr(watch.resource, version)), selectorOf(watch.resource))
+	if kind := watch.resource.Kind; kind == toolhive.KindVMCP || kind == toolhive.KindDefinition {
+		from.pageSize = pageSizeOfWorkflows
+	}
 	w.running.Go(func() {
 		defer close(stopped)
 		watch.objects.run(ctx, string(watch.resource.Kind), from)

@@ -3,5 +3,5 @@ package guardrail
 // Forget drops every remembered result.
 func (s *Set) Forget() {
 	s.results.Purge()
-	s.groupInputs.Purge()
+	s.groups.Purge()
 }

@@ -18,8 +18,8 @@ type Set struct {
 	// results remembers evaluations by a hash of all that they read. Most vMCPs
 	// serve the same tools as the last time that they were checked.
 	results *lru.Cache[cacheKey, []int]
-	// groupInputs remembers, by Group.Sum, a hash of what each expression reads of a group.
-	groupInputs *lru.Cache[uint64, []uint64]
+	// groups remembers, by Group.Sum, what each expression makes of a group.
+	groups *lru.Cache[uint64, []groupRecord]
 	// expressions are those of all the guardrails.
 	expressions []*expression
 }

@@ -4,6 +4,7 @@ import (
 	"hash/maphash"
 	"maps"
 	"slices"
+	"sync/atomic"
 )
 
 // sharedInputs returns a hash of what an expression reads of "server" and "tools".
@@ -17,31 +18,37 @@ func (r *run) sharedInputs(e *expression) uint64 {
 	}
 	if e.readsAllTools() {
 		for group := range r.in.Groups {
-			maphash.WriteComparable(&h, r.groupInputs(e, group))
+			maphash.WriteComparable(&h, r.record(e, group).inputs)
 		}
 	}
-	return h.Sum64()
+	return h.Sum64() | 1 // Zero is the heldFor of a new record.
 }
 
-// groupInputs returns a hash of what an expression reads of one group's tools.
-func (r *run) groupInputs(e *expression, group int) uint64 {
+// A groupRecord is what is remembered of one group, for one expression.
+type groupRecord struct {
+	// inputs is a hash of what the expression reads of the group's tools.
+	inputs uint64
+	// heldFor is the sharedInputs under which it last held for all of them.
+	heldFor atomic.Uint64
+}
+
+func (r *run) record(e *expression, group int) *groupRecord {
 	g := &r.groups[group]
-	if g.inputs == nil {
-		g.inputs, _ = r.set.groupInputs.Get(g.Sum)
+	if g.records == nil {
+		g.records, _ = r.set.groups.Get(g.Sum)
 	}
-	if g.inputs == nil {
-		g.inputs = r.set.hashGroup(g)
-		r.set.groupInputs.Add(g.Sum, g.inputs)
+	if g.records == nil {
+		g.records = r.set.newRecords(g)
+		r.set.groups.Add(g.Sum, g.records)
 	}
-	return g.inputs[e.position]
+	return &g.records[e.position]
 }
 
-// hashGroup returns groupInputs for every expression.
-func (s *Set) hashGroup(g *groupState) []uint64 {
-	inputs := make([]uint64, len(s.expressions))
+func (s *Set) newRecords(g *groupState) []groupRecord {
+	records := make([]groupRecord, len(s.expressions))
 	for i, e := range s.expressions {
 		if slices.Contains(e.fields, "description") {
-			inputs[i] = g.Sum
+			records[i].inputs = g.Sum
 			continue
 		}
 		var h maphash.Hash
@@ -51,9 +58,9 @@ func (s *Set) hashGroup(g *groupState) []uint64 {
 		for i := range tools {
 			writeTool(&h, &tools[i], e.fields)
 		}
-		inputs[i] = h.Sum64()
+		records[i].inputs = h.Sum64()
 	}
-	return inputs
+	return records
 }
 
 func hashTool(t *Tool, fields []string) uint64 {

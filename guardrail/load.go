@@ -78,7 +78,7 @@ func Parse(data []byte) (*Set, error) {
 	}
 	set := &Set{}
 	set.results, _ = lru.New[cacheKey, []int](maxResults) // Only a size below one is an error.
-	set.groupInputs, _ = lru.New[uint64, []uint64](maxGroups)
+	set.groups, _ = lru.New[uint64, []groupRecord](maxGroups)
 	for i, item := range items {
 		g, err := c.compileGuardrail(item)
 		if err == nil && slices.ContainsFunc(set.guardrails, func(other *Guardrail) bool { return other.Name == g.Name }) {

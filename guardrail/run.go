@@ -43,9 +43,9 @@ type run struct {
 // A groupState is a Group with what a run has worked out of it.
 type groupState struct {
 	*Group
-	// inputs holds groupInputs for each expression, by its position.
-	inputs []uint64
-	tools  []Tool
+	// records has one for each expression, by its position.
+	records []groupRecord
+	tools   []Tool
 	// described is set once the descriptions of tools are filled in.
 	described bool
 }
@@ -87,16 +87,23 @@ func (r *run) offenders(e *expression) (offenders []ToolRef, firstErr error) {
 	shared := r.sharedInputs(e)
 	var spent uint64
 	for group := range r.in.Groups {
-		key := cacheKey{e, maphash.Comparable(seed, [2]uint64{shared, r.groupInputs(e, group)})}
+		record := r.record(e, group)
+		if record.heldFor.Load() == shared {
+			continue
+		}
+		key := cacheKey{e, maphash.Comparable(seed, [2]uint64{shared, record.inputs})}
 		positions, known := r.set.results.Get(key)
+		var err error
 		if !known {
-			var err error
 			positions, err = r.evaluateGroup(e, group, &spent)
-			if err == nil {
-				r.set.results.Add(key, positions)
-			} else if firstErr == nil || errors.Is(err, ErrTooCostly) {
-				firstErr = err
-			}
+		}
+		switch {
+		case err == nil && len(positions) == 0:
+			record.heldFor.Store(shared)
+		case err == nil:
+			r.set.results.Add(key, positions)
+		case firstErr == nil || errors.Is(err, ErrTooCostly):
+			firstErr = err
 		}
 		for _, position := range positions {
 			offenders = append(offenders, ToolRef{group, position})
@@ -139,11 +146,7 @@ func (r *run) evaluateGroup(e *expression, group int, spent *uint64) (positions 
 
 // evaluate runs an expression. Its error completes a sentence about the expression.
 func (r *run) evaluate(e *expression, tool *Tool) (holds bool, cost uint64, err error) {
-	variables := map[string]any{"server": &r.in.Server, "tool": tool}
-	if e.readsAllTools() {
-		variables["tools"] = r.allTools(e)
-	}
-	result, details, err := e.program.Eval(variables)
+	result, details, err := e.program.Eval(&variables{r, e, tool})
 	if details != nil && details.ActualCost() != nil {
 		cost = *details.ActualCost()
 	}
@@ -155,6 +158,30 @@ func (r *run) evaluate(e *expression, tool *Tool) (holds bool, cost uint64, err 
 	}
 	return result == types.True, cost, nil
 }
+
+// variables are those of one evaluation.
+type variables struct {
+	run        *run
+	expression *expression
+	tool       *Tool
+}
+
+// ResolveName implements cel.Activation.
+func (v *variables) ResolveName(name string) (any, bool) {
+	switch name {
+	case "server":
+		return &v.run.in.Server, true
+	case "tool":
+		return v.tool, true
+	case "tools":
+		return v.run.allTools(v.expression), true
+	default:
+		return nil, false
+	}
+}
+
+// Parent implements cel.Activation.
+func (*variables) Parent() interpreter.Activation { return nil }
 
 // allTools returns the variable "tools" for one expression. Tools that it cannot
 // tell apart share one CEL value, which is costly to make.
