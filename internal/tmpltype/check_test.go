@@ -11,7 +11,7 @@ import (
 	"text/template"
 
 	"vmcp-guard.dev/vmcp-guard/internal/tmpl"
-	. "vmcp-guard.dev/vmcp-guard/internal/tmpltype" //nolint:revive,staticcheck // The types read better bare.
+	. "vmcp-guard.dev/vmcp-guard/internal/tmpltype" //nolint:revive // The types read better bare.
 )
 
 // absent stands for a key that the data lacks.
