@@ -24,7 +24,7 @@ const (
 	maxKeptLines = 100
 	// unprovenDelay is how long a finding that is not proven must last to get an Event.
 	// Most come from a backend that is starting, or has missed a listing.
-	unprovenDelay = 30 * time.Second
+	unprovenDelay = 90 * time.Second
 )
 
 // A findingHistory holds a vMCP's findings, and which of them have had an Event.

@@ -41,5 +41,5 @@ func rewrite() error {
 	}
 	slices.Sort(lines)
 	items := strings.Join(lines, ",") + "\n      "
-	return os.WriteFile(path, slices.Replace(schema, match[2], match[3], []byte(items)...), 0o600) //nolint:gosec // The path is that of go:generate.
+	return os.WriteFile(path, slices.Replace(schema, match[2], match[3], []byte(items)...), 0o600) //nolint:gosec // The path is a constant.
 }

@@ -18,7 +18,7 @@ func firstSync(ctx context.Context, l *lab) ([]figure, error) {
 		servers = 100
 		rollout = 15 * time.Second
 		// settling is longer than any pause that the audit makes before a write or an Event.
-		settling = 45 * time.Second
+		settling = 95 * time.Second
 	)
 	if _, err := l.populate(ctx, guarded, guarded, nil, 0); err != nil {
 		return nil, err

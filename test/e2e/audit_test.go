@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"vmcp-guard.dev/vmcp-guard/test/cluster"
@@ -184,7 +185,11 @@ func TestAuditIsQuietWhileNothingChanges(t *testing.T) {
 	first := s.startWebhook(audit)
 	s.waitVerified(server, metav1.ConditionFalse, "annotation-contradiction", "unverified")
 	s.waitValidation(flow, "Unknown", "annotation-contradiction")
-	s.waitEvent(server, "FindingAppeared", "[unverified]") // This is the last to be written.
+	// The Event of an unproven finding is the last to be written, and takes longer than one wait allows.
+	for range 6 {
+		s.waitListings(files, 10)
+	}
+	s.waitEvent(server, "FindingAppeared", "[unverified]")
 	writes := func() float64 {
 		count, err := s.cluster.Writes(t.Context())
 		expect.NoError(t, err)
@@ -216,7 +221,10 @@ func (s *space) markInvalid(name, manager string) {
 	s.t.Helper()
 	status := fmt.Sprintf(`{"apiVersion": %q, "kind": "VirtualMCPCompositeToolDefinition", "metadata": {"name": %q},
 		"status": {"validationStatus": "Invalid", "validationErrors": ["[step-unresolved] spec: lost"]}}`, cluster.APIVersion, name)
-	s.do(status, "apply", "--server-side", "--force-conflicts", "--subresource=status", "--field-manager="+manager, "--filename=-")
+	// The kubectl of Kubernetes 1.30 cannot apply to a subresource.
+	patch := client.RawPatch(types.ApplyPatchType, []byte(status))
+	target := object("VirtualMCPCompositeToolDefinition", name, "{}").in(s)
+	expect.NoError(s.t, s.cluster.Client.Status().Patch(s.t.Context(), target, patch, client.FieldOwner(manager), client.ForceOwnership))
 }
 
 func TestOnlyOurOwnInvalidIsCleared(t *testing.T) {

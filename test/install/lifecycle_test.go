@@ -84,7 +84,7 @@ func TestLifecycle(t *testing.T) {
 	r.kubectl("wait", "virtualmcpserver/team", "--for=condition=ToolsVerified", "--timeout=2m")
 	r.kubectl("delete", "mcpserver", "files")
 	expect.Eventually(t, func() error {
-		return expect.Missing(r.kubectl("get", "events.events.k8s.io", "--output", "jsonpath={.items[*].reason}"), "FindingAppeared")
+		return expect.Missing(r.kubectl("get", "events.events.k8s.io", "--output", "jsonpath={.items[*].reason}"), "ToolsRemoved")
 	})
 	for _, p := range s.pods {
 		if strings.Contains(p.logs(), "forbidden") {
