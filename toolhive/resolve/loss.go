@@ -103,9 +103,9 @@ func ServiceProblem(ref toolhive.Ref) (problem string, longest int) {
 func unusableName(w toolhive.Workload) *Loss {
 	problem, longest := ServiceProblem(toolhive.RefTo(w))
 	status := &w.Body().Status
-	// A short name with a dot counts only once the operator has stalled on it, since
-	// files also use MCPServers to stand for the static backends of a configuration.
-	unproven := len(w.GetName()) <= longest && status.Phase == ""
+	// A short name with a dot is no fault in an MCPServer with no image and no status,
+	// since files use those to stand for the static backends of a configuration.
+	unproven := len(w.GetName()) <= longest && status.Phase == "" && w.Body().Spec.Image == "" && w.Body().Spec.RemoteURL == ""
 	if problem == "" || status.URL != "" || unproven {
 		return nil
 	}
