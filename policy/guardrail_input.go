@@ -169,5 +169,5 @@ func hasPolicies(v *toolhive.VirtualMCPServer) bool {
 	if v.Standalone {
 		return v.Spec.Config.IncomingAuth.Authz.Type == "cedar"
 	}
-	return v.Spec.IncomingAuth.AuthzConfig != nil || v.Spec.IncomingAuth.AuthzConfigRef != nil
+	return v.Spec.IncomingAuth.Authorizes()
 }

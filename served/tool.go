@@ -80,7 +80,7 @@ func (t *Tool) addOverride(top toolhive.Override) {
 func (t *Tool) Origin() string {
 	switch {
 	case t.Tool != nil:
-		return t.Tool.Backend.Name + "." + t.Tool.Listed.Name
+		return t.Tool.Origin()
 	case t.Composite != nil:
 		return "composite"
 	default:

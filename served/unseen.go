@@ -61,7 +61,7 @@ func toolsRunBy(c *surface.Composite) map[string]*surface.Tool {
 	tools := map[string]*surface.Tool{}
 	for i := range c.Calls {
 		for _, t := range c.Calls[i].Targets() {
-			tools[t.Backend.Name+"."+t.Listed.Name] = t
+			tools[t.Origin()] = t
 		}
 	}
 	return tools

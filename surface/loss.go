@@ -100,5 +100,5 @@ func (s *Surface) indexDiscarded(t *Tool) {
 		s.discarded = map[string]*Tool{}
 	}
 	s.discarded[t.Name] = t
-	s.discarded[t.Backend.Name+"."+t.Listed.Name] = t
+	s.discarded[t.Origin()] = t
 }

@@ -58,8 +58,11 @@ func (t *Tool) Lost() bool {
 // Shown reports whether clients get the tool.
 func (t *Tool) Shown() bool { return t.Hidden == NotHidden && t.Loss == NoLoss && !t.Lost() }
 
-// String quotes the tool's origin, in the form that a step may use.
-func (t *Tool) String() string { return text.Quote(t.Backend.Name + "." + t.Listed.Name) }
+// Origin returns the tool's backend and its own name, in the form that a step may use.
+func (t *Tool) Origin() string { return t.Backend.Name + "." + t.Listed.Name }
+
+// String quotes the tool's origin.
+func (t *Tool) String() string { return text.Quote(t.Origin()) }
 
 // Override returns the override that is keyed by the tool's own name.
 func (t *Tool) Override() (resolve.PlacedOverride, bool) {
