@@ -65,12 +65,13 @@ type analysisKey struct {
 	set       digest
 	server    string
 	anonymous bool
+	hints     falseHints
 	surface   uint64
 }
 
 // Analyze needs policies that can be evaluated: see Err.
 func (p *Policies) Analyze(s *surface.Surface) *Analysis {
-	key := analysisKey{set: p.digest, anonymous: p.Anonymous, surface: p.fingerprint(s)}
+	key := analysisKey{set: p.digest, anonymous: p.Anonymous, hints: p.falseHints, surface: p.fingerprint(s)}
 	if p.literals[p.server] {
 		key.server = p.server
 	}
@@ -106,8 +107,9 @@ var seed = maphash.MakeSeed()
 func (p *Policies) fingerprint(s *surface.Surface) uint64 {
 	var h maphash.Hash
 	h.SetSeed(seed)
-	for tool := range p.servedTools(s) {
-		maphash.WriteComparable(&h, tool)
+	maphash.WriteComparable(&h, [2]bool{s.ListFails(), s.Config.CodeMode})
+	for _, b := range s.Backends {
+		maphash.WriteComparable(&h, b.Sum)
 	}
 	for _, c := range s.Composites {
 		maphash.WriteComparable(&h, Tool{c.Name, c.Hints})
@@ -150,16 +152,16 @@ func (a *Analysis) classify(e *evaluator, s *surface.Surface) []*members {
 		a.Unmatched[pattern.Text] = true
 	}
 	var classes []*members
-	byClass := map[class]*members{}
+	var byClass classMap[*members]
 	for tool := range e.servedTools(s) {
 		if e.exhausted() {
 			return nil
 		}
 		c := e.classOf(tool)
-		m := byClass[c]
+		m, _ := byClass.get(c)
 		if m == nil {
 			m = &members{first: tool}
-			byClass[c] = m
+			byClass.set(c, m)
 			classes = append(classes, m)
 			for i, pattern := range e.patterns {
 				if c.matches[i] != 0 {

@@ -20,17 +20,17 @@ func (p *Policies) Decide(claims Claims, tools []surface.Served) (refusals []str
 		return nil, err
 	}
 	e := p.newEvaluator(claims)
-	byClass := map[class]string{}
+	var byClass classMap[string]
 	for i, served := range tools {
 		if isBuiltIn(served) {
 			continue
 		}
 		tool := p.ToolOf(served)
 		c := e.classOf(tool)
-		refusal, known := byClass[c]
+		refusal, known := byClass.get(c)
 		if !known {
 			refusal = e.refusal(tool)
-			byClass[c] = refusal
+			byClass.set(c, refusal)
 		}
 		if e.exhausted() {
 			return nil, ErrTooCostly

@@ -239,33 +239,3 @@ func (e *evaluator) verdict(tool Tool) verdict {
 	}
 	return verdict{mayAllow: mayPermit && !mustRefuse, mustPermit: mustPermit}
 }
-
-// A class is a set of tools that the policies cannot tell apart. Cedar can only
-// compare a name with another string, match it with a pattern, or parse it.
-type class struct {
-	// name is empty for one that is compared with no equal string.
-	name string
-	// matches has a byte for each of the set's patterns, which is 1 if the name is like it.
-	matches string
-	hints   catalog.Hints
-}
-
-func (e *evaluator) classOf(tool Tool) class {
-	c := class{hints: tool.Hints}
-	if e.parsesNames || e.literals[tool.Name] || e.claimStrings[tool.Name] {
-		c.name = tool.Name
-	}
-	matches := make([]byte, len(e.patterns))
-	for i, pattern := range e.patterns {
-		if e.matches(pattern, tool.Name) {
-			matches[i] = 1
-		}
-	}
-	c.matches = string(matches)
-	return c
-}
-
-func (e *evaluator) matches(pattern Pattern, name string) bool {
-	e.stepsLeft -= 1 + len(pattern.Text)*len(name)/bytesPerStep
-	return !e.exhausted() && pattern.Matches(name)
-}

@@ -34,6 +34,8 @@ type Tool struct {
 	Annotated bool
 	// Flaws are what a vMCP or its clients object to in its schemas.
 	Flaws SchemaFlaws
+	// HidesText is false if its definition has no character that a reviewer cannot see.
+	HidesText bool
 	// Ambiguous is set if the backend listed different tools under this name.
 	Ambiguous bool
 }

@@ -39,8 +39,8 @@ type List struct {
 	tools []Tool
 	notes []string
 	deep  []string
-	// definitions holds the results of encodeDefinition, by tool name.
-	definitions map[string][]byte
+	// definitions are by tool name.
+	definitions map[string]listedDefinition
 }
 
 // Parse reads a whole JSON array of MCP tools, keeping each as written.
@@ -84,8 +84,8 @@ func (l *List) add(dec *jsontext.Decoder) error {
 		Name        string             `json:"name"`
 		Description jsontext.Value     `json:"description"`
 		Annotations *listedAnnotations `json:"annotations"`
-		Input       listedSchema       `json:"inputSchema"`
-		Output      listedSchema       `json:"outputSchema"`
+		Input       jsontext.Value     `json:"inputSchema"`
+		Output      jsontext.Value     `json:"outputSchema"`
 	}
 	raw, err := dec.ReadValue()
 	if err == nil {
@@ -102,22 +102,25 @@ func (l *List) add(dec *jsontext.Decoder) error {
 		return ListError(fmt.Sprintf("is over the limit of %d tools", MaxTools))
 	}
 	annotations := cmp.Or(listed.Annotations, &listedAnnotations{})
+	definition := newListedDefinition(annotations.Title, listed.Description, listed.Input, listed.Output)
+	input, output := readRoot(listed.Input), readRoot(listed.Output)
 	tool := Tool{
 		Name:      listed.Name,
 		Hints:     annotations.Hints,
 		Annotated: listed.Annotations != nil,
-		Input:     pack(listed.Input.node),
-		Output:    pack(listed.Output.node),
-		Flaws:     Inspect(listed.Input.raw, listed.Output.raw).SchemaFlaws,
+		Input:     pack(input.node),
+		Output:    pack(output.node),
+		Flaws:     Inspect(listed.Input, listed.Output).SchemaFlaws,
+		HidesText: slices.ContainsFunc(definition[:], func(value jsontext.Value) bool { return text.FindInvisibleInJSON(value) != "" }),
 	}
 	if l.KeepRaw {
 		tool.Raw = string(raw)
 	}
-	if listed.Input.tooDeep || listed.Output.tooDeep {
+	if input.tooDeep || output.tooDeep {
 		l.deep = append(l.deep, tool.Name)
 	}
 	l.tools = append(l.tools, tool)
-	l.addDefinition(tool.Name, encodeDefinition(annotations.Title, listed.Description, listed.Input.raw, listed.Output.raw))
+	l.addDefinition(tool.Name, definition)
 	return nil
 }
 
@@ -126,29 +129,14 @@ type listedAnnotations struct {
 	Title jsontext.Value `json:"title"`
 }
 
-// A listedSchema is a JSON Schema, both as it was written and as a Node.
-type listedSchema struct {
-	root
-	raw jsontext.Value
-}
-
-func (s *listedSchema) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
-	raw, err := dec.ReadValue()
-	if err != nil {
-		return err
-	}
-	s.raw = raw.Clone()
-	return json.Unmarshal(raw, &s.root, jsonutil.Lenient)
-}
-
 // addDefinition keeps one definition for each name: the same one, whatever the order of the list.
-func (l *List) addDefinition(name string, encoded []byte) {
+func (l *List) addDefinition(name string, definition listedDefinition) {
 	if l.definitions == nil {
-		l.definitions = map[string][]byte{}
+		l.definitions = map[string]listedDefinition{}
 	}
 	other, repeated := l.definitions[name]
-	if !repeated || bytes.Compare(encoded, other) < 0 {
-		l.definitions[name] = encoded
+	if !repeated || bytes.Compare(appendValues(nil, definition[:]), appendValues(nil, other[:])) < 0 {
+		l.definitions[name] = definition
 	}
 }
 
@@ -157,11 +145,11 @@ func (l *List) packInto(tools []Tool) {
 	if l.definitions == nil {
 		return
 	}
-	encoded := make([][]byte, len(tools))
+	definitions := make([]listedDefinition, len(tools))
 	for i := range tools {
-		encoded[i] = l.definitions[tools[i].Name]
+		definitions[i] = l.definitions[tools[i].Name]
 	}
-	for i, packed := range packDefinitions(encoded) {
+	for i, packed := range packDefinitions(definitions) {
 		tools[i].Definition = packed
 	}
 }
@@ -197,6 +185,8 @@ func (l *List) Finish() (tools []Tool, notes []string) {
 // merge keeps only what two tools of one name agree on. But if one of them cannot be
 // decoded, it is kept whole, since it decides the fate of the backend.
 func (t *Tool) merge(twin Tool) {
+	twin.HidesText = t.HidesText || twin.HidesText
+	t.HidesText = twin.HidesText
 	if undecodable := t.Flaws.All.Has(Undecodable); undecodable != twin.Flaws.All.Has(Undecodable) {
 		if !undecodable {
 			*t = twin

@@ -2,7 +2,6 @@ package catalog
 
 import (
 	"encoding/binary"
-	"maps"
 	"slices"
 )
 
@@ -63,9 +62,9 @@ func (n *Node) appendTo(out []byte) []byte {
 	}
 	if n.Properties != nil {
 		out = binary.AppendUvarint(out, uint64(len(n.Properties)))
-		for _, name := range slices.Sorted(maps.Keys(n.Properties)) {
-			out = appendString(out, name)
-			out = n.Properties[name].appendTo(out)
+		for i := range n.Properties {
+			out = appendString(out, n.Properties[i].Name)
+			out = n.Properties[i].appendTo(out)
 		}
 	}
 	return out
@@ -105,8 +104,11 @@ func (u *unpacker) node(n *Node) {
 	n.Type = types[head&typeMask]
 	n.Open = head&isOpen != 0
 	n.Default = head&hasDefault != 0
-	for range u.count() {
-		n.Required = append(n.Required, u.text())
+	if count := u.count(); count > 0 {
+		n.Required = make([]string, count)
+	}
+	for i := range n.Required {
+		n.Required[i] = u.text()
 	}
 	if head&hasLimits != 0 {
 		n.Limits = u.text()
@@ -116,12 +118,10 @@ func (u *unpacker) node(n *Node) {
 		u.node(n.Items)
 	}
 	if head&hasProperties != 0 {
-		properties := make([]Node, u.count())
-		n.Properties = make(map[string]*Node, len(properties))
-		for i := range properties {
-			name := u.text()
-			u.node(&properties[i])
-			n.Properties[name] = &properties[i]
+		n.Properties = make([]Property, u.count())
+		for i := range n.Properties {
+			n.Properties[i].Name = u.text()
+			u.node(&n.Properties[i].Node)
 		}
 	}
 }

@@ -3,6 +3,8 @@ package catalog
 import (
 	"fmt"
 	"slices"
+	"sort"
+	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -18,8 +20,9 @@ const MaxSchemaDepth = 32
 // types or a malformed schema becomes.
 type Node struct {
 	// Type is one of JSON Schema's, other than null, or "".
-	Type       string
-	Properties map[string]*Node
+	Type string
+	// Properties are sorted by name, with no name twice. Nil means that the schema lists none, not even an empty set.
+	Properties []Property
 	Items      *Node
 	Required   []string
 	// Limits holds the keywords that bound a single value, as a JSON Schema.
@@ -30,26 +33,47 @@ type Node struct {
 	Default bool
 }
 
+// A Property is one key of an object, with its schema.
+type Property struct {
+	Name string
+	Node
+}
+
 // Property returns the schema of one key, or nil.
 func (n *Node) Property(key string) *Node {
 	if n == nil {
 		return nil
 	}
-	return n.Properties[key]
+	i := sort.Search(len(n.Properties), func(i int) bool { return n.Properties[i].Name >= key })
+	if i == len(n.Properties) || n.Properties[i].Name != key {
+		return nil
+	}
+	return &n.Properties[i].Node
+}
+
+// Keys yields the names of the properties, in order.
+func (n *Node) Keys(yield func(string) bool) {
+	for i := range n.Properties {
+		if !yield(n.Properties[i].Name) {
+			return
+		}
+	}
 }
 
 // Lacks reports whether the schema lists its keys, and key is not among them.
 func (n *Node) Lacks(key string) bool {
-	return n != nil && n.Properties != nil && !n.Open && n.Properties[key] == nil
+	return n != nil && n.Properties != nil && !n.Open && n.Property(key) == nil
 }
 
 // ReadSchema returns the provable part of a JSON Schema, or nil if it is not JSON.
-func ReadSchema(schema []byte) *Node {
+func ReadSchema(schema []byte) *Node { return readRoot(schema).node }
+
+func readRoot(schema []byte) root {
 	var r root
-	if json.Unmarshal(schema, &r, jsonutil.Lenient) != nil {
-		return nil
+	if len(schema) == 0 || json.Unmarshal(schema, &r, jsonutil.Lenient) != nil {
+		return root{}
 	}
-	return r.node
+	return r
 }
 
 // root reads one JSON Schema.
@@ -58,20 +82,21 @@ type root struct {
 	tooDeep bool
 }
 
-func (r *root) UnmarshalJSONFrom(dec *jsontext.Decoder) (err error) {
-	r.node, err = r.read(dec, 0)
-	return err
+func (r *root) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
+	r.node = &Node{}
+	return r.read(dec, r.node, 0)
 }
 
-func (r *root) read(dec *jsontext.Decoder, depth int) (*Node, error) {
+// read fills in an empty node.
+func (r *root) read(dec *jsontext.Decoder, node *Node, depth int) error {
 	if dec.PeekKind() != '{' || depth > MaxSchemaDepth {
 		r.tooDeep = r.tooDeep || depth > MaxSchemaDepth
-		return &Node{Open: true}, dec.SkipValue()
+		node.Open = true
+		return dec.SkipValue()
 	}
-	node := &Node{}
 	opaque := false
 	var limits []byte
-	err := jsonutil.EachMember(dec, func(key string) (err error) {
+	err := jsonutil.EachMember(dec, func(key string) error {
 		switch kind := dec.PeekKind(); key {
 		case "type":
 			if kind == '"' {
@@ -87,15 +112,11 @@ func (r *root) read(dec *jsontext.Decoder, depth int) (*Node, error) {
 		case "default":
 			node.Default = true
 		case "items":
-			node.Items, err = r.read(dec, depth+1)
-			return err
+			node.Items = &Node{}
+			return r.read(dec, node.Items, depth+1)
 		case "properties":
 			if kind == '{' {
-				node.Properties = map[string]*Node{}
-				return jsonutil.EachMember(dec, func(name string) (err error) {
-					node.Properties[name], err = r.read(dec, depth+1)
-					return err
-				})
+				return r.readProperties(dec, node, depth+1)
 			}
 		case "required":
 			raw, err := dec.ReadValue()
@@ -115,7 +136,20 @@ func (r *root) read(dec *jsontext.Decoder, depth int) (*Node, error) {
 		node.Limits = "{" + string(limits[:len(limits)-1]) + "}"
 	}
 	if opaque || !slices.Contains(types, node.Type) {
-		node = &Node{Open: true, Default: node.Default}
+		*node = Node{Open: true, Default: node.Default}
 	}
-	return node, err
+	return err
+}
+
+func (r *root) readProperties(dec *jsontext.Decoder, node *Node, depth int) error {
+	const usualProperties = 4
+	properties := make([]Property, 0, usualProperties)
+	err := jsonutil.EachMember(dec, func(name string) error {
+		properties = append(properties, Property{Name: name})
+		return r.read(dec, &properties[len(properties)-1].Node, depth)
+	})
+	slices.Reverse(properties) // Of two with one name, the last counts.
+	slices.SortStableFunc(properties, func(a, b Property) int { return strings.Compare(a.Name, b.Name) })
+	node.Properties = slices.CompactFunc(properties, func(a, b Property) bool { return a.Name == b.Name })
+	return err
 }

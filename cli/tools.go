@@ -98,7 +98,7 @@ func (j *judgement) doubts() []string {
 	}
 	var contested []string
 	for t := range j.Tools {
-		if t.UnrankedRival != nil {
+		if t.UnrankedRival() != nil {
 			contested = append(contested, t.Renamed)
 		}
 	}

@@ -34,7 +34,9 @@ type Client struct {
 
 // A result is the outcome of one listing: a tool list, or a failure.
 type result struct {
-	tools   catalog.Catalog
+	tools catalog.Catalog
+	// pages identifies what tools was decoded from.
+	pages   pagesSum
 	failure *Failure
 	// cause is the error behind failure, for the log. It is bounded and redacted.
 	cause string
@@ -42,9 +44,15 @@ type result struct {
 	credentials credentialsSum
 }
 
+// earlierListings is what is known of a backend before it is listed.
+type earlierListings struct {
+	era  *rememberedEra
+	last decodedList
+}
+
 // list calls deliver once, as soon as the outcome is known. Only then does it
 // end its sessions, so that no caller waits for that.
-func (c *Client) list(ctx context.Context, b *resolve.Backend, era *rememberedEra, memory *reservation, deliver func(result)) {
+func (c *Client) list(ctx context.Context, b *resolve.Backend, known earlierListings, memory *reservation, deliver func(result)) {
 	endpoint, err := url.Parse(b.Endpoint.URL)
 	if err != nil || endpoint.Hostname() == "" || endpoint.Scheme != "http" && endpoint.Scheme != "https" {
 		deliver(result{failure: pending("its URL is not a valid http or https URL")})
@@ -69,35 +77,37 @@ func (c *Client) list(ctx context.Context, b *resolve.Backend, era *rememberedEr
 	mcp := &mcpClient{http: newHTTPClient(roundTripper, endpoint, creds.header, memory), version: c.Version}
 	defer mcp.close(ctx)
 
-	tools, err := c.readTools(ctx, b, mcp, era)
+	listed, err := c.readTools(ctx, b, mcp, known)
 	memory.shrink()
 	if err != nil {
 		deliver(failed(err))
 		return
 	}
-	deliver(result{tools: tools, credentials: creds.sum})
-	mcp.learnEra(ctx, era)
+	listed.credentials = creds.sum
+	deliver(listed)
+	mcp.learnEra(ctx, known.era)
 }
 
-func (c *Client) readTools(ctx context.Context, b *resolve.Backend, mcp *mcpClient, era *rememberedEra) (catalog.Catalog, error) {
+func (c *Client) readTools(ctx context.Context, b *resolve.Backend, mcp *mcpClient, known earlierListings) (result, error) {
 	var listed toolPages
 	var err error
 	if b.Endpoint.Transport == resolve.SSE {
 		listed, err = mcp.listOverSSE(ctx)
 	} else {
-		listed, err = mcp.listOverStreamableHTTP(ctx, era)
+		listed, err = mcp.listOverStreamableHTTP(ctx, known.era)
 	}
 	if err != nil {
-		return catalog.Catalog{}, err
+		return result{}, err
 	}
-	tools, notes, err := listed.decode(c.KeepRaw)
+	decoded, err := listed.decodeUnlessSame(known.last, c.KeepRaw)
 	if err != nil {
-		return catalog.Catalog{}, err
+		return result{}, err
 	}
-	return catalog.Catalog{
-		Evidence: catalog.Live, Tools: tools, Notes: notes, Through: b.Endpoint.Through.AtProxy(), ListedAt: time.Now(),
+	tools := catalog.Catalog{
+		Evidence: catalog.Live, Tools: decoded.tools, Notes: decoded.notes, Through: b.Endpoint.Through.AtProxy(), ListedAt: time.Now(),
 		Unannounced: listed.unannounced,
-	}, nil
+	}
+	return result{tools: tools, pages: decoded.of}, nil
 }
 
 // roundTripper returns a transport of the listing's own, so that no connection is

@@ -27,6 +27,7 @@ type listing struct {
 	epoch   epoch
 	started time.Time
 	cancel  context.CancelFunc
+	earlier earlierListings
 	memory  reservation
 }
 
@@ -49,6 +50,7 @@ func (c *Cache) startListing(state *backendState, b *resolve.Backend, now time.T
 	backend := *b // The copy does not hold on to the caller's whole configuration.
 	ctx, cancel := context.WithCancel(c.lifetime)
 	l := &listing{epoch: b.Endpoint.Epoch, started: now, cancel: cancel, memory: reservation{limits: c.limits, namespace: b.Namespace}}
+	l.earlier = earlierListings{era: &state.era, last: decodedList{of: state.goodPages, tools: state.good.Tools, notes: state.good.Notes}}
 	state.current = l
 	c.running.Go(func() {
 		defer release()
@@ -69,7 +71,7 @@ func (c *Cache) runListing(ctx context.Context, state *backendState, l *listing,
 	}
 	ctx, cancel := context.WithTimeout(ctx, ListingTimeout)
 	defer cancel()
-	c.client.list(ctx, b, &state.era, &l.memory, deliver)
+	c.client.list(ctx, b, l.earlier, &l.memory, deliver)
 }
 
 func (c *Cache) finishListing(state *backendState, l *listing, b *resolve.Backend, r result) {

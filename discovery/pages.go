@@ -3,6 +3,7 @@ package discovery
 import (
 	"bytes"
 	"context"
+	"crypto/sha256"
 	"fmt"
 	"slices"
 
@@ -64,6 +65,34 @@ func readPages(ctx context.Context, t transport, meta *requestMeta) (toolPages, 
 // isEmpty reports whether no page holds a tool.
 func (p toolPages) isEmpty() bool {
 	return !slices.ContainsFunc(p.arrays, func(array jsontext.Value) bool { return bytes.ContainsRune(array, '{') })
+}
+
+// A pagesSum is a hash of a tool list as it was sent.
+type pagesSum [sha256.Size]byte
+
+func (p toolPages) sum() pagesSum {
+	h := sha256.New()
+	for _, array := range p.arrays {
+		h.Write(array)
+	}
+	return pagesSum(h.Sum(nil))
+}
+
+// A decodedList is what some pages decode to.
+type decodedList struct {
+	of    pagesSum
+	tools []catalog.Tool
+	notes []string
+}
+
+// decodeUnlessSame returns last if that came from the very same pages, as most listings do.
+func (p toolPages) decodeUnlessSame(last decodedList, keepRaw bool) (decodedList, error) {
+	sum := p.sum()
+	if sum == last.of {
+		return last, nil
+	}
+	tools, notes, err := p.decode(keepRaw)
+	return decodedList{of: sum, tools: tools, notes: notes}, err
 }
 
 func (p toolPages) decode(keepRaw bool) (tools []catalog.Tool, notes []string, err error) {

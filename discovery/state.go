@@ -56,6 +56,7 @@ type backendState struct {
 
 	// good is the tool list of the last listing that worked, if any has.
 	good            catalog.Catalog
+	goodPages       pagesSum
 	goodEpoch       epoch
 	goodCredentials credentialsSum
 	// latest is the last listing that ended, and failure is set if it failed.
@@ -188,9 +189,10 @@ func (s *backendState) wakeCallers() {
 
 func (s *backendState) recordList(r result) {
 	if slices.Equal(r.tools.Tools, s.good.Tools) {
-		r.tools.Tools = s.good.Tools // Most listings change nothing, and callers still hold the old copy.
+		r.tools.Tools = s.good.Tools // Only the order or the format has changed, and callers still hold the old copy.
 	}
 	s.good = r.tools
+	s.goodPages = r.pages
 	s.goodEpoch = s.latest.epoch
 	s.goodCredentials = r.credentials
 	s.failuresInARow = 0
@@ -204,6 +206,7 @@ func (s *backendState) recordFailure(r result) {
 	credentialsRead := r.credentials != credentialsSum{}
 	if credentialsRead && r.credentials != s.goodCredentials {
 		s.good = catalog.Catalog{}
+		s.goodPages = pagesSum{}
 	}
 }
 

@@ -6,7 +6,6 @@ package policy
 
 import (
 	"fmt"
-	"maps"
 
 	"vmcp-guard.dev/vmcp-guard/catalog"
 	"vmcp-guard.dev/vmcp-guard/internal/text"
@@ -33,7 +32,7 @@ func checkArgumentNames(facts *Facts, r *report, b binding, arguments *value, sc
 		if !schema.Lacks(v.key()) || r.full() {
 			continue
 		}
-		near := r.suggest(v.key(), maps.Keys(schema.Properties))
+		near := r.suggest(v.key(), schema.Keys)
 		b.report(r, v, "", Finding{
 			Message: fmt.Sprintf("the input schema of %s has no %s here. The tool would ignore it, or refuse the call.", b.tool, text.Quote(v.key())),
 			Remedy:  near.or("Remove it."), Fixes: near.asKey(facts, v.place),

@@ -64,8 +64,8 @@ func (facts *Facts) holderOf(name string) *surface.Tool {
 		return nil
 	}
 	holders := []*surface.Tool{t}
-	if t.Collision != nil {
-		holders = t.Collision.Tools
+	if t.Collision() != nil {
+		holders = t.Collision().Tools
 	}
 	if i := slices.IndexFunc(holders, facts.HoldsName); i >= 0 {
 		return holders[i]

@@ -41,7 +41,7 @@ func doubtOfList(b *surface.Backend) *Doubt {
 // doubtOfTool returns the doubt on a finding that rests on one tool, or nil.
 // ByName asks also whether the tool really has its final name.
 func (facts *Facts) doubtOfTool(t *surface.Tool, byName bool) *Doubt {
-	if t.UnrankedRival != nil {
+	if t.UnrankedRival() != nil {
 		return &Doubt{Reason: fmt.Sprintf("ToolHive %s may drop %s, since it shares its name and not every rival is ranked", facts.Config.Release.Version(), t)}
 	}
 	return doubtFrom(facts.MayOverturn(t, byName))

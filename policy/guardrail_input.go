@@ -23,7 +23,7 @@ func guardrailInput(facts *Facts) *guardrail.Input {
 	}}
 	for _, b := range facts.Backends {
 		in.Server.Backends = append(in.Server.Backends, b.Name)
-		in.Groups = append(in.Groups, guardedGroup(facts, len(in.Groups), sumOfBackend(facts, b)))
+		in.Groups = append(in.Groups, guardedGroup(facts, len(in.Groups), b.Sum))
 	}
 	in.Groups = append(in.Groups, guardedGroup(facts, len(in.Groups), sumOfComposites(facts)))
 	return in
@@ -71,7 +71,7 @@ func guardedGroup(facts *Facts, group int, sum uint64) guardrail.Group {
 		},
 		Describe: func(position int) string {
 			tool := served.NewTool(facts.Surface, entries()[position])
-			return tool.Definition(&reader).Description
+			return tool.Description(&reader)
 		},
 	}
 }
@@ -117,31 +117,12 @@ func guardedComposite(c *surface.Composite) guardrail.Tool {
 	return tool
 }
 
-// sumOfBackend covers all that guardedTool reads, and all that descriptions come from.
-func sumOfBackend(facts *Facts, b *surface.Backend) uint64 {
-	var h maphash.Hash
-	h.SetSeed(textSeed)
-	maphash.WriteComparable(&h, b.Name)
-	maphash.WriteComparable(&h, textOf(&b.Catalog).sum)
-	mayOverride := b.Entry != nil && len(b.Entry.Overrides) > 0 || b.ToolConfig != nil
-	for i := range b.Tools {
-		t := &b.Tools[i]
-		if !t.Shown() {
-			continue
-		}
-		maphash.WriteComparable(&h, [2]uint64{uint64(i), maphash.String(textSeed, t.Name)})
-		if mayOverride {
-			maphash.WriteComparable(&h, t.Hints)
-			maphash.WriteComparable(&h, served.NewTool(facts.Surface, surface.Served{Tool: t}).Override.Description)
-		}
-	}
-	return h.Sum64()
-}
+var compositesSeed = maphash.MakeSeed()
 
 // sumOfComposites covers all that guardedComposite reads, and the descriptions.
 func sumOfComposites(facts *Facts) uint64 {
 	var h maphash.Hash
-	h.SetSeed(textSeed)
+	h.SetSeed(compositesSeed)
 	for _, c := range facts.Composites {
 		if !mayBeServed(c) {
 			continue

@@ -198,7 +198,7 @@ func explainFate(t *surface.Tool) explanation {
 	switch {
 	case t.Discarded():
 		return explanation{evidence: fmt.Sprintf("%s is %s", t, t.Absence()), remedy: "Have the server correct the schema."}
-	case t.ShadowedBy != nil:
+	case t.ShadowedBy() != nil:
 		return explanation{
 			evidence: fmt.Sprintf("%s is %s, and a shadowed tool cannot be called", t, t.Absence()),
 			remedy:   "Give it a name of its own with an override, or change priorityOrder.",

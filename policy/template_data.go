@@ -99,7 +99,7 @@ func (d *dataTypes) parameterTypes() tmpltype.Type {
 	}
 	schema := *d.parameters()
 	if schema.Properties == nil {
-		schema.Properties = map[string]*catalog.Node{}
+		schema.Properties = []catalog.Property{}
 	}
 	params := objectType(&schema, false)
 	given := params.Field

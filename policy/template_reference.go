@@ -190,7 +190,7 @@ func (c *referenceCheck) checkParameter(u use) {
 		c.report(u, 2, func() misread {
 			return misread{
 				problem: fmt.Sprintf("%s declares no such parameter", text.Quote(c.Name)),
-				remedy:  "Declare it under parameters.properties.", candidates: maps.Keys(parameters.Properties),
+				remedy:  "Declare it under parameters.properties.", candidates: parameters.Keys,
 			}
 		})
 	case !declared.Default && u.Unguarded && u.site != inCondition && !u.fallback && !c.conditionTests(u):
@@ -310,7 +310,7 @@ func (c *referenceCheck) checkFields(u use, n int, schema *catalog.Node, call *s
 		return
 	}
 	c.report(u, n, func() misread {
-		m := misread{remedy: "Read one of those.", candidates: maps.Keys(schema.Properties)}
+		m := misread{remedy: "Read one of those.", candidates: schema.Keys}
 		owner := "the schema of that parameter"
 		if call != nil {
 			owner = "the output schema of " + call.Target.String()
@@ -319,7 +319,7 @@ func (c *referenceCheck) checkFields(u use, n int, schema *catalog.Node, call *s
 		m.problem = owner + " has no such field"
 		if c.found.comparisons < maxComparisons {
 			c.found.comparisons += len(schema.Properties)
-			m.problem = fmt.Sprintf("%s has only %s there", owner, text.QuoteAll(slices.Sorted(maps.Keys(schema.Properties))))
+			m.problem = fmt.Sprintf("%s has only %s there", owner, text.QuoteAll(slices.Collect(schema.Keys)))
 		}
 		return m
 	})

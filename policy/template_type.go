@@ -66,7 +66,7 @@ func templateType(facts *Facts) []Finding {
 func findConversions(facts *Facts) map[*value]conversion {
 	conversions := map[*value]conversion{}
 	for _, b := range facts.bindings() {
-		if !b.converts || b.call.Target.Collision != nil {
+		if !b.converts || b.call.Target.Collision() != nil {
 			continue
 		}
 		b.walk(func(v *value, schema *catalog.Node) {

@@ -31,7 +31,7 @@ func toolCollision(facts *Facts) []Finding {
 	for _, composite := range facts.Composites {
 		for _, call := range composite.Calls {
 			if call.Target != nil {
-				called[call.Target.Collision] = true
+				called[call.Target.Collision()] = true
 			}
 		}
 	}

@@ -65,7 +65,7 @@ func reportUndecodable(facts *Facts, r *report, b *surface.Backend) {
 
 func reportLostTools(facts *Facts, r *report, b *surface.Backend) {
 	for t := range b.All {
-		if t.Loss == surface.NoLoss || !isVisible(t) || t.ShadowedBy != nil || r.full() {
+		if t.Loss == surface.NoLoss || !isVisible(t) || t.ShadowedBy() != nil || r.full() {
 			continue
 		}
 		f := lossFinding(facts, b, "tool", t.Listed.Name)

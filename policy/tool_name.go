@@ -6,7 +6,6 @@ package policy
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"vmcp-guard.dev/vmcp-guard/internal/text"
 	"vmcp-guard.dev/vmcp-guard/surface"
@@ -21,13 +20,13 @@ func toolName(facts *Facts) []Finding {
 	}
 	var long, odd, badStart []string
 	var places []toolhive.Place
-	consider := func(name string, place toolhive.Place) {
+	consider := func(name string, isWord bool, place toolhive.Place) {
 		switch {
-		case !text.IsWord(name):
+		case !isWord:
 			odd = append(odd, name)
 		case len(name) > maxModelName:
 			long = append(long, name)
-		case name != "" && strings.ContainsRune("0123456789-", rune(name[0])):
+		case name != "" && (name[0] == '-' || '0' <= name[0] && name[0] <= '9'):
 			badStart = append(badStart, name)
 		default:
 			return
@@ -37,12 +36,12 @@ func toolName(facts *Facts) []Finding {
 	aggregation := facts.Config.In(toolhive.AggregationPath)
 	for t := range facts.Tools {
 		if t.Shown() {
-			consider(t.Name, aggregation)
+			consider(t.Name, t.NameIsWord, aggregation)
 		}
 	}
 	for _, composite := range facts.Composites {
 		if composite.Dropped == surface.Kept {
-			consider(composite.Name, composite.Place.Child("name"))
+			consider(composite.Name, text.IsWord(composite.Name), composite.Place.Child("name"))
 		}
 	}
 	if len(places) == 0 {

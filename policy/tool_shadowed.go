@@ -21,10 +21,10 @@ func toolShadowed(facts *Facts) []Finding {
 	}
 	reportUnrankedRivals(facts, &r)
 	for t := range facts.Tools {
-		if t.UnrankedRival != nil {
+		if t.UnrankedRival() != nil {
 			continue
 		}
-		winner := t.ShadowedBy
+		winner := t.ShadowedBy()
 		if winner == nil || !isVisible(t) {
 			continue
 		}
@@ -52,11 +52,11 @@ func reportUnrankedRivals(facts *Facts, r *report) {
 	var unranked []*surface.Tool
 	contenders := map[*surface.Tool][]*surface.Tool{}
 	for t := range facts.Tools {
-		if t.UnrankedRival == t {
+		if t.UnrankedRival() == t {
 			unranked = append(unranked, t)
 		}
-		if t.UnrankedRival != nil {
-			contenders[t.UnrankedRival] = append(contenders[t.UnrankedRival], t)
+		if t.UnrankedRival() != nil {
+			contenders[t.UnrankedRival()] = append(contenders[t.UnrankedRival()], t)
 		}
 	}
 	for _, t := range unranked {
@@ -75,8 +75,8 @@ func reportUnrankedRivals(facts *Facts, r *report) {
 			names[i] = contender.String()
 		}
 		known := "gives each its backend's prefix"
-		if t.ShadowedBy != nil {
-			known = "serves only " + t.ShadowedBy.String()
+		if t.ShadowedBy() != nil {
+			known = "serves only " + t.ShadowedBy().String()
 		}
 		f.Message = fmt.Sprintf("%s share the name %s, and %s is not ranked. ToolHive %s either %s, as %s does, or serves none of them.",
 			text.Join(names), text.Quote(t.Renamed), text.Quote(t.Backend.Name), facts.Config.Release.Version(), known, release.Newest)

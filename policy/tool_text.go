@@ -5,15 +5,8 @@ package policy
 
 import (
 	"fmt"
-	"hash/maphash"
-	"strings"
-	"weak"
-
-	"github.com/go-json-experiment/json/jsontext"
-	lru "github.com/hashicorp/golang-lru/v2"
 
 	"vmcp-guard.dev/vmcp-guard/catalog"
-	"vmcp-guard.dev/vmcp-guard/internal/jsonutil"
 	"vmcp-guard.dev/vmcp-guard/internal/text"
 	"vmcp-guard.dev/vmcp-guard/served"
 	"vmcp-guard.dev/vmcp-guard/surface"
@@ -28,13 +21,12 @@ func toolText(facts *Facts) []Finding {
 		return findInvisible(entry.Name, tool.Definition(&reader))
 	}
 	for _, b := range facts.Backends {
-		suspects := textOf(&b.Catalog).suspects
+		mayBeOverridden := b.Entry != nil && len(b.Entry.Overrides) > 0 || b.ToolConfig != nil
 		var tools []surface.Served
 		var clauses []string
-		for i := range b.Tools {
-			t := &b.Tools[i]
-			_, overridden := t.Override()
-			if !t.Shown() || !suspects[i] && !overridden && b.ToolConfig == nil && text.FindInvisible(t.Name) == "" {
+		for t := range b.All {
+			suspect := t.Listed.HidesText || !t.NameIsWord || mayBeOverridden && overrideHidesText(facts, t)
+			if !suspect || !t.Shown() {
 				continue
 			}
 			entry := surface.Served{Name: t.Name, Tool: t}
@@ -62,6 +54,11 @@ func toolText(facts *Facts) []Finding {
 	return r.findings
 }
 
+func overrideHidesText(facts *Facts, t *surface.Tool) bool {
+	override := served.NewTool(facts.Surface, surface.Served{Tool: t}).Override
+	return text.FindInvisible(override.Description) != "" || text.FindInvisible(override.Annotations.Title) != ""
+}
+
 func invisibleFinding(place toolhive.Place, identity string, clauses []string) Finding {
 	return Finding{
 		Place: place, Key: identity, Remedy: "Remove the characters.",
@@ -75,76 +72,12 @@ func findInvisible(name string, definition catalog.Definition) string {
 		{"name", text.FindInvisible(name)},
 		{"title", text.FindInvisible(definition.Title)},
 		{"description", text.FindInvisible(definition.Description)},
-		{"input schema", findInvisibleInJSON(definition.InputSchema)},
-		{"output schema", findInvisibleInJSON(definition.OutputSchema)},
+		{"input schema", text.FindInvisibleInJSON([]byte(definition.InputSchema))},
+		{"output schema", text.FindInvisibleInJSON([]byte(definition.OutputSchema))},
 	} {
 		if field.found != "" {
 			return fmt.Sprintf("the %s of %s has %s", field.name, text.Quote(name), field.found)
 		}
 	}
 	return ""
-}
-
-func findInvisibleInJSON(data string) string {
-	plain := !strings.ContainsFunc(data, func(r rune) bool { return r > '~' || r == '\\' })
-	if plain {
-		return ""
-	}
-	dec := jsontext.NewDecoder(strings.NewReader(data), jsonutil.Lenient)
-	for {
-		token, err := dec.ReadToken()
-		if err != nil {
-			return ""
-		}
-		if token.Kind() != jsontext.KindString {
-			continue
-		}
-		if found := text.FindInvisible(token.String()); found != "" {
-			return found
-		}
-	}
-}
-
-// listText is what the rules need of the text of a tool list, which is costly to unpack.
-type listText struct {
-	// suspects holds the positions of the tools that have invisible characters.
-	suspects map[int]bool
-	// sum is a hash of the tools' names, descriptions and hints.
-	sum uint64
-}
-
-var (
-	textSeed = maphash.MakeSeed()
-	// listTexts is keyed by a list's first tool. Lists are never modified, and the key does not keep one alive.
-	listTexts, _ = lru.New[weak.Pointer[catalog.Tool], listText](4096)
-)
-
-func textOf(list *catalog.Catalog) listText {
-	if len(list.Tools) == 0 {
-		return listText{}
-	}
-	identity := weak.Make(&list.Tools[0])
-	result, known := listTexts.Get(identity)
-	if known {
-		return result
-	}
-	var reader catalog.DefinitionReader
-	var h maphash.Hash
-	h.SetSeed(textSeed)
-	for i := range list.Tools {
-		t := &list.Tools[i]
-		definition := reader.Read(t.Definition)
-		maphash.WriteComparable(&h, [2]string{t.Name, definition.Description})
-		maphash.WriteComparable(&h, t.Hints)
-		if findInvisible(t.Name, definition) == "" {
-			continue
-		}
-		if result.suspects == nil {
-			result.suspects = map[int]bool{}
-		}
-		result.suspects[i] = true
-	}
-	result.sum = h.Sum64()
-	listTexts.Add(identity, result)
-	return result
 }

@@ -50,7 +50,7 @@ func Mismatches(predicted []surface.Served, listed *catalog.Catalog) []Mismatch 
 
 // mayBeAbsent reports whether the installed release may give a tool's name to nobody.
 func mayBeAbsent(entry surface.Served) bool {
-	return entry.Tool != nil && entry.Tool.UnrankedRival != nil
+	return entry.Tool != nil && entry.Tool.UnrankedRival() != nil
 }
 
 // hintsAreKnown is false for a built-in tool, and where any of several tools may answer.
@@ -58,7 +58,7 @@ func hintsAreKnown(entry surface.Served) bool {
 	if entry.Composite != nil {
 		return !slices.ContainsFunc(entry.Composite.Calls, func(call surface.Call) bool { return len(call.Targets()) > 1 })
 	}
-	return entry.Tool != nil && entry.Tool.Collision == nil && !entry.Tool.Listed.Ambiguous
+	return entry.Tool != nil && entry.Tool.Collision() == nil && !entry.Tool.Listed.Ambiguous
 }
 
 func sameClaims(a, b catalog.Hints) bool {

@@ -95,7 +95,7 @@ func (t *Tool) Definition(reader *catalog.DefinitionReader) catalog.Definition {
 	case t.Tool != nil:
 		definition := reader.Read(t.Tool.Listed.Definition)
 		definition.Title = cmp.Or(t.Override.Annotations.Title, definition.Title)
-		definition.Description = cmp.Or(t.Override.Description, definition.Description)
+		definition.Description = t.Description(reader)
 		return definition
 	case t.Composite != nil:
 		return catalog.Definition{
@@ -106,6 +106,18 @@ func (t *Tool) Definition(reader *catalog.DefinitionReader) catalog.Definition {
 		}
 	default:
 		return catalog.Definition{}
+	}
+}
+
+// Description is that of Definition, and much quicker to get.
+func (t *Tool) Description(reader *catalog.DefinitionReader) string {
+	switch {
+	case t.Tool != nil:
+		return cmp.Or(t.Override.Description, reader.Description(t.Tool.Listed.Definition))
+	case t.Composite != nil:
+		return t.Composite.Description
+	default:
+		return ""
 	}
 }
 

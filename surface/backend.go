@@ -31,6 +31,11 @@ type Backend struct {
 	Undecodable []*catalog.Tool
 	// Namesake is another backend of the same name, if there is one.
 	Namesake *Backend
+	// Sum is a hash that changes whenever anything does that clients see of its tools, or
+	// that the backend says of them. It is only for use within this process.
+	Sum uint64
+
+	surface *Surface
 }
 
 func (s *Surface) addBackends(catalogs []catalog.Catalog, offline bool) {
@@ -50,6 +55,7 @@ func (s *Surface) addBackends(catalogs []catalog.Catalog, offline bool) {
 	s.byBackend = make(map[string]*Backend, len(backends))
 	for i := range backends {
 		b := &backends[i]
+		b.surface = s
 		b.Backend = &config.Backends[i]
 		b.Catalog = catalogs[i]
 		b.Entry = entries[b.Name]

@@ -42,8 +42,8 @@ func (c *Call) Targets() []*Tool {
 	switch {
 	case c.Target == nil:
 		return nil
-	case c.ByName && c.Target.Collision != nil:
-		return c.Target.Collision.Tools
+	case c.ByName && c.Target.Collision() != nil:
+		return c.Target.Collision().Tools
 	default:
 		return []*Tool{c.Target}
 	}
@@ -105,7 +105,7 @@ func (s *Surface) addComposites() {
 	nameTaken := false
 	for i, config := range s.Config.Composites {
 		c := s.resolveSteps(config)
-		if t := s.byName[c.Name]; c.Dropped == Kept && t != nil && s.HoldsName(t) {
+		if t := s.Named(c.Name); c.Dropped == Kept && t != nil && s.HoldsName(t) {
 			c.Dropped = NameTaken
 			nameTaken = true
 		}

@@ -5,7 +5,6 @@ import (
 
 	"vmcp-guard.dev/vmcp-guard/catalog"
 	"vmcp-guard.dev/vmcp-guard/internal/text"
-	"vmcp-guard.dev/vmcp-guard/toolhive/release"
 )
 
 // A Loss is the reason for which a schema keeps a tool from clients.
@@ -25,7 +24,7 @@ const (
 )
 
 // Discarded reports whether the vMCP acts as if the backend did not list the tool.
-func (t *Tool) Discarded() bool { return t.Loss >= BadHeader }
+func (t *namedTool) Discarded() bool { return t.Loss >= BadHeader }
 
 // Cause says what is wrong with a tool of that loss, as a clause.
 func (l Loss) Cause() string {
@@ -49,43 +48,38 @@ func (t *Tool) schemaAbsence() string {
 }
 
 // markLosses sets the Loss of a backend's tools.
-func (s *Surface) markLosses(b *Backend) {
-	for t := range b.All {
+func (s namingSettings) markLosses(b *namedBackend) {
+	for i := range b.tools {
+		t := &b.tools[i]
 		flaws := t.Listed.Flaws.All
-		if flaws == 0 {
-			continue
-		}
 		t.Loss = s.lossOf(flaws)
-		discardedFirst := flaws.Has(catalog.BadHeaderSeenFirst) && s.Config.Release.Has(release.HeadersAreChecked)
+		discardedFirst := flaws.Has(catalog.BadHeaderSeenFirst) && s.checksHeaders
 		if flaws.Has(catalog.Undecodable) && !discardedFirst {
-			b.Undecodable = append(b.Undecodable, t.Listed)
+			b.undecodable = append(b.undecodable, t.Listed)
 		}
 	}
-	for t := range b.All {
-		if len(b.Undecodable) > 0 {
-			t.Loss = WithBackend
-		}
-		if t.Discarded() {
-			s.indexDiscarded(t)
-		}
+	if len(b.undecodable) == 0 {
+		return
+	}
+	for i := range b.tools {
+		b.tools[i].Loss = WithBackend
 	}
 }
 
-func (s *Surface) lossOf(flaws catalog.Flaws) Loss {
-	installed := s.Config.Release
+func (s namingSettings) lossOf(flaws catalog.Flaws) Loss {
 	switch {
-	case flaws.Has(catalog.BadHeader) && installed.Has(release.HeadersAreChecked):
+	case flaws.Has(catalog.BadHeader) && s.checksHeaders:
 		return BadHeader
-	case flaws.Has(catalog.TooDeep) && installed.Has(release.HeadersAreChecked):
+	case flaws.Has(catalog.TooDeep) && s.checksHeaders:
 		return TooDeep
-	case s.Config.Optimizer || !installed.Has(release.InputMustBeObject):
+	case s.optimizer || !s.inputMustBeObject:
 		// The other losses come about as a tool is put in tools/list, and the optimizer puts none there.
 		return NoLoss
 	case flaws.Has(catalog.InputNotObject):
 		return InputNotObject
-	case flaws.Has(catalog.InputUntyped) && installed.Has(release.WholeSchemaIsServed):
+	case flaws.Has(catalog.InputUntyped) && s.servesWholeSchema:
 		return InputUntyped
-	case flaws.Has(catalog.OutputNotObject) && !installed.Has(release.OutputMayBeAnyType):
+	case flaws.Has(catalog.OutputNotObject) && !s.outputMayBeAnyType:
 		return OutputNotObject
 	default:
 		return NoLoss
@@ -93,12 +87,13 @@ func (s *Surface) lossOf(flaws catalog.Flaws) Loss {
 }
 
 // DiscardedTarget returns the discarded tool that a step would otherwise reach by a name, or nil.
-func (s *Surface) DiscardedTarget(name string) *Tool { return s.discarded[name] }
+func (s *Surface) DiscardedTarget(name string) *Tool { return s.at(s.naming.discarded[name]) }
 
-func (s *Surface) indexDiscarded(t *Tool) {
-	if s.discarded == nil {
-		s.discarded = map[string]*Tool{}
+func (n *naming) indexDiscarded(position toolPosition, backend string) {
+	if n.discarded == nil {
+		n.discarded = map[string]toolPosition{}
 	}
-	s.discarded[t.Name] = t
-	s.discarded[t.Origin()] = t
+	t := n.at(position)
+	n.discarded[t.Name] = position
+	n.discarded[origin(backend, t.Listed.Name)] = position
 }

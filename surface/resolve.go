@@ -9,12 +9,12 @@ import (
 // Resolve finds the tool that a step names: by final name, or else as
 // <workload>.<the backend's own name>, split at the first dot.
 func (s *Surface) Resolve(name string) (tool *Tool, byName bool) {
-	if t := s.byName[name]; t != nil {
+	if t := s.Named(name); t != nil {
 		return t, true
 	}
 	workload, own, _ := strings.Cut(name, ".")
 	if b := s.byBackend[workload]; b != nil {
-		if t := b.Own(own); t != nil && t.ShadowedBy == nil && !t.Discarded() {
+		if t := b.Own(own); t != nil && t.ShadowedBy() == nil && !t.Discarded() {
 			return t, false
 		}
 	}

@@ -30,10 +30,11 @@ type Surface struct {
 	// Collisions are sorted by name.
 	Collisions []*Collision
 
-	byName    map[string]*Tool
+	settings namingSettings
+	naming   *naming
+	// tools are in the order of naming.tools.
+	tools     []Tool
 	byBackend map[string]*Backend
-	// discarded holds the discarded tools, by each name that a step might use.
-	discarded map[string]*Tool
 	// uncertain are the backends that may list something that we have not seen.
 	uncertain []*Backend
 }
@@ -41,9 +42,9 @@ type Surface struct {
 // Build works out the surface. Catalogs are in the order of config.Backends.
 // Offline, where nothing is live, any catalog counts as live.
 func Build(config *resolve.Config, catalogs []catalog.Catalog, offline bool) *Surface {
-	s := &Surface{Config: config}
+	s := &Surface{Config: config, settings: namingSettingsOf(config)}
 	s.addBackends(catalogs, offline)
-	s.nameTools()
+	s.addTools()
 	s.addComposites()
 	return s
 }
@@ -52,15 +53,20 @@ func Build(config *resolve.Config, catalogs []catalog.Catalog, offline bool) *Su
 func (s *Surface) Backend(name string) *Backend { return s.byBackend[name] }
 
 // Named returns the backend tool that has a final name, shown or hidden, or nil.
-func (s *Surface) Named(name string) *Tool { return s.byName[name] }
+func (s *Surface) Named(name string) *Tool { return s.at(s.naming.byName[name]) }
+
+func (s *Surface) at(position toolPosition) *Tool {
+	if position == 0 {
+		return nil
+	}
+	return &s.tools[position-1]
+}
 
 // Tools yields every backend tool, the hidden and the lost too.
 func (s *Surface) Tools(yield func(*Tool) bool) {
-	for _, b := range s.Backends {
-		for t := range b.All {
-			if !yield(t) {
-				return
-			}
+	for i := range s.tools {
+		if !yield(&s.tools[i]) {
+			return
 		}
 	}
 }

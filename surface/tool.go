@@ -3,7 +3,6 @@ package surface
 import (
 	"fmt"
 
-	"vmcp-guard.dev/vmcp-guard/catalog"
 	"vmcp-guard.dev/vmcp-guard/internal/text"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
 	"vmcp-guard.dev/vmcp-guard/toolhive/resolve"
@@ -11,24 +10,24 @@ import (
 
 // A Tool is a backend's tool as the vMCP sees it.
 type Tool struct {
-	// Name is the final name, which it has unless it is lost.
-	Name string
-	// Renamed is the name after overrides and before any prefix. Filters match this one.
-	Renamed string
+	*namedTool
 	Backend *Backend
-	Listed  *catalog.Tool
-	// ShadowedBy is the tool that outranks it under priority. A shadowed tool is gone.
-	ShadowedBy *Tool
-	// Collision is set if other tools end with the same name.
-	Collision *Collision
-	// Hints are after overrides.
-	catalog.Hints
-	Hidden HiddenBy
-	// Loss is set if a schema keeps the tool from clients.
-	Loss Loss
-	// UnrankedRival is an unranked tool that has the same name under priority, or nil.
-	// It is set only on a release that may give such a name to nobody.
-	UnrankedRival *Tool
+	Hidden  HiddenBy
+}
+
+// ShadowedBy returns the tool that outranks it under priority, or nil. A shadowed tool is gone.
+func (t *Tool) ShadowedBy() *Tool { return t.Backend.surface.at(t.shadowedBy) }
+
+// UnrankedRival returns an unranked tool that has the same name under priority, or nil.
+// There is one only on a release that may give such a name to nobody.
+func (t *Tool) UnrankedRival() *Tool { return t.Backend.surface.at(t.unrankedRival) }
+
+// Collision returns nil unless other tools end with the same name.
+func (t *Tool) Collision() *Collision {
+	if t.collision == 0 {
+		return nil
+	}
+	return t.Backend.surface.Collisions[t.collision-1]
 }
 
 // HiddenBy is the setting that keeps a tool from clients. Composites can still call it.
@@ -51,15 +50,15 @@ type Collision struct {
 }
 
 // Lost reports whether the tool has no name: another has taken it, or the vMCP discards the tool.
-func (t *Tool) Lost() bool {
-	return t.ShadowedBy != nil || t.Discarded() || t.Collision != nil && t.Collision.Tools[0] != t
-}
+func (t *Tool) Lost() bool { return t.lost }
 
 // Shown reports whether clients get the tool.
 func (t *Tool) Shown() bool { return t.Hidden == NotHidden && t.Loss == NoLoss && !t.Lost() }
 
 // Origin returns the tool's backend and its own name, in the form that a step may use.
-func (t *Tool) Origin() string { return t.Backend.Name + "." + t.Listed.Name }
+func (t *Tool) Origin() string { return origin(t.Backend.Name, t.Listed.Name) }
+
+func origin(backend, ownName string) string { return backend + "." + ownName }
 
 // String quotes the tool's origin.
 func (t *Tool) String() string { return text.Quote(t.Origin()) }
@@ -80,10 +79,10 @@ func (t *Tool) Absence() string {
 	switch {
 	case t.Discarded():
 		return t.schemaAbsence()
-	case t.ShadowedBy != nil:
-		return fmt.Sprintf("shadowed by %s, which ranks higher", t.ShadowedBy)
+	case t.ShadowedBy() != nil:
+		return fmt.Sprintf("shadowed by %s, which ranks higher", t.ShadowedBy())
 	case t.Lost():
-		return fmt.Sprintf("in collision with %s", t.Collision.Tools[0])
+		return fmt.Sprintf("in collision with %s", t.Collision().Tools[0])
 	case t.Hidden == ByExcludeAllTools:
 		return "hidden by excludeAllTools"
 	case t.Hidden == ByDefault:

@@ -1,10 +1,15 @@
 package text
 
 import (
+	"bytes"
 	"fmt"
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"vmcp-guard.dev/vmcp-guard/internal/jsonutil"
 )
 
 // maxJoiners is the longest run of zero-width characters that ordinary text has:
@@ -61,4 +66,34 @@ func hasNoWidth(r rune) bool {
 		return false
 	}
 	return unicode.In(r, unicode.Cf, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point)
+}
+
+// FindInvisibleInJSON is FindInvisible for the keys and strings in JSON.
+func FindInvisibleInJSON(data []byte) string {
+	if isPlainJSON(data) {
+		return ""
+	}
+	dec := jsontext.NewDecoder(bytes.NewBuffer(data), jsonutil.Lenient)
+	for {
+		token, err := dec.ReadToken()
+		if err != nil {
+			return ""
+		}
+		if token.Kind() != jsontext.KindString {
+			continue
+		}
+		if found := FindInvisible(token.String()); found != "" {
+			return found
+		}
+	}
+}
+
+// isPlainJSON reports whether JSON is printable ASCII, with no escape that could stand for anything else but white space.
+func isPlainJSON(data []byte) bool {
+	for i, c := range data {
+		if c > '~' || c == '\\' && i+1 < len(data) && strings.IndexByte("ubf", data[i+1]) >= 0 {
+			return false
+		}
+	}
+	return true
 }
