@@ -60,7 +60,7 @@ func (h *toolHistory) update(report engine.Report, budget *catalogBudget) []serv
 		if !member {
 			was = backendHistory{seen: catalog.Catalog{Evidence: catalog.Pending}, joined: former.config != nil}
 		}
-		now := was.after(b.Catalog)
+		now := was.after(*b.Catalog)
 		h.backends[key] = now
 		anyKnown = anyKnown || now.seen.Known()
 		if member && !was.joined && was.seen.Evidence != now.seen.Evidence {

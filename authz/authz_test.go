@@ -71,7 +71,7 @@ func TestDecisionsAreCedarsOwn(t *testing.T) {
 		request := p.newEvaluator(claims)
 		for i, tool := range tools {
 			request.setTool(p.ToolOf(tool))
-			decision, diagnostic := cedar.Authorize(whole, request, request.request)
+			decision, diagnostic := cedar.Authorize(whole, request, request.request())
 			want := decision == cedar.Allow && len(diagnostic.Errors) == 0
 			if want != (refusals[i] == "") || want && !p.Prober().Callable(p.ToolOf(tool)) {
 				t.Fatalf("%q, %v, %v: Cedar allows it: %v, and we say %q", texts, claims, p.ToolOf(tool), want, refusals[i])

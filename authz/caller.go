@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/cedar-policy/cedar-go"
@@ -31,6 +32,33 @@ func anonymousClaims() Claims {
 		"sub": "anonymous", "name": "Anonymous User", "email": "anonymous@localhost", "iss": "toolhive-local", "aud": "toolhive",
 		"iat": now.Unix(), "nbf": now.Unix(), "exp": now.Add(24 * time.Hour).Unix(),
 	}
+}
+
+// A caller is what Cedar is told of one. It is never modified.
+type caller struct {
+	principal cedar.Entity
+	// claimStrings are those that the caller's claims could compare a tool's name with.
+	claimStrings map[string]bool
+}
+
+// These two are in no group, and have no claim that is a list or an object, so they are the same under any policies.
+var (
+	anonymousCaller = sync.OnceValue(func() *caller { return newCaller(anonymousClaims(), &Source{}, false) })
+	unknownCaller   = sync.OnceValue(func() *caller { return newCaller(nil, &Source{}, false) })
+)
+
+func newCaller(claims Claims, source *Source, nestedClaims bool) *caller {
+	c := &caller{claimStrings: map[string]bool{"call": true, "tool": true, CallTool: true}}
+	var groups []cedar.EntityUID
+	for _, group := range claims.groups(source.GroupClaimName, source.RoleClaimName) {
+		groups = append(groups, cedar.NewEntityUID(cedar.EntityType(source.GroupType()), cedar.String(group)))
+	}
+	c.principal = cedar.Entity{
+		UID:        cedar.NewEntityUID(clientType, cedar.String(claims.subject())),
+		Parents:    cedar.NewEntityUIDSet(groups...),
+		Attributes: claimConverter{nested: nestedClaims, strings: c.claimStrings}.attributes(claims),
+	}
+	return c
 }
 
 func (c Claims) subject() string {

@@ -22,7 +22,7 @@ const (
 var ErrTooCostly = errors.New("evaluating the policies for every tool is over vmcp-guard's limit of work")
 
 // outcomes are the ways in which a condition can end. There is only one if every input is known.
-type outcomes uint8
+type outcomes uint32
 
 const (
 	isTrue outcomes = 1 << iota
@@ -42,11 +42,10 @@ type view struct {
 type evaluator struct {
 	*Policies
 	view
-	request                 cedar.Request
-	principal, action, tool cedar.Entity
-	current                 Tool
-	// claimStrings are those that the caller's claims could compare a tool's name with.
-	claimStrings map[string]bool
+	*caller
+	// current is the tool of the request, and tool its entity. That is made only when Cedar is asked.
+	current Tool
+	tool    cedar.Entity
 	// results holds those of the terms that are the same for every tool.
 	results map[*term]result
 	// assumed holds values for terms that are open. Undecided is the first open term that was met and has none.
@@ -65,26 +64,15 @@ type result struct {
 
 // newEvaluator takes nil for a caller who is not known. It ignores claims where every caller is anonymous.
 func (p *Policies) newEvaluator(claims Claims) *evaluator {
-	if p.Anonymous {
-		claims = anonymousClaims()
-	}
 	e := &evaluator{Policies: p, results: map[*term]result{}, assumed: map[*term]outcomes{}, stepsLeft: maxSteps}
-	e.claimStrings = map[string]bool{"call": true, "tool": true, CallTool: true}
-	var groups []cedar.EntityUID
-	for _, group := range claims.groups(p.GroupClaimName, p.RoleClaimName) {
-		groups = append(groups, cedar.NewEntityUID(cedar.EntityType(p.GroupType()), cedar.String(group)))
+	switch {
+	case p.Anonymous:
+		e.caller = anonymousCaller()
+	case claims == nil:
+		e.caller = unknownCaller()
+	default:
+		e.caller = newCaller(claims, &p.Source, p.nestedClaims)
 	}
-	e.principal = cedar.Entity{
-		UID:        cedar.NewEntityUID(clientType, cedar.String(claims.subject())),
-		Parents:    cedar.NewEntityUIDSet(groups...),
-		Attributes: claimConverter{nested: p.nestedClaims, strings: e.claimStrings}.attributes(claims),
-	}
-	e.action = cedar.Entity{
-		UID:        cedar.NewEntityUID(actionType, CallTool),
-		Attributes: cedar.NewRecord(cedar.RecordMap{"operation": cedar.String(CallTool)}),
-	}
-	e.tool.Parents = cedar.NewEntityUIDSet(cedar.NewEntityUID(serverType, cedar.String(p.server)))
-	e.request = cedar.Request{Principal: e.principal.UID, Action: e.action.UID, Context: e.principal.Attributes}
 	return e
 }
 
@@ -106,8 +94,8 @@ func (e *evaluator) Get(uid cedar.EntityUID) (cedar.Entity, bool) {
 		return e.tool, true
 	case e.principal.UID:
 		return e.principal, true
-	case e.action.UID:
-		return e.action, true
+	case callAction.UID:
+		return callAction, true
 	}
 	e.stepsLeft -= e.entities.weights[uid]
 	entity, declared := e.entities.byUID[uid]
@@ -116,20 +104,39 @@ func (e *evaluator) Get(uid cedar.EntityUID) (cedar.Entity, bool) {
 
 // setTool makes the request one for a tool.
 func (e *evaluator) setTool(tool Tool) {
-	if tool == e.current && e.tool.UID.Type != "" {
+	if tool == e.current {
 		return
 	}
+	e.stepsLeft -= stepsPerTool + len(tool.Name)/16
+	e.current = tool
+	e.tool.UID = cedar.EntityUID{}
+}
+
+var callAction = cedar.Entity{
+	UID:        cedar.NewEntityUID(actionType, CallTool),
+	Attributes: cedar.NewRecord(cedar.RecordMap{"operation": cedar.String(CallTool)}),
+}
+
+// request describes the current tool to Cedar, and returns a call of it.
+func (e *evaluator) request() cedar.Request {
+	if e.tool.Parents.Len() == 0 {
+		e.tool.Parents = cedar.NewEntityUIDSet(cedar.NewEntityUID(serverType, cedar.String(e.server)))
+	}
+	if e.tool.UID.IsZero() {
+		e.tool.UID = cedar.NewEntityUID(toolType, cedar.String(e.current.Name))
+		e.tool.Attributes = attributesOf(e.current)
+	}
+	return cedar.Request{Principal: e.principal.UID, Action: callAction.UID, Resource: e.tool.UID, Context: e.principal.Attributes}
+}
+
+func attributesOf(tool Tool) cedar.Record {
 	attributes := cedar.RecordMap{"name": cedar.String(tool.Name), "operation": cedar.String("call"), "feature": cedar.String("tool")}
 	for _, aspect := range catalog.Aspects {
 		if hint := tool.Hints.Get(aspect); hint != catalog.Unset {
 			attributes[cedar.String(aspect.String())] = cedar.Boolean(hint == catalog.True)
 		}
 	}
-	e.stepsLeft -= stepsPerTool + len(tool.Name)/16
-	e.current = tool
-	e.tool.UID = cedar.NewEntityUID(toolType, cedar.String(tool.Name))
-	e.tool.Attributes = cedar.NewRecord(attributes)
-	e.request.Resource = e.tool.UID
+	return cedar.NewRecord(attributes)
 }
 
 // policy returns how one policy can end for a tool.
@@ -205,7 +212,22 @@ func (e *evaluator) askCedar(t *term) result {
 	if e.exhausted() {
 		return result{outcome: isFalse}
 	}
-	decision, diagnostic := cedar.Authorize(t, e, e.request)
+	remembered := t.remembered(e.current.Hints)
+	if remembered == nil {
+		return e.authorize(t)
+	}
+	if outcome := remembered.Load(); outcome != 0 {
+		return result{outcome: outcomes(outcome)}
+	}
+	r := e.authorize(t)
+	if r.outcome != fails {
+		remembered.Store(uint32(r.outcome))
+	}
+	return r
+}
+
+func (e *evaluator) authorize(t *term) result {
+	decision, diagnostic := cedar.Authorize(t, e, e.request())
 	switch {
 	case len(diagnostic.Errors) > 0:
 		return result{outcome: fails, failure: diagnostic.Errors[0].Message}

@@ -27,9 +27,12 @@ var (
 type digest [sha256.Size]byte
 
 func digestOf(form string, names toolhive.ClaimNames, content string, texts []string) digest {
-	var data []byte
-	for _, part := range append([]string{form, names.GroupClaimName, names.RoleClaimName, names.GroupEntityType, content}, texts...) {
-		data = append(binary.AppendUvarint(data, uint64(len(part))), part...)
+	const usualBytes = 1024
+	data := make([]byte, 0, usualBytes)
+	for _, parts := range [][]string{{form, names.GroupClaimName, names.RoleClaimName, names.GroupEntityType, content}, texts} {
+		for _, part := range parts {
+			data = append(binary.AppendUvarint(data, uint64(len(part))), part...)
+		}
 	}
 	return sha256.Sum256(data)
 }

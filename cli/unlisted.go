@@ -117,7 +117,7 @@ func uncheckedSteps(j *judgement, backends []*surface.Backend) string {
 	for _, composite := range j.Composites {
 		for _, call := range composite.Calls {
 			mayCall := slices.ContainsFunc(call.Suppliers, func(b *surface.Backend) bool { return slices.Contains(backends, b) })
-			if call.Target == nil && mayCall && !isDenied(j, call.Place.Child("tool")) {
+			if call.Target == nil && mayCall && !isDenied(j, composite.PlaceOf(&call).Child("tool")) {
 				steps = append(steps, text.Quote(call.ID)+" of "+text.Quote(composite.Name))
 			}
 		}

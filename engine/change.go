@@ -95,25 +95,26 @@ func (c Change) transitions(ns *store.Namespace) []transition {
 			}
 		}
 	}
-	var transitions []transition
+	transitions := make([]transition, 0, len(users))
+	afterBatch, beforeBatch := resolve.NewBatch(after), resolve.NewBatch(before)
 	for _, v := range users {
 		root := toolhive.RefTo(v)
-		transitions = append(transitions, transition{after: configOf(after, root), before: configOf(before, root)})
+		transitions = append(transitions, transition{after: configOf(afterBatch, root), before: configOf(beforeBatch, root)})
 	}
 	if len(users) == 0 && c.New != nil {
-		transitions = append(transitions, transition{after: configOf(after, subject), before: configOf(before, subject)})
+		transitions = append(transitions, transition{after: configOf(afterBatch, subject), before: configOf(beforeBatch, subject)})
 	}
 	return transitions
 }
 
 // configOf returns the configuration of a vMCP, or of another object alone. It is nil if there is no such object.
-func configOf(ns *store.Namespace, root toolhive.Ref) *resolve.Config {
-	switch obj := ns.Get(root).(type) {
+func configOf(batch *resolve.Batch, root toolhive.Ref) *resolve.Config {
+	switch obj := batch.Namespace.Get(root).(type) {
 	case nil:
 		return nil
 	case *toolhive.VirtualMCPServer:
-		return resolve.VMCP(ns, obj)
+		return batch.VMCP(obj)
 	default:
-		return resolve.Alone(ns, obj)
+		return resolve.Alone(batch.Namespace, obj)
 	}
 }

@@ -69,8 +69,9 @@ type Report struct {
 // vMCP that rests on it, or else the object alone.
 func Configs(ns *store.Namespace, obj toolhive.Object) []*resolve.Config {
 	var configs []*resolve.Config
+	batch := resolve.NewBatch(ns)
 	for _, v := range ns.Users(toolhive.RefTo(obj)) {
-		configs = append(configs, resolve.VMCP(ns, v))
+		configs = append(configs, batch.VMCP(v))
 	}
 	if len(configs) == 0 {
 		configs = append(configs, resolve.Alone(ns, obj))
@@ -120,7 +121,16 @@ func (e *Engine) find(in policy.Input) ([]policy.Finding, policy.Context) {
 // catalogs returns the best evidence for each backend of each configuration.
 func (e *Engine) catalogs(ctx context.Context, configs []*resolve.Config, maxAge time.Duration) map[*resolve.Config][]catalog.Catalog {
 	var backends []*resolve.Backend
+	// starts holds where each slice of backends begins in backends. Configurations may share one.
+	starts := map[*resolve.Backend]int{}
 	for _, config := range configs {
+		if len(config.Backends) == 0 {
+			continue
+		}
+		if _, added := starts[&config.Backends[0]]; added {
+			continue
+		}
+		starts[&config.Backends[0]] = len(backends)
 		for i := range config.Backends {
 			backends = append(backends, &config.Backends[i])
 		}
@@ -134,8 +144,9 @@ func (e *Engine) catalogs(ctx context.Context, configs []*resolve.Config, maxAge
 	}
 	byConfig := make(map[*resolve.Config][]catalog.Catalog, len(configs))
 	for _, config := range configs {
-		byConfig[config] = listed[:len(config.Backends)]
-		listed = listed[len(config.Backends):]
+		if len(config.Backends) > 0 {
+			byConfig[config] = listed[starts[&config.Backends[0]]:][:len(config.Backends)]
+		}
 	}
 	return byConfig
 }

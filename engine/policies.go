@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"reflect"
+	"maps"
 	"slices"
 	"time"
 
@@ -95,10 +95,14 @@ func (c comparison) mayEscapeRestrictions() bool {
 }
 
 func mayRename(before, after *resolve.Config) bool {
-	sameComposite := func(a, b resolve.Composite) bool { return a.Name == b.Name }
 	sameBackend := func(a, b resolve.Backend) bool { return a.Name == b.Name && a.ToolConfig == b.ToolConfig }
 	return !sameNaming(before, after) || !slices.Equal(before.PriorityOrder, after.PriorityOrder) ||
-		!slices.EqualFunc(before.Composites, after.Composites, sameComposite) ||
+		!slices.EqualFunc(before.Composites, after.Composites, sameName) ||
 		!slices.EqualFunc(before.Backends, after.Backends, sameBackend) ||
-		!reflect.DeepEqual(before.Entries, after.Entries)
+		!slices.EqualFunc(before.Entries, after.Entries, sameOverriddenNames)
+}
+
+func sameOverriddenNames(a, b resolve.ToolsEntry) bool {
+	sameNewName := func(x, y resolve.PlacedOverride) bool { return x.Name == y.Name }
+	return a.Workload == b.Workload && maps.EqualFunc(a.Overrides, b.Overrides, sameNewName)
 }

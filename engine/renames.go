@@ -2,6 +2,8 @@ package engine
 
 import (
 	"fmt"
+	"slices"
+	"sync"
 
 	"github.com/go-json-experiment/json"
 
@@ -13,7 +15,21 @@ import (
 // followRenames gives each composite and step of before the identity that it has
 // after an edit, so that the faults of a renamed one are not taken for new.
 func followRenames(before, after *resolve.Config) {
-	successors := pairUp(before.Composites, after.Composites,
+	for i, j := range pairUpComposites(before.Composites, after.Composites) {
+		was, now := &before.Composites[i], &after.Composites[j]
+		was.Identity = now.Identity
+		if was.CompositeTool != now.CompositeTool {
+			was.StepIdentities = sync.OnceValue(func() []string { return followSteps(was.Steps, now.Steps) })
+		}
+	}
+}
+
+// pairUpComposites may leave out the pairs of composites that have not changed.
+func pairUpComposites(before, after []resolve.Composite) map[int]int {
+	if edited, inPlace := editedInPlace(before, after); inPlace {
+		return edited
+	}
+	return pairUp(before, after,
 		func(_ int, c *resolve.Composite) string { return fmt.Sprintf("%p", c.CompositeTool) }, // This spares the JSON for an object that has not changed.
 		func(_ int, c *resolve.Composite) string { return c.Name + contentOf(c) },
 		func(_ int, c *resolve.Composite) string { return contentOf(c) },
@@ -22,14 +38,24 @@ func followRenames(before, after *resolve.Config) {
 			return fmt.Sprint(position, len(c.Steps), c.Description)
 		},
 	)
-	for i, j := range successors {
-		was, now := &before.Composites[i], &after.Composites[j]
-		was.Identity = now.Identity
-		if was.CompositeTool != now.CompositeTool {
-			was.StepIdentities = followSteps(was.Steps, now.Steps)
+}
+
+// editedInPlace settles the usual change to a shared object, which keeps every
+// composite's name and position, and edits at most one.
+func editedInPlace(before, after []resolve.Composite) (edited map[int]int, inPlace bool) {
+	if !slices.EqualFunc(before, after, sameName) {
+		return nil, false
+	}
+	edited = map[int]int{}
+	for i := range before {
+		if before[i].CompositeTool != after[i].CompositeTool {
+			edited[i] = i
 		}
 	}
+	return edited, len(edited) <= 1
 }
+
+func sameName(a, b resolve.Composite) bool { return a.Name == b.Name }
 
 // followSteps returns, for each step of before, its id after an edit.
 func followSteps(before, after []toolhive.Step) []string {

@@ -13,6 +13,7 @@ import (
 	"vmcp-guard.dev/vmcp-guard/policy"
 	"vmcp-guard.dev/vmcp-guard/surface"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
+	"vmcp-guard.dev/vmcp-guard/toolhive/resolve"
 	"vmcp-guard.dev/vmcp-guard/toolhive/store"
 )
 
@@ -81,7 +82,7 @@ type comparison struct {
 // look judges every configuration that the change touches.
 func (e *Engine) look(ctx context.Context, ns *store.Namespace, change Change, fresh freshness) *verdict {
 	v := &verdict{Change: change, subject: toolhive.RefTo(change.Subject())}
-	judged := iter.Map(e.compare(ctx, change.transitions(ns), fresh), func(c *comparison) *judgement {
+	judged := mapOnAllCores(e.compare(ctx, change.transitions(ns), fresh), func(c *comparison) *judgement {
 		if change.Abandoned() {
 			return &judgement{}
 		}
@@ -96,6 +97,14 @@ func (e *Engine) look(ctx context.Context, ns *store.Namespace, change Change, f
 		v.findings = append(v.findings, policy.Weigh(j.found, j.context, &e.Settings)...)
 	}
 	return v
+}
+
+// mapOnAllCores handles a single item itself, which is quicker than starting a goroutine.
+func mapOnAllCores[In, Out any](items []In, convert func(*In) Out) []Out {
+	if len(items) == 1 {
+		return []Out{convert(&items[0])}
+	}
+	return iter.Map(items, convert)
 }
 
 // A judgement is what a change does to one vMCP, before the findings are weighed.
@@ -184,7 +193,7 @@ func untouched(before, after *surface.Surface) map[*toolhive.CompositeTool]bool 
 // says only what is new.
 func (e *Engine) reviewAnnotations(ns *store.Namespace, change Change) []policy.Finding {
 	find := func(obj toolhive.Object) ([]policy.Finding, policy.Context) {
-		config := configOf(ns.With(obj), toolhive.RefTo(obj))
+		config := configOf(resolve.NewBatch(ns.With(obj)), toolhive.RefTo(obj))
 		config.Backends = nil
 		policies := authz.Of(config, authz.ConfigMapValue{Err: errNotRead})
 		return e.find(policy.Input{Surface: surface.Build(config, nil, e.Offline), Policies: policies, OwnText: true})

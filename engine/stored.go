@@ -72,7 +72,7 @@ func (e *Engine) agesOf(ctx context.Context, j *judgement, change Change, c comp
 			break
 		}
 		repaired = draft.Object()
-		config := configOf(c.before.Namespace.With(repaired), c.before.Root)
+		config := configOf(resolve.NewBatch(c.before.Namespace.With(repaired)), c.before.Root)
 		configs := []*resolve.Config{config}
 		markBystanders(configs, func(string) bool { return true })
 		policies := e.policies(ctx, configs, time.Time{})[config]

@@ -18,7 +18,7 @@ type Set struct {
 	// results remembers evaluations by a hash of all that they read. Most vMCPs
 	// serve the same tools as the last time that they were checked.
 	results *lru.Cache[cacheKey, []int]
-	// groups remembers, by Group.Sum, what each expression makes of a group.
+	// groups remembers, by its hash in Input.Groups, what each expression makes of a group.
 	groups *lru.Cache[uint64, []groupRecord]
 	// expressions are those of all the guardrails.
 	expressions []*expression
@@ -46,7 +46,7 @@ type Outcome struct {
 	Err error
 }
 
-// A ToolRef is the position of a tool in Input.Groups.
+// A ToolRef is the position of a group in Input.Groups, and of a tool in that group.
 type ToolRef struct{ Group, Tool int }
 
 // ToolExpression returns the text of the tool expression, or "".

@@ -22,18 +22,18 @@ func parse(t *testing.T, file string) *guardrail.Set {
 
 // input puts each tool's description where a backend's would be.
 func input(server guardrail.Server, tools ...guardrail.Tool) *guardrail.Input {
-	group := guardrail.Group{
-		Sum: uint64(crc32.ChecksumIEEE(fmt.Appendf(nil, "%#v", tools))),
-		Tools: func() []guardrail.Tool {
+	return &guardrail.Input{
+		Server: server,
+		Groups: []uint64{uint64(crc32.ChecksumIEEE(fmt.Appendf(nil, "%#v", tools)))},
+		Tools: func(int) []guardrail.Tool {
 			undescribed := slices.Clone(tools)
 			for i := range undescribed {
 				undescribed[i].Description = ""
 			}
 			return undescribed
 		},
-		Describe: func(position int) string { return tools[position].Description },
+		Describe: func(at guardrail.ToolRef) string { return tools[at.Tool].Description },
 	}
-	return &guardrail.Input{Server: server, Groups: []guardrail.Group{group}}
 }
 
 // breaches names what fails: tools, "server", and errors.
@@ -41,7 +41,7 @@ func breaches(set *guardrail.Set, in *guardrail.Input) string {
 	var names []string
 	for _, outcome := range set.Evaluate(in) {
 		for _, at := range outcome.Offenders {
-			names = append(names, in.Groups[at.Group].Tools()[at.Tool].Name)
+			names = append(names, in.Tools(at.Group)[at.Tool].Name)
 		}
 		if outcome.ServerFails {
 			names = append(names, "server")

@@ -35,25 +35,25 @@ type groupRecord struct {
 func (r *run) record(e *expression, group int) *groupRecord {
 	g := &r.groups[group]
 	if g.records == nil {
-		g.records, _ = r.set.groups.Get(g.Sum)
+		g.records, _ = r.set.groups.Get(r.in.Groups[group])
 	}
 	if g.records == nil {
-		g.records = r.set.newRecords(g)
-		r.set.groups.Add(g.Sum, g.records)
+		g.records = r.newRecords(group)
+		r.set.groups.Add(r.in.Groups[group], g.records)
 	}
 	return &g.records[e.position]
 }
 
-func (s *Set) newRecords(g *groupState) []groupRecord {
-	records := make([]groupRecord, len(s.expressions))
-	for i, e := range s.expressions {
+func (r *run) newRecords(group int) []groupRecord {
+	records := make([]groupRecord, len(r.set.expressions))
+	for i, e := range r.set.expressions {
 		if slices.Contains(e.fields, "description") {
-			records[i].inputs = g.Sum
+			records[i].inputs = r.in.Groups[group]
 			continue
 		}
 		var h maphash.Hash
 		h.SetSeed(seed)
-		tools := g.toolsFor(e)
+		tools := r.toolsFor(e, group)
 		maphash.WriteComparable(&h, len(tools))
 		for i := range tools {
 			writeTool(&h, &tools[i], e.fields)

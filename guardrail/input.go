@@ -21,7 +21,7 @@ type Tool struct {
 	OwnName string `cel:"ownName"`
 	// Backends are those that a call reaches: its own, or those of a composite's steps.
 	Backends []string `cel:"backends"`
-	// Description is filled in by Group.Describe, if an expression reads it.
+	// Description is filled in by Input.Describe, if an expression reads it.
 	Description string `cel:"description"`
 	Composite   bool   `cel:"composite"`
 	ReadOnly    bool   `cel:"readOnly"`
@@ -30,21 +30,15 @@ type Tool struct {
 	Idempotent  bool   `cel:"idempotent"`
 }
 
-// Input is one vMCP.
+// Input is one vMCP. The tools that its clients can call are divided into groups that tend
+// to stay the same together, such as one backend's. Results are remembered for a group at a time.
 type Input struct {
 	Server Server
-	// Groups hold the tools that clients can call.
-	Groups []Group
-}
-
-// A Group is tools that tend to stay the same together, such as one backend's.
-// Results are remembered for a group at a time.
-type Group struct {
-	// Sum is a hash that changes whenever anything of the tools does. A group
-	// that was seen before is judged without a call of the functions below.
-	Sum uint64
-	// Tools returns the tools, with no descriptions.
-	Tools func() []Tool
-	// Describe returns the description of the tool at a position. That is costly.
-	Describe func(position int) string
+	// Groups has a hash for each group, which changes whenever anything of its tools does.
+	// A group that was seen before is judged without a call of the functions below.
+	Groups []uint64
+	// Tools returns the tools of a group, with no descriptions.
+	Tools func(group int) []Tool
+	// Describe returns a tool's description. That is costly.
+	Describe func(ToolRef) string
 }

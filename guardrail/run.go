@@ -40,9 +40,8 @@ type run struct {
 	toolLists map[*expression]ref.Val
 }
 
-// A groupState is a Group with what a run has worked out of it.
+// A groupState is what a run has worked out of one group.
 type groupState struct {
-	*Group
 	// records has one for each expression, by its position.
 	records []groupRecord
 	tools   []Tool
@@ -51,11 +50,7 @@ type groupState struct {
 }
 
 func newRun(set *Set, in *Input) *run {
-	r := &run{set: set, in: in, groups: make([]groupState, len(in.Groups)), toolLists: map[*expression]ref.Val{}}
-	for i := range r.groups {
-		r.groups[i].Group = &in.Groups[i]
-	}
-	return r
+	return &run{set: set, in: in, groups: make([]groupState, len(in.Groups)), toolLists: map[*expression]ref.Val{}}
 }
 
 // holds evaluates an expression about the whole vMCP. An absent one holds.
@@ -114,7 +109,7 @@ func (r *run) offenders(e *expression) (offenders []ToolRef, firstErr error) {
 
 // evaluateGroup returns the positions of a group's tools for which an expression is false.
 func (r *run) evaluateGroup(e *expression, group int, spent *uint64) (positions []int, firstErr error) {
-	tools := r.groups[group].toolsFor(e)
+	tools := r.toolsFor(e, group)
 	// Tools that the expression cannot tell apart need only one evaluation.
 	verdicts := map[uint64]bool{}
 	for i := range tools {
@@ -192,7 +187,7 @@ func (r *run) allTools(e *expression) ref.Val {
 	values := map[uint64]ref.Val{}
 	var all []ref.Val
 	for group := range r.in.Groups {
-		tools := r.groups[group].toolsFor(e)
+		tools := r.toolsFor(e, group)
 		for i := range tools {
 			inputs := hashTool(&tools[i], e.fields)
 			if values[inputs] == nil {
@@ -205,15 +200,16 @@ func (r *run) allTools(e *expression) ref.Val {
 	return r.toolLists[e]
 }
 
-// toolsFor returns the group's tools, with their descriptions if the expression reads those.
-func (g *groupState) toolsFor(e *expression) []Tool {
+// toolsFor returns a group's tools, with their descriptions if the expression reads those.
+func (r *run) toolsFor(e *expression, group int) []Tool {
+	g := &r.groups[group]
 	if g.tools == nil {
-		g.tools = g.Tools()
+		g.tools = r.in.Tools(group)
 	}
 	if !g.described && slices.Contains(e.fields, "description") {
 		g.described = true
 		for i := range g.tools {
-			g.tools[i].Description = g.Describe(i)
+			g.tools[i].Description = r.in.Describe(ToolRef{group, i})
 		}
 	}
 	return g.tools

@@ -32,16 +32,16 @@ type access struct {
 func newAccess(facts *Facts, in Input) access {
 	return access{
 		policies: in.Policies,
-		analysis: sync.OnceValue(func() *authz.Analysis {
+		analysis: once(func() *authz.Analysis {
 			if in.Policies == nil || in.Policies.Err() != nil {
 				return nil
 			}
 			return in.Policies.Analyze(in.Surface)
 		}),
-		formerNames: sync.OnceValue(facts.indexFormerNames),
-		renames:     sync.OnceValue(func() map[string][]surface.Served { return indexRenames(in.Renamed, in.Surface) }),
+		formerNames: once(facts.indexFormerNames),
+		renames:     once(func() map[string][]surface.Served { return indexRenames(in.Renamed, in.Surface) }),
 		misnamings:  sync.OnceValues(facts.findMisnamings),
-		sharers:     sync.OnceValue(facts.findSharers),
+		sharers:     once(facts.findSharers),
 	}
 }
 

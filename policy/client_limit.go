@@ -67,12 +67,18 @@ func clientLimit(facts *Facts) []Finding {
 // surveyServedTools counts the tools that clients get, and returns the flawed ones, sorted by name.
 func surveyServedTools(facts *Facts) (count int, flawed []flawedTool) {
 	wholeSchema := facts.Config.Release.Has(release.WholeSchemaIsServed)
+	ofComposites := map[*surface.Composite]catalog.Flaws{}
+	for _, w := range facts.workflows {
+		if w.parameters.flaws != 0 {
+			ofComposites[w.Composite] = w.parameters.flaws
+		}
+	}
 	for served := range facts.EachReachable {
 		count++
 		var flaws catalog.Flaws
 		switch {
-		case served.Composite != nil && !facts.untouched[served.Composite.CompositeTool]:
-			flaws = flawsOfParameters(served.Composite)
+		case served.Composite != nil:
+			flaws = ofComposites[served.Composite]
 		case served.Tool != nil && wholeSchema:
 			flaws = served.Tool.Listed.Flaws.All
 		case served.Tool != nil:
@@ -93,18 +99,9 @@ func withoutForbidden(facts *Facts, count int, flawed []flawedTool) (int, []flaw
 		return count, flawed
 	}
 	policies := facts.access.policies
-	prober := policies.Prober()
-	forbidden := func(t flawedTool) bool { return !prober.Callable(policies.ToolOf(t.Served)) && !prober.Exhausted() }
+	prober := once(policies.Prober)
+	forbidden := func(t flawedTool) bool { return !prober().Callable(policies.ToolOf(t.Served)) && !prober().Exhausted() }
 	return count - analysis.Uncallable, slices.DeleteFunc(flawed, forbidden)
-}
-
-// flawsOfParameters returns none for parameters with which the vMCP would not start.
-func flawsOfParameters(c *surface.Composite) catalog.Flaws {
-	flaws := catalog.Inspect(c.Parameters.Raw, nil).All
-	if flaws != 0 && schemaProblem(c.Parameters, true) != "" {
-		return 0
-	}
-	return flaws
 }
 
 func tooManyTools(facts *Facts, count int) Finding {

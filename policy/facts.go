@@ -2,7 +2,6 @@ package policy
 
 import (
 	"slices"
-	"sync"
 
 	"vmcp-guard.dev/vmcp-guard/authz"
 	"vmcp-guard.dev/vmcp-guard/catalog"
@@ -47,7 +46,6 @@ type Facts struct {
 	guardrails *guardrail.Set
 	mismatches []served.Mismatch
 	workflows  []*workflow
-	untouched  map[*toolhive.CompositeTool]bool
 	waivers    map[toolhive.Ref]waivers
 	// access is what is known of who may call the tools.
 	access access
@@ -62,6 +60,8 @@ type Facts struct {
 	bindings func() []binding
 	// bareNames returns the tools by each name that they have before any prefix.
 	bareNames func() map[string][]*surface.Tool
+	// pod reads the vMCP's podTemplateSpec.
+	pod func() *toolhive.Pod
 	// awaited returns what could yet supply a tool name that resolves to nothing.
 	awaited func(tool string) awaited
 }
@@ -75,16 +75,16 @@ func NewFacts(in Input) *Facts {
 		only:       in.Only,
 		guardrails: in.Guardrails,
 		mismatches: in.Mismatches,
-		workflows:  readWorkflows(in.Surface.Composites, in.Untouched),
-		untouched:  in.Untouched,
+		workflows:  readWorkflows(in.Surface, in.Untouched),
 		waivers:    readWaivers(in.Surface.Config.Objects),
 		schema:     memoize(catalog.Schema.Node),
 	}
 	facts.access = newAccess(facts, in)
 	facts.spec = memoize(facts.readSpec)
-	facts.unknownKeys = sync.OnceValue(facts.findUnknownKeys)
-	facts.bindings = sync.OnceValue(facts.findBindings)
-	facts.bareNames = sync.OnceValue(facts.indexBareNames)
+	facts.unknownKeys = once(facts.findUnknownKeys)
+	facts.bindings = once(facts.findBindings)
+	facts.bareNames = once(facts.indexBareNames)
+	facts.pod = once(in.Surface.Config.VMCP.Pod)
 	facts.awaited = memoize(facts.findAwaited)
 	return facts
 }
@@ -104,12 +104,27 @@ func scopeOf(in Input) scope {
 
 // memoize returns a function that calls compute once for each argument.
 func memoize[K comparable, V any](compute func(K) V) func(K) V {
-	results := map[K]V{}
+	var results map[K]V
 	return func(key K) V {
 		result, known := results[key]
 		if !known {
 			result = compute(key)
+			if results == nil {
+				results = map[K]V{}
+			}
 			results[key] = result
+		}
+		return result
+	}
+}
+
+// once is sync.OnceValue for one goroutine, at a fraction of its cost.
+func once[T any](compute func() T) func() T {
+	var result T
+	return func() T {
+		if compute != nil {
+			result = compute()
+			compute = nil
 		}
 		return result
 	}

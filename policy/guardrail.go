@@ -19,11 +19,11 @@ func guardrails(facts *Facts) []Finding {
 	if facts.guardrails == nil {
 		return nil
 	}
-	entries := memoize(func(group int) []surface.Served { return servedInGroup(facts, group) })
+	groups := newToolGroups(facts)
 	doubt := facts.doubtOfServedList()
 	var r report
 	var incomplete []string
-	for _, outcome := range facts.guardrails.Evaluate(guardrailInput(facts)) {
+	for _, outcome := range facts.guardrails.Evaluate(groups.input()) {
 		// A verdict that rests on the whole list is only as sure as that.
 		doubtIf := func(readsTools bool) *Doubt {
 			if readsTools || outcome.MatchReadsTools() {
@@ -39,7 +39,7 @@ func guardrails(facts *Facts) []Finding {
 			f.Doubt = doubtIf(outcome.ServerReadsTools())
 			r.add(f)
 		}
-		reportOffenders(facts, &r, outcome, entries, doubtIf(outcome.ToolReadsOthers()))
+		reportOffenders(facts, &r, outcome, groups.entries, doubtIf(outcome.ToolReadsOthers()))
 		if outcome.ToolExpression() != "" || outcome.ServerReadsTools() || outcome.MatchReadsTools() {
 			incomplete = append(incomplete, outcome.Name)
 		}

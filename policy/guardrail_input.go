@@ -13,34 +13,62 @@ import (
 	"vmcp-guard.dev/vmcp-guard/toolhive"
 )
 
-// guardrailInput has a group for each backend's shown tools, and a last one for the
-// composites. The built-in tools are left out, since they reach only these.
-func guardrailInput(facts *Facts) *guardrail.Input {
-	v := facts.Config.VMCP
-	in := &guardrail.Input{Server: guardrail.Server{
-		Namespace: facts.Config.Namespace.Name, Name: v.Name, Labels: v.Labels,
-		Anonymous: !needsToken(v), Authorized: hasPolicies(v),
-	}}
-	for _, b := range facts.Backends {
-		in.Server.Backends = append(in.Server.Backends, b.Name)
-		in.Groups = append(in.Groups, guardedGroup(facts, len(in.Groups), b.Sum))
+// toolGroups divides the tools that clients can call for guardrails. It has a group for each backend's
+// shown tools, and then one for the composites of each object. The built-in tools are left out, since they reach only these.
+type toolGroups struct {
+	facts      *Facts
+	composites [][]*surface.Composite
+	// entries returns the tools of a group.
+	entries func(group int) []surface.Served
+	reader  catalog.DefinitionReader
+}
+
+func newToolGroups(facts *Facts) *toolGroups {
+	g := &toolGroups{facts: facts}
+	g.entries = memoize(g.findEntries)
+	start := 0
+	for i, c := range facts.Composites {
+		if i+1 == len(facts.Composites) || facts.Composites[i+1].Place.Object != c.Place.Object {
+			g.composites = append(g.composites, facts.Composites[start:i+1])
+			start = i + 1
+		}
 	}
-	in.Groups = append(in.Groups, guardedGroup(facts, len(in.Groups), sumOfComposites(facts)))
+	return g
+}
+
+func (g *toolGroups) input() *guardrail.Input {
+	facts := g.facts
+	v := facts.Config.VMCP
+	in := &guardrail.Input{
+		Server: guardrail.Server{
+			Namespace: facts.Config.Namespace.Name, Name: v.Name, Labels: v.Labels,
+			Anonymous: !needsToken(v), Authorized: hasPolicies(v),
+			Backends: make([]string, len(facts.Backends)),
+		},
+		Groups: make([]uint64, 0, len(facts.Backends)+len(g.composites)),
+		Tools:  g.tools, Describe: g.describe,
+	}
+	for i, b := range facts.Backends {
+		in.Server.Backends[i] = b.Name
+		in.Groups = append(in.Groups, b.Sum)
+	}
+	for _, composites := range g.composites {
+		in.Groups = append(in.Groups, sumOfComposites(composites))
+	}
 	return in
 }
 
-// servedInGroup returns the tools of one group of guardrailInput.
-func servedInGroup(facts *Facts, group int) []surface.Served {
+func (g *toolGroups) findEntries(group int) []surface.Served {
 	var entries []surface.Served
-	if group < len(facts.Backends) {
-		for t := range facts.Backends[group].All {
+	if group < len(g.facts.Backends) {
+		for t := range g.facts.Backends[group].All {
 			if t.Shown() {
 				entries = append(entries, surface.Served{Name: t.Name, Hints: t.Hints, Tool: t})
 			}
 		}
 		return entries
 	}
-	for _, c := range facts.Composites {
+	for _, c := range g.composites[group-len(g.facts.Backends)] {
 		if mayBeServed(c) {
 			entries = append(entries, surface.Served{Name: c.Name, Hints: c.Hints, Composite: c})
 		}
@@ -53,27 +81,26 @@ func mayBeServed(c *surface.Composite) bool {
 	return c.Dropped == surface.Kept || c.AwaitedBackend() != nil
 }
 
-func guardedGroup(facts *Facts, group int, sum uint64) guardrail.Group {
-	entries := once(func() []surface.Served { return servedInGroup(facts, group) })
-	var reader catalog.DefinitionReader
-	return guardrail.Group{
-		Sum: sum,
-		Tools: func() []guardrail.Tool {
-			tools := make([]guardrail.Tool, len(entries()))
-			for i, entry := range entries() {
-				if entry.Composite != nil {
-					tools[i] = guardedComposite(entry.Composite)
-				} else {
-					tools[i] = guardedTool(entry.Tool, []string{entry.Tool.Backend.Name})
-				}
-			}
-			return tools
-		},
-		Describe: func(position int) string {
-			tool := served.NewTool(facts.Surface, entries()[position])
-			return tool.Description(&reader)
-		},
+func (g *toolGroups) tools(group int) []guardrail.Tool {
+	entries := g.entries(group)
+	tools := make([]guardrail.Tool, len(entries))
+	var backends []string
+	if group < len(g.facts.Backends) {
+		backends = []string{g.facts.Backends[group].Name}
 	}
+	for i, entry := range entries {
+		if entry.Composite != nil {
+			tools[i] = guardedComposite(entry.Composite)
+		} else {
+			tools[i] = guardedTool(entry.Tool, backends)
+		}
+	}
+	return tools
+}
+
+func (g *toolGroups) describe(at guardrail.ToolRef) string {
+	tool := served.NewTool(g.facts.Surface, g.entries(at.Group)[at.Tool])
+	return tool.Description(&g.reader)
 }
 
 // guardedTool fills in MCP's defaults. An override counts where the backend declares
@@ -120,10 +147,10 @@ func guardedComposite(c *surface.Composite) guardrail.Tool {
 var compositesSeed = maphash.MakeSeed()
 
 // sumOfComposites covers all that guardedComposite reads, and the descriptions.
-func sumOfComposites(facts *Facts) uint64 {
+func sumOfComposites(composites []*surface.Composite) uint64 {
 	var h maphash.Hash
 	h.SetSeed(compositesSeed)
-	for _, c := range facts.Composites {
+	for _, c := range composites {
 		if !mayBeServed(c) {
 			continue
 		}

@@ -59,7 +59,7 @@ func checkComposite(r *report, composite *workflow) {
 	if w.Description == "" {
 		w.fatal(w.Place.Child("description"), name+" has no description.", "Add one: it is what a model reads to choose the tool.")
 	}
-	if problem := schemaProblem(w.Parameters, true); problem != "" {
+	if problem := w.parameters.problem; problem != "" {
 		w.fatalAndMasking(w.Place.Child("parameters"), "the parameters are not a JSON Schema of an object: "+problem+".",
 			"Write them as {type: object, properties: {NAME: {type: string}}, required: [NAME]}.")
 	}
@@ -146,9 +146,9 @@ func (w compositeCheck) checkElicitation(step *toolhive.Step, place toolhive.Pla
 		w.fatal(place.Child("message"), "the elicitation has no message.", "Add the question to put to the user.")
 	}
 	const example = "Describe the answer, such as {type: object, properties: {confirm: {type: boolean}}}."
-	if schema := readValue(step.Schema, place); schema.isObject() && len(schema.children) == 0 {
+	if schema := readValue(step.Schema, toolhive.Place{}); schema.isObject() && len(schema.children) == 0 {
 		w.fatal(place.Child("schema"), "the elicitation has no schema.", example)
-	} else if problem := schemaProblem(step.Schema, false); problem != "" {
+	} else if problem := schemaProblem(schema, false); problem != "" {
 		w.fatal(place.Child("schema"), "this is not a JSON Schema: "+problem+".", example)
 	}
 	checkAnswer := func(field, action string) {

@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-
-	"vmcp-guard.dev/vmcp-guard/toolhive"
 )
 
 var schemaTypes = []string{"string", "integer", "number", "boolean", "object", "array", "null"}
@@ -24,9 +22,8 @@ var keywordKinds = map[string]struct {
 	"maxLength": {'0', "a number"}, "minItems": {'0', "a number"}, "maxItems": {'0', "a number"},
 }
 
-// schemaProblem says why the runtime would refuse a schema, or returns "".
-func schemaProblem(schema toolhive.JSON, ofObject bool) string {
-	root := readValue(schema, toolhive.Place{})
+// schemaProblem says why the runtime would refuse a schema, or returns "". Its places must start at the schema.
+func schemaProblem(root *value, ofObject bool) string {
 	if declared := root.member("type"); root.kind != '{' || ofObject && len(root.children) > 0 && (declared == nil || declared.text != "object") {
 		return "type: object is missing at the top"
 	}

@@ -54,7 +54,7 @@ type serverCheck struct {
 
 func checkServer(facts *Facts, r *report) {
 	v := facts.Config.VMCP
-	c := serverCheck{Facts: facts, found: r, vmcp: v, spec: &v.Spec, pod: v.Pod()}
+	c := serverCheck{Facts: facts, found: r, vmcp: v, spec: &v.Spec, pod: facts.pod()}
 	c.checkOperations()
 	if v.Standalone {
 		c.checkStandalone()

@@ -21,7 +21,7 @@ func policyBypass(facts *Facts) []Finding {
 func bypass(facts *Facts, kind string, c *surface.Composite, call *surface.Call) Finding {
 	t := call.Target
 	return Finding{
-		Place: call.Place.Child("tool"), Key: key(kind, c.Identity, t.Backend.Name, t.Listed.Name),
+		Place: c.PlaceOf(call).Child("tool"), Key: key(kind, c.Identity, t.Backend.Name, t.Listed.Name),
 		Related: []toolhive.Ref{facts.Config.Root}, Doubt: facts.doubtOfTool(t, true),
 	}
 }

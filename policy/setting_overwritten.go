@@ -195,7 +195,7 @@ func checkProxyHints(facts *Facts, r *report) {
 }
 
 func checkUnknownPodKey(facts *Facts, r *report) {
-	unknown := facts.Config.VMCP.Pod().UnknownKey
+	unknown := facts.pod().UnknownKey
 	if unknown == nil || strings.HasPrefix(unknown.Key, "$") { // Those are directives of the merge.
 		return
 	}

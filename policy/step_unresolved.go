@@ -46,7 +46,7 @@ func stepUnresolved(facts *Facts) []Finding {
 			}
 			e := explain(call.Tool)
 			f := Finding{
-				Place: call.Place.Child("tool"), Key: unresolvedKey(composite, call), Remedy: e.remedy, Masks: true,
+				Place: composite.PlaceOf(call).Child("tool"), Key: unresolvedKey(composite, call), Remedy: e.remedy, Masks: true,
 				Message: fmt.Sprintf("step %s calls %s, but %s. The vMCP would drop %s.",
 					text.Quote(call.ID), text.Quote(call.Tool), e.evidence, text.Quote(composite.Name)),
 			}

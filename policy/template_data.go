@@ -97,7 +97,7 @@ func (d *dataTypes) parameterTypes() tmpltype.Type {
 	if d.params != nil {
 		return d.params
 	}
-	schema := *d.parameters()
+	schema := *d.parameters.Node
 	if schema.Properties == nil {
 		schema.Properties = []catalog.Property{}
 	}
@@ -105,12 +105,12 @@ func (d *dataTypes) parameterTypes() tmpltype.Type {
 	given := params.Field
 	params.Field = memoize(func(name string) tmpltype.Type {
 		property := schema.Property(name)
-		if property == nil || !property.Default || d.requiredParameters()[name] {
+		if property == nil || !property.Default || d.parameters.required[name] {
 			return given(name)
 		}
 		// An author who gives an integer a default expects numbers like it.
 		fromCaller := schemaVariant(property, false)
-		fallback := tmpltype.Of(configValue(d.parameterDefaults()[name]))
+		fallback := tmpltype.Of(configValue(d.parameters.defaults[name]))
 		fromCaller.Small = fromCaller.Small || fallback.Kind == tmpltype.Int
 		return tmpltype.Type{fromCaller, fallback}
 	})

@@ -182,10 +182,10 @@ func (c *referenceCheck) check(u use) {
 
 func (c *referenceCheck) checkParameter(u use) {
 	name := u.Keys[1]
-	parameters := c.parameters()
+	parameters := c.parameters.Node
 	declared := parameters.Property(name)
 	switch {
-	case c.requiredParameters()[name] || parameters.Open:
+	case c.parameters.required[name] || parameters.Open:
 	case declared == nil:
 		c.report(u, 2, func() misread {
 			return misread{

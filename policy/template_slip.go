@@ -159,7 +159,7 @@ func (c typeCheck) braced(t *template) string {
 	isMeant := func(keys []string) bool {
 		switch _, isStep := c.ids[keys[1]]; keys[0] {
 		case "params":
-			return c.parameters().Property(keys[1]) != nil || strings.ContainsAny(t.source, "${")
+			return c.parameters.Property(keys[1]) != nil || strings.ContainsAny(t.source, "${")
 		case "steps":
 			return isStep
 		case "forEach":

@@ -162,7 +162,7 @@ func reportAwaitedWorkloads(facts *Facts, r *report, strays []toolhive.Workload)
 				onStray[awaited.workload] = steps
 			case awaited.workload != "":
 				r.add(Finding{
-					Place: call.Place.Child("tool"), Key: unresolvedKey(composite, call), Masks: true,
+					Place: composite.PlaceOf(call).Child("tool"), Key: unresolvedKey(composite, call), Masks: true,
 					Message: fmt.Sprintf("step %s calls %s, which no backend lists. It may be a tool of %s, which is not in group %s yet. Until then the vMCP drops %s.",
 						text.Quote(call.ID), text.Quote(call.Tool), text.Quote(awaited.workload), text.Quote(facts.Config.VMCP.Group()), text.Quote(composite.Name)),
 					Remedy: suggestTool(facts, r, call.Tool).or("Add that workload, or correct the name."),

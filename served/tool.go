@@ -156,7 +156,7 @@ func resultProperties(properties map[string]toolhive.OutputProperty) map[string]
 func AssumeUnchanged(s, earlier *surface.Surface) *surface.Surface {
 	catalogs := make([]catalog.Catalog, len(s.Backends))
 	for i, backend := range s.Backends {
-		catalogs[i] = backend.Catalog
+		catalogs[i] = *backend.Catalog
 		if was := earlier.Backend(backend.Name); !backend.Catalog.Known() && was != nil {
 			catalogs[i] = was.Catalog.Under(backend.ToolConfig.AtProxy())
 		}

@@ -15,7 +15,7 @@ const Unranked = math.MaxInt
 // A Backend is a source of tools with its catalog.
 type Backend struct {
 	*resolve.Backend
-	Catalog catalog.Catalog
+	Catalog *catalog.Catalog
 	// Entry is its item in aggregation.tools, or nil.
 	Entry *resolve.ToolsEntry
 	// Rank is its place in priorityOrder.
@@ -57,7 +57,7 @@ func (s *Surface) addBackends(catalogs []catalog.Catalog, offline bool) {
 		b := &backends[i]
 		b.surface = s
 		b.Backend = &config.Backends[i]
-		b.Catalog = catalogs[i]
+		b.Catalog = &catalogs[i]
 		b.Entry = entries[b.Name]
 		b.VariesByCaller = config.PassesHeaders
 		b.Rank = Unranked

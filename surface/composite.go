@@ -13,7 +13,7 @@ import (
 
 // A Composite is a composite tool with its steps resolved.
 type Composite struct {
-	resolve.Composite
+	*resolve.Composite
 	// Calls are its steps that name a tool.
 	Calls []Call
 	// Floor is the safest that the runtime lets it claim to be.
@@ -28,13 +28,21 @@ type Call struct {
 	*toolhive.Step
 	// Index is the position of the step, or of its loop.
 	Index int
-	Place toolhive.Place
 	// Target is nil if the step resolves to nothing.
 	Target *Tool
 	// ByName is set if it resolved as a final name.
 	ByName bool
 	// Suppliers may yet make it resolve.
 	Suppliers []*Backend
+}
+
+// PlaceOf returns the place of one of the composite's calls.
+func (c *Composite) PlaceOf(call *Call) toolhive.Place {
+	place := c.Place.Child("steps").At(call.Index)
+	if call.Step != &c.Steps[call.Index] {
+		return place.Child("step")
+	}
+	return place
 }
 
 // Targets returns the tools that the call may reach: more than one after a collision.
@@ -103,17 +111,21 @@ func (s *Surface) HoldsName(t *Tool) bool {
 func (s *Surface) addComposites() {
 	s.Composites = make([]*Composite, len(s.Config.Composites))
 	nameTaken := false
-	for i, config := range s.Config.Composites {
-		c := s.resolveSteps(config)
+	composites := make([]Composite, len(s.Composites))
+	for i := range composites {
+		c := &composites[i]
+		c.Composite = &s.Config.Composites[i]
+		s.resolveSteps(c)
 		if t := s.Named(c.Name); c.Dropped == Kept && t != nil && s.HoldsName(t) {
 			c.Dropped = NameTaken
 			nameTaken = true
 		}
 		s.Composites[i] = c
 	}
+	hasHints := s.Config.Release.Has(release.CompositeAnnotations)
 	for _, c := range s.Composites {
 		tooSafe := false
-		if s.Config.Release.Has(release.CompositeAnnotations) {
+		if hasHints {
 			tooSafe = c.deriveHints()
 		}
 		switch {
@@ -126,18 +138,14 @@ func (s *Surface) addComposites() {
 	}
 }
 
-func (s *Surface) resolveSteps(config resolve.Composite) *Composite {
-	c := &Composite{Composite: config, Calls: make([]Call, 0, len(config.Steps))}
-	steps := config.Place.Child("steps")
-	for i := range config.Steps {
-		step := config.Steps[i].Caller()
+func (s *Surface) resolveSteps(c *Composite) {
+	c.Calls = make([]Call, 0, len(c.Steps))
+	for i := range c.Steps {
+		step := c.Steps[i].Caller()
 		if step == nil || step.Tool == "" {
 			continue
 		}
-		call := Call{Step: step, Index: i, Place: steps.At(i)}
-		if step != &config.Steps[i] {
-			call.Place = call.Place.Child("step")
-		}
+		call := Call{Step: step, Index: i}
 		call.Target, call.ByName = s.Resolve(step.Tool)
 		if call.Target == nil {
 			call.Suppliers = s.Suppliers(step.Tool)
@@ -145,7 +153,6 @@ func (s *Surface) resolveSteps(config resolve.Composite) *Composite {
 		}
 		c.Calls = append(c.Calls, call)
 	}
-	return c
 }
 
 // deriveHints sets Floor and Hints, and reports whether a declared hint is safer

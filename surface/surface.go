@@ -39,8 +39,8 @@ type Surface struct {
 	uncertain []*Backend
 }
 
-// Build works out the surface. Catalogs are in the order of config.Backends.
-// Offline, where nothing is live, any catalog counts as live.
+// Build works out the surface. Catalogs are in the order of config.Backends, and must not be
+// modified afterwards. Offline, where nothing is live, any catalog counts as live.
 func Build(config *resolve.Config, catalogs []catalog.Catalog, offline bool) *Surface {
 	s := &Surface{Config: config, settings: namingSettingsOf(config)}
 	s.addBackends(catalogs, offline)

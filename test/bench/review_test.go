@@ -37,6 +37,14 @@ func BenchmarkSharedChange(b *testing.B) {
 	}
 	b.Run("definition", func(b *testing.B) { w.review(b, "VirtualMCPCompositeToolDefinition", definition, shared.definition) })
 	b.Run("tool-config", func(b *testing.B) { w.review(b, "MCPToolConfig", toolConfig, shared.toolConfig) })
+	b.Run("move", func(b *testing.B) {
+		inGroup := func(name string) json.RawMessage {
+			return marshal(newManifest("MCPServer", w.backends[2].name, struct {
+				GroupRef ref `json:"groupRef"`
+			}{ref{name}}))
+		}
+		w.review(b, "MCPServer", inGroup(group), func() json.RawMessage { return inGroup("other") })
+	})
 }
 
 // A world has the backends of one shape, and the benchmark's guardrails.

@@ -107,44 +107,6 @@ func (b *Backend) waitForRollout(reason string) {
 
 var groupRefPath = toolhive.SpecPath.Child("groupRef")
 
-func (r resolver) addWorkload(w toolhive.Workload) {
-	ref := toolhive.RefTo(w)
-	spec := &w.Body().Spec
-	b := Backend{Namespace: r.Namespace.Name, Name: ref.Name, Workload: w, Place: toolhive.Place{Object: ref, Path: groupRefPath}}
-	if r.VMCP != nil && r.leaveOut(&b) {
-		return
-	}
-	b.Loss = cmp.Or(b.Loss, r.refusalOf(&b, spec.ExternalAuthConfigRef.Name))
-	if name := spec.ExternalAuthConfigRef.Name; name != "" && r.VMCP != nil {
-		r.follow(toolhive.Ref{Kind: toolhive.KindAuthConfig, Name: name}, toolhive.Place{Object: ref, Path: ownAuthPath.Child("name")})
-	}
-	if name := spec.ToolConfigRef.Name; name != "" {
-		from := toolhive.Place{Object: ref, Path: toolhive.SpecPath.Child("toolConfigRef").Child("name")}
-		b.ToolConfig, _ = r.follow(toolhive.Ref{Kind: toolhive.KindToolConfig, Name: name}, from).(*toolhive.MCPToolConfig)
-		if b.ToolConfig == nil {
-			b.wait("its MCPToolConfig %s does not exist", text.Quote(name))
-		}
-	}
-	if stored, ok := r.Namespace.Stored(ref).(toolhive.Workload); ok {
-		r.locate(&b, stored)
-		b.Changing = stored != w && !sameServer(spec, &stored.Body().Spec)
-	} else {
-		b.wait("it is not stored yet")
-	}
-	r.Backends = append(r.Backends, b)
-}
-
-// leaveOut reports whether ToolHive leaves a member out, and notes why. A member
-// that the installed release may no longer leave out stays, with its Loss set.
-func (r resolver) leaveOut(b *Backend) bool {
-	b.Loss = r.exclusionOf(b.Workload)
-	if b.Loss == nil || b.Loss.Defect != nil && r.Release.MayHaveFixed(*b.Loss.Defect) {
-		return false
-	}
-	r.LeftOut = append(r.LeftOut, LeftOut{Ref: b.Place.Object, Loss: *b.Loss})
-	return true
-}
-
 func sameServer(a, b *toolhive.WorkloadSpec) bool {
 	return a.Image == b.Image && a.RemoteURL == b.RemoteURL && slices.Equal(a.Args, b.Args) && slices.Equal(a.Env, b.Env)
 }

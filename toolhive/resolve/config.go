@@ -15,6 +15,12 @@ import (
 // DefaultPrefixFormat is the prefix of the default strategy, and priority's fallback.
 const DefaultPrefixFormat = "{workload}_"
 
+var (
+	groupNamePath  = groupRefPath.Child("name")
+	entriesPath    = toolhive.AggregationPath.Child("tools")
+	compositesPath = toolhive.ConfigPath.Child("compositeTools")
+)
+
 // Config is a vMCP's configuration with defaults applied and references followed.
 type Config struct {
 	Namespace *store.Namespace
@@ -42,7 +48,7 @@ type Config struct {
 
 	Entries    []ToolsEntry
 	Composites []Composite
-	// Backends are sorted by name. Two may share one.
+	// Backends are sorted by name. Two may share one. The configurations of a Batch may share the slice.
 	Backends []Backend
 	// LeftOut are members of the group that ToolHive keeps out of the vMCP.
 	LeftOut []LeftOut
@@ -76,8 +82,8 @@ type Composite struct {
 	Place toolhive.Place
 	// Identity follows it across an edit. It is its name, unless the edit renames it.
 	Identity string
-	// StepIdentities are the same for its steps, by position. Nil means their ids.
-	StepIdentities []string
+	// StepIdentities returns the same for its steps, by position. Nil means their ids.
+	StepIdentities func() []string
 }
 
 // StepIdentity returns what follows the step at a position across an edit.
@@ -85,7 +91,7 @@ func (c *Composite) StepIdentity(position int) string {
 	if c.StepIdentities == nil {
 		return c.Steps[position].ID
 	}
-	return c.StepIdentities[position]
+	return c.StepIdentities()[position]
 }
 
 func compositeAt(tool *toolhive.CompositeTool, place toolhive.Place) Composite {
@@ -104,7 +110,11 @@ func (e *Config) In(path *toolhive.Path) toolhive.Place {
 }
 
 // VMCP works out the effective configuration of v, which need not be stored.
-func VMCP(n *store.Namespace, v *toolhive.VirtualMCPServer) *Config {
+func VMCP(n *store.Namespace, v *toolhive.VirtualMCPServer) *Config { return NewBatch(n).VMCP(v) }
+
+// VMCP is the function VMCP, in the batch's namespace.
+func (b *Batch) VMCP(v *toolhive.VirtualMCPServer) *Config {
+	n := b.Namespace
 	config := &v.Spec.Config
 	aggregation := &config.Aggregation
 	e := &Config{
@@ -132,14 +142,16 @@ func VMCP(n *store.Namespace, v *toolhive.VirtualMCPServer) *Config {
 	}
 	r := resolver{Config: e, seen: map[toolhive.Ref]bool{}}
 	if v.Group() != "" {
-		r.follow(toolhive.Ref{Kind: toolhive.KindGroup, Name: v.Group()}, e.In(toolhive.SpecPath.Child("groupRef").Child("name")))
+		r.follow(toolhive.Ref{Kind: toolhive.KindGroup, Name: v.Group()}, e.In(groupNamePath))
 	}
 	r.followSettings()
+	e.Entries = slices.Grow(e.Entries, len(aggregation.Tools))
 	for i := range aggregation.Tools {
-		e.Entries = append(e.Entries, r.entry(&aggregation.Tools[i], e.In(toolhive.AggregationPath.Child("tools").At(i))))
+		e.Entries = append(e.Entries, r.entry(&aggregation.Tools[i], e.In(entriesPath.At(i))))
 	}
+	e.Composites = slices.Grow(e.Composites, len(config.CompositeTools)+len(config.CompositeToolRefs))
 	for i := range config.CompositeTools {
-		e.Composites = append(e.Composites, compositeAt(&config.CompositeTools[i], e.In(toolhive.ConfigPath.Child("compositeTools").At(i))))
+		e.Composites = append(e.Composites, compositeAt(&config.CompositeTools[i], e.In(compositesPath.At(i))))
 	}
 	for i, name := range config.CompositeToolRefs {
 		ref := toolhive.Ref{Kind: toolhive.KindDefinition, Name: name.Name}
@@ -147,17 +159,14 @@ func VMCP(n *store.Namespace, v *toolhive.VirtualMCPServer) *Config {
 			r.addDefinition(r.follow(ref, e.In(toolhive.ConfigPath.Child("compositeToolRefs").At(i).Child("name"))))
 		}
 	}
-	members := n.Members(v.Group())
-	e.Backends = make([]Backend, 0, len(members)+len(config.Backends))
-	for _, w := range members {
-		r.addWorkload(w)
-	}
-	if !e.Inline() {
+	r.join(b.membersFor(r))
+	if !e.Inline() && len(config.Backends) > 0 {
+		e.Backends = slices.Clone(e.Backends)
 		for i := range config.Backends {
 			r.addStatic(&config.Backends[i], e.In(toolhive.ConfigPath.Child("backends").At(i)))
 		}
+		slices.SortStableFunc(e.Backends, func(a, b Backend) int { return cmp.Compare(a.Name, b.Name) })
 	}
-	slices.SortStableFunc(e.Backends, func(a, b Backend) int { return cmp.Compare(a.Name, b.Name) })
 	return e
 }
 
@@ -168,11 +177,8 @@ func Alone(n *store.Namespace, obj toolhive.Object) *Config {
 	e.Release = releaseOf(n, nil)
 	r := resolver{Config: e, seen: map[toolhive.Ref]bool{e.Root: true}}
 	r.addDefinition(obj)
-	for _, w := range n.WorkloadsOn(e.Root) {
-		if w.Body().Spec.ToolConfigRef.Name != "" {
-			r.addWorkload(w)
-		}
-	}
+	usesNoToolConfig := func(w toolhive.Workload) bool { return w.Body().Spec.ToolConfigRef.Name == "" }
+	r.join(r.readMembers(slices.DeleteFunc(n.WorkloadsOn(e.Root), usesNoToolConfig)))
 	return e
 }
 

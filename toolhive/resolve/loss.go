@@ -101,12 +101,15 @@ func ServiceProblem(ref toolhive.Ref) (problem string, longest int) {
 }
 
 func unusableName(w toolhive.Workload) *Loss {
-	problem, longest := ServiceProblem(toolhive.RefTo(w))
 	status := &w.Body().Status
+	if status.URL != "" {
+		return nil
+	}
+	problem, longest := ServiceProblem(toolhive.RefTo(w))
 	// A short name with a dot is no fault in an MCPServer with no image and no status,
 	// since files use those to stand for the static backends of a configuration.
 	unproven := len(w.GetName()) <= longest && status.Phase == "" && w.Body().Spec.Image == "" && w.Body().Spec.RemoteURL == ""
-	if problem == "" || status.URL != "" || unproven {
+	if problem == "" || unproven {
 		return nil
 	}
 	return &Loss{
@@ -119,9 +122,12 @@ func unusableName(w toolhive.Workload) *Loss {
 // refusedRemoteURL is for an entry or a remote proxy that points into the cluster, a private network or the pod itself.
 func refusedRemoteURL(w toolhive.Workload) *Loss {
 	body := w.Body()
-	remote, err := url.Parse(body.Spec.RemoteURL)
 	accepted := body.Status.Phase == "Valid" || body.Status.Phase == "Ready"
-	if w.Manifest().Kind == toolhive.KindMCPServer || accepted || err != nil {
+	if w.Manifest().Kind == toolhive.KindMCPServer || accepted {
+		return nil
+	}
+	remote, err := url.Parse(body.Spec.RemoteURL)
+	if err != nil {
 		return nil
 	}
 	host := strings.ToLower(remote.Hostname())
@@ -150,8 +156,11 @@ func (r resolver) refusalOf(b *Backend, own string) *Loss {
 	}
 	spec := &r.VMCP.Spec
 	name := r.credentialsFor(b, own)
+	if name == "" {
+		return r.missingToken(b)
+	}
 	config := r.AuthConfig(name)
-	if name == "" || config != nil && config.Spec.Type == toolhive.Unauthenticated {
+	if config != nil && config.Spec.Type == toolhive.Unauthenticated {
 		return r.missingToken(b)
 	}
 	if config == nil {
@@ -184,9 +193,12 @@ func (r resolver) refusalOf(b *Backend, own string) *Loss {
 
 // missingToken is for a backend that checks tokens, where the vMCP has no credentials for it.
 func (r resolver) missingToken(b *Backend) *Loss {
+	if b.Workload == nil || b.Workload.Body().Spec.OIDCConfigRef.Name == "" {
+		return nil
+	}
 	isAuthorization := func(header string) bool { return strings.EqualFold(header, "Authorization") }
 	headers, _ := r.VMCP.PassthroughHeaders()
-	if b.Workload == nil || b.Workload.Body().Spec.OIDCConfigRef.Name == "" || slices.ContainsFunc(headers, isAuthorization) {
+	if slices.ContainsFunc(headers, isAuthorization) {
 		return nil
 	}
 	return &Loss{

@@ -1,0 +1,118 @@
+package resolve
+
+import (
+	"slices"
+
+	"vmcp-guard.dev/vmcp-guard/internal/text"
+	"vmcp-guard.dev/vmcp-guard/toolhive"
+	"vmcp-guard.dev/vmcp-guard/toolhive/release"
+	"vmcp-guard.dev/vmcp-guard/toolhive/store"
+)
+
+// A Batch resolves vMCPs in one view of a namespace, and reads each group's
+// members only once. It is not safe for concurrent use.
+type Batch struct {
+	Namespace *store.Namespace
+	groups    map[groupKey]*members
+}
+
+// A groupKey is all that readMembers reads of a vMCP that discovers its backends.
+type groupKey struct {
+	name    string
+	release release.Release
+}
+
+// NewBatch returns a batch that has read nothing yet.
+func NewBatch(n *store.Namespace) *Batch {
+	return &Batch{Namespace: n, groups: map[groupKey]*members{}}
+}
+
+// members are some workloads as backends, before any vMCP's credentials are tried on them.
+type members struct {
+	backends []Backend
+	leftOut  []LeftOut
+	// references are those that the backends make, in order.
+	references []reference
+}
+
+type reference struct {
+	to   toolhive.Ref
+	from toolhive.Place
+}
+
+// membersFor returns the members of a vMCP's group.
+func (b *Batch) membersFor(r resolver) *members {
+	key := groupKey{r.VMCP.Group(), r.Release}
+	if r.Inline() {
+		return r.readMembers(b.Namespace.Members(key.name))
+	}
+	if b.groups[key] == nil {
+		b.groups[key] = r.readMembers(b.Namespace.Members(key.name))
+	}
+	return b.groups[key]
+}
+
+func (r resolver) readMembers(workloads []toolhive.Workload) *members {
+	m := &members{backends: make([]Backend, 0, len(workloads))}
+	for _, w := range workloads {
+		r.addMember(m, w)
+	}
+	return m
+}
+
+func (r resolver) addMember(m *members, w toolhive.Workload) {
+	ref := toolhive.RefTo(w)
+	spec := &w.Body().Spec
+	b := Backend{Namespace: r.Namespace.Name, Name: ref.Name, Workload: w, Place: toolhive.Place{Object: ref, Path: groupRefPath}}
+	if r.VMCP != nil {
+		b.Loss = r.exclusionOf(w)
+	}
+	// A member that the installed release may no longer leave out stays, with its Loss set.
+	if b.Loss != nil && (b.Loss.Defect == nil || !r.Release.MayHaveFixed(*b.Loss.Defect)) {
+		m.leftOut = append(m.leftOut, LeftOut{Ref: ref, Loss: *b.Loss})
+		return
+	}
+	if name := spec.ExternalAuthConfigRef.Name; name != "" && r.VMCP != nil {
+		from := toolhive.Place{Object: ref, Path: ownAuthPath.Child("name")}
+		m.references = append(m.references, reference{toolhive.Ref{Kind: toolhive.KindAuthConfig, Name: name}, from})
+	}
+	if name := spec.ToolConfigRef.Name; name != "" {
+		to := toolhive.Ref{Kind: toolhive.KindToolConfig, Name: name}
+		from := toolhive.Place{Object: ref, Path: toolhive.SpecPath.Child("toolConfigRef").Child("name")}
+		m.references = append(m.references, reference{to, from})
+		b.ToolConfig, _ = r.Namespace.Get(to).(*toolhive.MCPToolConfig)
+		if b.ToolConfig == nil {
+			b.wait("its MCPToolConfig %s does not exist", text.Quote(name))
+		}
+	}
+	if stored, ok := r.Namespace.Stored(ref).(toolhive.Workload); ok {
+		r.locate(&b, stored)
+		b.Changing = stored != w && !sameServer(spec, &stored.Body().Spec)
+	} else {
+		b.wait("it is not stored yet")
+	}
+	m.backends = append(m.backends, b)
+}
+
+// join makes the members the configuration's backends. It copies them only if
+// one of them refuses this vMCP's credentials.
+func (r resolver) join(m *members) {
+	r.Backends = m.backends
+	r.LeftOut = m.leftOut
+	for _, reference := range m.references {
+		r.follow(reference.to, reference.from)
+	}
+	copied := false
+	for i := range m.backends {
+		b := &m.backends[i]
+		refusal := r.refusalOf(b, b.Workload.Body().Spec.ExternalAuthConfigRef.Name)
+		if b.Loss != nil || refusal == nil {
+			continue
+		}
+		if !copied {
+			r.Backends = slices.Clone(m.backends)
+			copied = true
+		}
+		r.Backends[i].Loss = refusal
+	}
+}
