@@ -89,6 +89,11 @@ func (e *Engine) look(ctx context.Context, ns *store.Namespace, change Change, f
 		return e.judgeTransition(ctx, v, *c)
 	})
 	cured := slices.ContainsFunc(judged, func(j *judgement) bool { return j.curesDefinition })
+	count := 0
+	for _, j := range judged {
+		count += len(j.found)
+	}
+	v.findings = slices.Grow(v.findings, count)
 	for _, j := range judged {
 		v.incomplete = v.incomplete || j.incomplete
 		if cured && j.stillDropsDefinition {
@@ -172,14 +177,16 @@ func drops(s *surface.Surface, definition toolhive.Ref) bool {
 	})
 }
 
-// untouched returns the composites that are written the same and call the same
-// tools on both sides of a change. Their steps can hold no news.
+// untouched returns the composites that are written the same on both sides of a change, and
+// whose steps call the same tools after it, or none. Their arguments and templates can hold no news.
 func untouched(before, after *surface.Surface) map[*toolhive.CompositeTool]bool {
 	sameTool := func(a, b *surface.Tool) bool {
-		return a.Backend.Name == b.Backend.Name && a.Hidden == b.Hidden && *a.Listed == *b.Listed
+		return a.Backend.Name == b.Backend.Name && a.Hidden == b.Hidden && (a.Listed == b.Listed || *a.Listed == *b.Listed)
 	}
-	sameTargets := func(a, b surface.Call) bool { return slices.EqualFunc(a.Targets(), b.Targets(), sameTool) }
-	same := map[*toolhive.CompositeTool]bool{}
+	sameTargets := func(was, now surface.Call) bool {
+		return now.Target == nil || slices.EqualFunc(was.Targets(), now.Targets(), sameTool)
+	}
+	same := make(map[*toolhive.CompositeTool]bool, len(after.Composites))
 	for i := range min(len(before.Composites), len(after.Composites)) {
 		was, now := before.Composites[i], after.Composites[i]
 		if was.CompositeTool == now.CompositeTool {

@@ -19,9 +19,9 @@ type verdict struct {
 }
 
 // excuse returns the findings that are news to whoever makes the change, each
-// with the reason, if there is one, for which it may not deny. Ages are in the order of found.
+// with the reason, if there is one, for which it may not deny. Ages are in the order of found, which it overwrites.
 func (v *verdict) excuse(found []policy.Finding, ages []age) []policy.Finding {
-	var news []policy.Finding
+	news := found[:0]
 	for i, f := range found {
 		if v.isNews(&f, ages[i]) {
 			f.Excuse = v.excuseFor(&f, ages[i])

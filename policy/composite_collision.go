@@ -15,6 +15,9 @@ import (
 func compositeCollision(facts *Facts) []Finding {
 	var r report
 	for _, composite := range facts.Composites {
+		if facts.holderOf(composite.Name) == nil && !facts.Config.CodeMode && !facts.Config.Optimizer {
+			continue
+		}
 		name := text.Quote(composite.Name)
 		f := Finding{Place: composite.Place.Child("name"), Key: composite.Name, Remedy: "Rename the composite."}
 		switch t := facts.holderOf(composite.Name); {

@@ -8,6 +8,7 @@ import (
 	"fmt"
 
 	"vmcp-guard.dev/vmcp-guard/internal/text"
+	"vmcp-guard.dev/vmcp-guard/surface"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
 )
 
@@ -139,16 +140,16 @@ func checkCompositeNames(facts *Facts, r *report) {
 			r.add(fatal(place, key("ref", ref.Name), text.Quote(ref.Name)+" is referred to twice.", "Remove one of the two."))
 		}
 	}
-	first := make(map[string]toolhive.Place, len(facts.Composites))
+	first := make(map[string]*surface.Composite, len(facts.Composites))
 	for _, composite := range facts.Composites {
 		earlier, repeated := first[composite.Name]
 		if !repeated {
-			first[composite.Name] = composite.Place
+			first[composite.Name] = composite
 			continue
 		}
-		problem := fmt.Sprintf("%s is also the name of the composite at %s.", text.Quote(composite.Name), earlier.SeenFrom(composite.Place.Object))
+		problem := fmt.Sprintf("%s is also the name of the composite at %s.", text.Quote(composite.Name), earlier.Place.SeenFrom(composite.Place.Object))
 		f := fatal(composite.Place.Child("name"), key("composite", composite.Name), problem, "Rename one of the two.")
-		f.Related = []toolhive.Ref{earlier.Object}
+		f.Related = []toolhive.Ref{earlier.Place.Object}
 		r.add(f)
 	}
 }

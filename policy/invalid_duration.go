@@ -84,6 +84,9 @@ func checkCompositeDurations(facts *Facts, r *report, w *workflow) {
 		found.add(podExits.at(timeout, "the timeout is negative.", "Remove the sign."))
 	}
 	for i := range w.Steps {
+		if step := &w.Steps[i]; !step.Timeout.Written && !step.OnError.RetryDelay.Written && step.Step == nil {
+			continue
+		}
 		place := w.Place.Child("steps").At(i)
 		guard := guardsPattern
 		for step := &w.Steps[i]; step != nil; step = step.Step {

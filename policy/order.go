@@ -9,20 +9,35 @@ import (
 
 // Sort puts weighed findings in a stable order, the most important first.
 func Sort(findings []Finding) {
-	slices.SortStableFunc(findings, func(a, b Finding) int {
-		order := cmp.Or(
-			cmp.Compare(a.Level, b.Level),
-			cmp.Compare(a.Rule.position(), b.Rule.position()),
-			compareRefs(a.Root, b.Root),
-			compareRefs(a.Place.Object, b.Place.Object))
-		if order != 0 {
-			return order
-		}
-		return cmp.Or(
-			slices.CompareFunc(a.Place.Path.Segments(), b.Place.Path.Segments(), compareSegments),
-			cmp.Compare(a.Key, b.Key),
-			cmp.Compare(a.Message, b.Message))
-	})
+	// Findings are large, so the sort moves only pointers to them.
+	order := make([]*Finding, len(findings))
+	for i := range findings {
+		order[i] = &findings[i]
+	}
+	if slices.IsSortedFunc(order, compareFindings) {
+		return
+	}
+	slices.SortStableFunc(order, compareFindings)
+	sorted := make([]Finding, len(findings))
+	for i, f := range order {
+		sorted[i] = *f
+	}
+	copy(findings, sorted)
+}
+
+func compareFindings(a, b *Finding) int {
+	order := cmp.Or(
+		cmp.Compare(a.Level, b.Level),
+		cmp.Compare(a.Rule.position(), b.Rule.position()),
+		compareRefs(a.Root, b.Root),
+		compareRefs(a.Place.Object, b.Place.Object))
+	if order != 0 {
+		return order
+	}
+	return cmp.Or(
+		slices.CompareFunc(a.Place.Path.Segments(), b.Place.Path.Segments(), compareSegments),
+		cmp.Compare(a.Key, b.Key),
+		cmp.Compare(a.Message, b.Message))
 }
 
 // compareRefs puts a vMCP before the objects that it uses.
@@ -44,7 +59,7 @@ func Merge(findings []Finding) []Finding {
 		path, text string
 	}
 	positions := map[statement]int{}
-	var merged []Finding
+	merged := slices.Grow([]Finding(nil), len(findings))
 	for _, f := range findings {
 		if f.Place.Object == f.Root {
 			merged = append(merged, f)

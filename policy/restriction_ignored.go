@@ -47,7 +47,7 @@ func checkOverwrittenPolicies(facts *Facts, r *report) {
 	spec := &facts.Config.VMCP.Spec
 	written := &spec.Config.IncomingAuth.Authz
 	applied, known := appliedPolicies(facts)
-	if written.Type == "none" || !known {
+	if len(written.Policies) == 0 || written.Type == "none" || !known {
 		return
 	}
 	// A policy that permits everything is no restriction.

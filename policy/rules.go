@@ -60,6 +60,8 @@ type Rule struct {
 
 	needs scope
 	check func(*Facts) []Finding
+	// sharesKeys is set for a rule that may report a fault under a sharedKey.
+	sharesKeys bool
 	// also are further checks that report under the rule's id.
 	also []check
 }
@@ -112,20 +114,20 @@ var rules = []Rule{
 		Summary: "A composite takes the name of a shown or built-in tool.",
 	},
 	{
-		ID: StepUnresolved, Default: Deny, needs: wholeVMCP, check: stepUnresolved,
+		ID: StepUnresolved, Default: Deny, needs: wholeVMCP, check: stepUnresolved, sharesKeys: true,
 		Summary: "A step names no tool.",
 	},
 	{
-		ID: AnnotationContradiction, Default: Deny, needs: wholeVMCP, check: annotationContradiction,
+		ID: AnnotationContradiction, Default: Deny, needs: wholeVMCP, check: annotationContradiction, sharesKeys: true,
 		Summary:    "A composite claims to be safer than its steps.",
 		Supersedes: []ID{AnnotationHiddenStep},
 	},
 	{
-		ID: AnnotationHiddenStep, Default: Deny, needs: wholeVMCP, check: annotationHiddenStep,
+		ID: AnnotationHiddenStep, Default: Deny, needs: wholeVMCP, check: annotationHiddenStep, sharesKeys: true,
 		Summary: "A composite's safety hint rests on a hidden tool.",
 	},
 	{
-		ID: AnnotationUnverifiable, Default: Warn, needs: wholeVMCP, check: annotationUnverifiable,
+		ID: AnnotationUnverifiable, Default: Warn, needs: wholeVMCP, check: annotationUnverifiable, sharesKeys: true,
 		Summary:    "A composite's safety hint rests on a backend that does not answer.",
 		Supersedes: []ID{Unverified},
 	},
@@ -200,7 +202,7 @@ var rules = []Rule{
 		Summary: "ToolHive will ignore a key.",
 	},
 	{
-		ID: Unverified, Default: Warn, needs: withoutVMCP, check: unverified,
+		ID: Unverified, Default: Warn, needs: withoutVMCP, check: unverified, sharesKeys: true,
 		Summary:    "A check could not be made, or a reference is not there yet.",
 		Supersedes: []ID{WorkloadUnknown},
 		also:       []check{{withoutVMCP, uncheckedPolicies}},
@@ -233,8 +235,19 @@ var rules = []Rule{
 
 // position returns the rule's place in rules, or -1.
 func (id ID) position() int {
-	return slices.IndexFunc(rules, func(r Rule) bool { return r.ID == id })
+	if position, known := positions[id]; known {
+		return position
+	}
+	return -1
 }
+
+var positions = func() map[ID]int {
+	positions := map[ID]int{}
+	for i := range rules {
+		positions[rules[i].ID] = i
+	}
+	return positions
+}()
 
 func (id ID) rule() *Rule { return &rules[id.position()] }
 

@@ -78,6 +78,7 @@ func checkUnusedCredentials(facts *Facts, r *report) {
 			Remedy:  "Set the backend's own externalAuthConfigRef, or use source: inline.",
 		})
 	}
+	hasDefault := sendsCredentials(facts, auth.Default)
 	var withoutDefault []toolhive.Ref
 	for _, b := range facts.Backends {
 		if b.Workload == nil {
@@ -88,11 +89,11 @@ func checkUnusedCredentials(facts *Facts, r *report) {
 		switch {
 		case named && choice.ConfigName() != own && sendsCredentials(facts, choice):
 			report(toolhive.OutgoingAuthPath.Child("backends").Child(b.Name), []toolhive.Ref{b.Place.Object})
-		case !named && own == "":
+		case !named && own == "" && hasDefault:
 			withoutDefault = append(withoutDefault, b.Place.Object)
 		}
 	}
-	if len(withoutDefault) > 0 && sendsCredentials(facts, auth.Default) {
+	if len(withoutDefault) > 0 {
 		report(toolhive.OutgoingAuthPath.Child("default"), withoutDefault)
 	}
 }

@@ -72,8 +72,8 @@ func findInvisible(name string, definition catalog.Definition) string {
 		{"name", text.FindInvisible(name)},
 		{"title", text.FindInvisible(definition.Title)},
 		{"description", text.FindInvisible(definition.Description)},
-		{"input schema", text.FindInvisibleInJSON([]byte(definition.InputSchema))},
-		{"output schema", text.FindInvisibleInJSON([]byte(definition.OutputSchema))},
+		{"input schema", text.FindInvisibleInJSON(definition.InputSchema)},
+		{"output schema", text.FindInvisibleInJSON(definition.OutputSchema)},
 	} {
 		if field.found != "" {
 			return fmt.Sprintf("the %s of %s has %s", field.name, text.Quote(name), field.found)

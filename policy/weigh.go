@@ -21,7 +21,7 @@ func (facts *Facts) Context() Context { return Context{facts.Config.Namespace.Na
 // Weigh gives each finding its level, and returns those that are to be reported,
 // sorted. It is the only place where a level is decided. It leaves found as it is.
 func Weigh(found []Finding, context Context, settings *Settings) []Finding {
-	var reported []Finding
+	reported := slices.Grow([]Finding(nil), len(found))
 	placeholdersAt := map[string]bool{}
 	for _, f := range found {
 		weigh(&f, context, settings)

@@ -5,6 +5,7 @@ package surface
 
 import (
 	"cmp"
+	"iter"
 	"slices"
 
 	"vmcp-guard.dev/vmcp-guard/catalog"
@@ -101,24 +102,44 @@ func (s *Surface) Reachable() []Served {
 
 // EachReachable yields the tools of Reachable, unsorted.
 func (s *Surface) EachReachable(yield func(Served) bool) {
-	if s.ListFails() {
-		return
-	}
-	replaced := func(name string) bool { return s.Config.CodeMode && name == ScriptTool }
-	for t := range s.Tools {
-		if t.Shown() && !replaced(t.Name) && !yield(Served{Name: t.Name, Hints: t.Hints, Tool: t}) {
+	s.EachReachableOf(func(*Backend) bool { return true })(yield)
+}
+
+// EachReachableOf is EachReachable without the tools of the backends that are not wanted.
+func (s *Surface) EachReachableOf(wanted func(*Backend) bool) iter.Seq[Served] {
+	return func(yield func(Served) bool) {
+		if s.ListFails() {
 			return
 		}
-	}
-	for _, c := range s.Composites {
-		if c.Dropped == Kept && !replaced(c.Name) && !yield(Served{Name: c.Name, Hints: c.Hints, Composite: c}) {
-			return
+		for _, b := range s.Backends {
+			if wanted(b) && !s.yieldShown(b, yield) {
+				return
+			}
 		}
-	}
-	if s.Config.CodeMode {
-		yield(Served{Name: ScriptTool})
+		for _, c := range s.Composites {
+			if c.Dropped == Kept && !s.replaces(c.Name) && !yield(Served{Name: c.Name, Hints: c.Hints, Composite: c}) {
+				return
+			}
+		}
+		if s.Config.CodeMode {
+			yield(Served{Name: ScriptTool})
+		}
 	}
 }
+
+// yieldShown returns false once yield does.
+func (s *Surface) yieldShown(b *Backend, yield func(Served) bool) bool {
+	for i := range b.Tools {
+		t := &b.Tools[i]
+		if t.Shown() && !s.replaces(t.Name) && !yield(Served{Name: t.Name, Hints: t.Hints, Tool: t}) {
+			return false
+		}
+	}
+	return true
+}
+
+// replaces reports whether a built-in tool takes the place of any other of that name.
+func (s *Surface) replaces(name string) bool { return s.Config.CodeMode && name == ScriptTool }
 
 // Listed returns what clients get from tools/list, sorted by name.
 func (s *Surface) Listed() []Served {

@@ -1,7 +1,6 @@
 package toolhive
 
 import (
-	"slices"
 	"strconv"
 	"strings"
 
@@ -56,11 +55,15 @@ func (p *Path) InList() bool { return p != nil && (p.Index >= 0 || p.parent.InLi
 
 // Segments returns the steps from the object down.
 func (p *Path) Segments() []Segment {
-	var segments []Segment
-	for ; p != nil; p = p.parent {
-		segments = append(segments, p.Segment)
+	depth := 0
+	for above := p; above != nil; above = above.parent {
+		depth++
 	}
-	slices.Reverse(segments)
+	segments := make([]Segment, depth)
+	for ; p != nil; p = p.parent {
+		depth--
+		segments[depth] = p.Segment
+	}
 	return segments
 }
 

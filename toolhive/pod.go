@@ -64,11 +64,16 @@ type Pod struct {
 	UnknownKey *Path
 }
 
-// Pod reads the vMCP's podTemplateSpec.
+var unpatchedPod = &Pod{}
+
+// Pod reads the vMCP's podTemplateSpec. The result must not be modified.
 func (v *VirtualMCPServer) Pod() *Pod {
 	patch := v.Spec.PodTemplateSpec.Raw
+	if len(patch) == 0 {
+		return unpatchedPod
+	}
 	pod := &Pod{Oversize: CountValues(patch) > MaxPodTemplateValues}
-	if len(patch) == 0 || pod.Oversize {
+	if pod.Oversize {
 		return pod
 	}
 	if err := json.Unmarshal(patch, &pod.Patch, podOptions); err != nil {

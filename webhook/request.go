@@ -82,6 +82,7 @@ func (u *unreadReview) read(ctx context.Context, g *gate, held *reservation) (*a
 	case err != nil:
 		return nil, errBrokeOff
 	}
+	u.body = http.NoBody
 
 	if err := held.acquire(ctx, g.values, reviewOverhead+int64(toolhive.CountValues(body.Bytes()))); err != nil {
 		return nil, err

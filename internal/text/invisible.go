@@ -28,7 +28,7 @@ func flag(region string) string {
 // FindInvisible names the first character in s that a reader cannot see and that
 // ordinary text has no use for, as in "a Unicode tag (U+E0041)". It returns "" if there is none.
 func FindInvisible(s string) string {
-	if !strings.ContainsFunc(s, func(r rune) bool { return r > '~' || isTerminalControl(r) }) {
+	if isPlainASCII(s) {
 		return ""
 	}
 	s = withoutFlags.Replace(s)
@@ -56,6 +56,15 @@ func FindInvisible(s string) string {
 	return ""
 }
 
+func isPlainASCII(s string) bool {
+	for i := range len(s) {
+		if c := s[i]; c > '~' || c < ' ' && isTerminalControl(rune(c)) {
+			return false
+		}
+	}
+	return true
+}
+
 func isTerminalControl(r rune) bool {
 	return unicode.IsControl(r) && r != '\t' && r != '\n' && r != '\r'
 }
@@ -69,11 +78,11 @@ func hasNoWidth(r rune) bool {
 }
 
 // FindInvisibleInJSON is FindInvisible for the keys and strings in JSON.
-func FindInvisibleInJSON(data []byte) string {
+func FindInvisibleInJSON[T ~string | ~[]byte](data T) string {
 	if isPlainJSON(data) {
 		return ""
 	}
-	dec := jsontext.NewDecoder(bytes.NewBuffer(data), jsonutil.Lenient)
+	dec := jsontext.NewDecoder(bytes.NewBuffer([]byte(data)), jsonutil.Lenient)
 	for {
 		token, err := dec.ReadToken()
 		if err != nil {
@@ -89,9 +98,9 @@ func FindInvisibleInJSON(data []byte) string {
 }
 
 // isPlainJSON reports whether JSON is printable ASCII, with no escape that could stand for anything else but white space.
-func isPlainJSON(data []byte) bool {
-	for i, c := range data {
-		if c > '~' || c == '\\' && i+1 < len(data) && strings.IndexByte("ubf", data[i+1]) >= 0 {
+func isPlainJSON[T ~string | ~[]byte](data T) bool {
+	for i := range len(data) {
+		if c := data[i]; c > '~' || c == '\\' && i+1 < len(data) && strings.IndexByte("ubf", data[i+1]) >= 0 {
 			return false
 		}
 	}

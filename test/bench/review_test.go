@@ -83,7 +83,8 @@ func (w *world) review(b *testing.B, kind string, old json.RawMessage, next func
 		b.StartTimer()
 		answer := httptest.NewRecorder()
 		handler.ServeHTTP(answer, httptest.NewRequestWithContext(b.Context(), http.MethodPost, webhook.Path, bytes.NewReader(review)))
-		if !isRight(answer.Body.Bytes(), true) {
+		isMove := kind == "MCPServer"
+		if isMove && !bytes.Contains(answer.Body.Bytes(), []byte("[step-unresolved]")) || !isMove && !isRight(answer.Body.Bytes(), true) {
 			b.Fatal(answer.Body)
 		}
 	}
