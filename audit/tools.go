@@ -2,7 +2,6 @@ package audit
 
 import (
 	"context"
-	"maps"
 	"slices"
 	"time"
 
@@ -22,10 +21,11 @@ const gracePeriod = 10 * time.Second
 // its configuration, and each backend's tool list. The lists are shared with the cache
 // and with other vMCPs, which the served tools could not be.
 type toolHistory struct {
-	// config is nil until some backend has a tool list. There is nothing to compare with before that.
-	config   *resolve.Config
-	starts   bool
-	backends map[backendKey]backendHistory
+	// config has no Backends. It is nil until some backend has a tool list: there is nothing to compare with before that.
+	config *resolve.Config
+	starts bool
+	// backends are in the order in which the configuration had them.
+	backends []backendHistory
 }
 
 // A backendKey tells apart two backends of one name.
@@ -38,6 +38,9 @@ func keyOf(b *resolve.Backend) backendKey { return backendKey{b.Name, b.Place.Ob
 
 // A backendHistory is what was last seen of one backend.
 type backendHistory struct {
+	key backendKey
+	// toolConfig is what its own proxy applied, or nil.
+	toolConfig *toolhive.MCPToolConfig
 	// seen is live, declared, or pending if there has never been a list.
 	seen catalog.Catalog
 	// joined is set if it came after the audit first knew what the vMCP serves. Its tools are
@@ -51,20 +54,22 @@ type backendHistory struct {
 // A backend that cannot be listed is taken to be unchanged.
 func (h *toolHistory) update(report engine.Report, budget *catalogBudget) []served.Change {
 	former := *h
-	earlier := maps.Clone(former.backends)
-	h.backends = make(map[backendKey]backendHistory, len(report.Backends))
+	earlier := slices.Clone(former.backends)
+	positions := former.positions()
+	h.backends = make([]backendHistory, len(report.Backends))
 	anyKnown := false
-	for _, b := range report.Backends {
-		key := keyOf(b.Backend)
-		was, member := earlier[key]
-		if !member {
-			was = backendHistory{seen: catalog.Catalog{Evidence: catalog.Pending}, joined: former.config != nil}
+	for i, b := range report.Backends {
+		was := backendHistory{key: keyOf(b.Backend), seen: catalog.Catalog{Evidence: catalog.Pending}, joined: former.config != nil}
+		position, member := positions[was.key]
+		if member {
+			was = former.backends[position]
 		}
 		now := was.after(*b.Catalog)
-		h.backends[key] = now
+		now.toolConfig = b.ToolConfig
+		h.backends[i] = now
 		anyKnown = anyKnown || now.seen.Known()
 		if member && !was.joined && was.seen.Evidence != now.seen.Evidence {
-			earlier[key] = now
+			earlier[position].seen = now.seen
 		}
 	}
 	if anyKnown || former.config != nil {
@@ -74,12 +79,20 @@ func (h *toolHistory) update(report engine.Report, budget *catalogBudget) []serv
 
 	var changes []served.Change
 	if former.config != nil {
-		changes = served.Compare(servedTools(former.config, former.starts, earlier), servedTools(report.Config, report.Starts, h.backends))
+		changes = served.Compare(servedTools(*former.config, former.starts, earlier), servedTools(*report.Config, report.Starts, h.backends))
 	}
 	if !budget.exchange(former.catalogs(), h.catalogs()) {
 		h.forgetTools()
 	}
 	return changes
+}
+
+func (h *toolHistory) positions() map[backendKey]int {
+	positions := make(map[backendKey]int, len(h.backends))
+	for i := range h.backends {
+		positions[h.backends[i].key] = i
+	}
+	return positions
 }
 
 // after returns the history once an audit has rested on c.
@@ -102,22 +115,26 @@ func (b backendHistory) after(c catalog.Catalog) backendHistory {
 	return b
 }
 
-// detached returns a copy that does not keep a whole former namespace in memory.
+// detached returns a copy that keeps neither its backends nor a whole former namespace in memory.
 func detached(config *resolve.Config) *resolve.Config {
 	copied := *config
+	copied.Backends = nil
 	copied.Namespace = new(store.Store).Namespace(config.Namespace.Name)
 	return &copied
 }
 
-func servedTools(config *resolve.Config, starts bool, backends map[backendKey]backendHistory) []served.Tool {
+// servedTools gives a configuration as much of some backends as the served tools depend on.
+func servedTools(config resolve.Config, starts bool, backends []backendHistory) []served.Tool {
 	if !starts {
 		return nil
 	}
-	catalogs := make([]catalog.Catalog, len(config.Backends))
-	for i := range config.Backends {
-		catalogs[i] = backends[keyOf(&config.Backends[i])].seen
+	config.Backends = make([]resolve.Backend, len(backends))
+	catalogs := make([]catalog.Catalog, len(backends))
+	for i, b := range backends {
+		config.Backends[i] = resolve.Backend{Name: b.key.name, ToolConfig: b.toolConfig}
+		catalogs[i] = b.seen
 	}
-	return served.Tools(surface.Build(config, catalogs, true))
+	return served.Tools(surface.Build(&config, catalogs, true))
 }
 
 // graceLeft returns how long it is until every unlisted backend has been so for gracePeriod.
@@ -135,8 +152,11 @@ func (h *toolHistory) graceLeft() time.Duration {
 // A backend that has never had a list gets an empty one, so that it excuses no fault.
 func (h *toolHistory) Catalogs(_ context.Context, backends []*resolve.Backend, _ time.Duration) []catalog.Catalog {
 	catalogs := make([]catalog.Catalog, len(backends))
+	positions := h.positions()
 	for i, b := range backends {
-		catalogs[i] = h.backends[keyOf(b)].seen
+		if position, member := positions[keyOf(b)]; member {
+			catalogs[i] = h.backends[position].seen
+		}
 		catalogs[i].Evidence = catalog.Live
 	}
 	return catalogs
@@ -153,7 +173,7 @@ func (h *toolHistory) catalogs() []catalog.Catalog {
 
 func (h *toolHistory) forgetTools() {
 	h.config = nil
-	for key, b := range h.backends {
-		h.backends[key] = backendHistory{seen: catalog.Catalog{Evidence: catalog.Pending}, unlistedSince: b.unlistedSince}
+	for i, b := range h.backends {
+		h.backends[i] = backendHistory{key: b.key, seen: catalog.Catalog{Evidence: catalog.Pending}, unlistedSince: b.unlistedSince}
 	}
 }

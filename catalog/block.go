@@ -6,8 +6,8 @@ import (
 	"hash/maphash"
 
 	"github.com/go-json-experiment/json/jsontext"
-	"github.com/klauspost/compress/zstd"
 
+	"vmcp-guard.dev/vmcp-guard/internal/deflate"
 	"vmcp-guard.dev/vmcp-guard/internal/weakcache"
 )
 
@@ -15,15 +15,12 @@ import (
 // other's words, but reading one definition decompresses its whole block.
 const blockBytes = 48 << 10
 
-// concurrentBlocks is how many are compressed at once. Each needs tables that stay in memory.
-const concurrentBlocks = 2
-
 // A block is the compressed text of several definitions. Their titles and descriptions
 // are apart from their schemas, which are far larger and which guardrails do not read.
 type block struct {
 	id             uint64
 	definitions    int
-	prose, schemas string
+	prose, schemas deflate.Text
 }
 
 // A pair is one definition's part of a block's prose, or of its schemas.
@@ -33,18 +30,7 @@ var (
 	// blocks is keyed by the SHA-256 of the text. Many backends run one image, so most text is held only once.
 	blocks weakcache.Cache[[sha256.Size]byte, block]
 	idSeed = maphash.MakeSeed()
-
-	compressor      = newCompressor()
-	decompressor, _ = zstd.NewReader(nil, zstd.WithDecoderConcurrency(concurrentBlocks)) // Only a bad option is an error.
 )
-
-func newCompressor() *zstd.Encoder {
-	encoder, _ := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderCRC(false),
-		zstd.WithWindowSize(64<<10), zstd.WithLowerEncoderMem(true), zstd.WithEncoderConcurrency(concurrentBlocks))
-	// Its first use makes a channel, which would otherwise belong to the first test that runs on a fake clock.
-	encoder.EncodeAll(nil, nil)
-	return encoder
-}
 
 // packDefinitions compresses definitions, and returns them in the same order.
 func packDefinitions(definitions []listedDefinition) []PackedDefinition {
@@ -79,7 +65,7 @@ func blockOf(definitions []listedDefinition, size int) *block {
 	return blocks.Get(sum, func() *block {
 		return &block{
 			id: maphash.Comparable(idSeed, sum), definitions: len(definitions),
-			prose: compress(text[:proseSize]), schemas: compress(text[proseSize:]),
+			prose: deflate.Compress(text[:proseSize]), schemas: deflate.Compress(text[proseSize:]),
 		}
 	})
 }
@@ -92,14 +78,9 @@ func appendValues(text []byte, values []jsontext.Value) []byte {
 	return text
 }
 
-func compress(text []byte) string {
-	return string(compressor.EncodeAll(text, make([]byte, 0, len(text)/3)))
-}
-
 // unpack returns the pairs in the block's prose or schemas.
-func (b *block) unpack(compressed string) []pair {
-	text, _ := decompressor.DecodeAll([]byte(compressed), nil) // blockOf wrote it, so reading cannot fail.
-	rest := unpacker(text)
+func (b *block) unpack(text deflate.Text) []pair {
+	rest := unpacker(text.Bytes())
 	pairs := make([]pair, b.definitions)
 	for i := range pairs {
 		pairs[i] = pair{rest.text(), rest.text()}

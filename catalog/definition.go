@@ -30,7 +30,7 @@ func (p PackedDefinition) Size() int {
 	if p.block == nil {
 		return 0
 	}
-	return (len(p.block.prose) + len(p.block.schemas)) / p.block.definitions
+	return (p.block.prose.Memory() + p.block.schemas.Memory()) / p.block.definitions
 }
 
 // A DefinitionID is equal only for equal definitions. It does not keep one in memory.

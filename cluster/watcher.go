@@ -50,7 +50,7 @@ func (k *kindWatch) forbidden() bool {
 func NewWatcher(reader *Reader) *Watcher {
 	w := &Watcher{Reader: reader, Store: &store.Store{}, synced: make(chan struct{}), kinds: map[toolhive.Kind]*kindWatch{}}
 	for _, r := range toolhive.Resources {
-		w.kinds[r.Kind] = &kindWatch{resource: r, objects: newMirror(decode, w.apply), stop: func() {}}
+		w.kinds[r.Kind] = &kindWatch{resource: r, objects: newMirror(decodeToKeep, w.apply), stop: func() {}}
 	}
 	return w
 }
@@ -94,14 +94,23 @@ func (w *Watcher) OnChange(notify func(old, updated toolhive.Object)) {
 	w.onChange = notify
 }
 
+// decodeToKeep is decode for an object that goes into the Store.
+func decodeToKeep(item runtime.Object) (toolhive.Object, error) {
+	obj, err := decode(item)
+	if err == nil {
+		toolhive.Compact(obj)
+	}
+	return obj, err
+}
+
 // shareSpec keeps one copy of a vMCP's spec across a change to its status. The
 // audit holds on to the old object, and would otherwise double the memory of each.
 func shareSpec(old, updated toolhive.Object) {
 	was, wasVMCP := old.(*toolhive.VirtualMCPServer)
 	now, isVMCP := updated.(*toolhive.VirtualMCPServer)
-	if wasVMCP && isVMCP && was.Manifest().SpecSum == now.Manifest().SpecSum {
+	if wasVMCP && isVMCP && was.Manifest().SpecSum == now.Manifest().SpecSum && was.Manifest().APIVersion == now.Manifest().APIVersion {
 		now.Spec = was.Spec
-		now.Manifest().Spec = was.Manifest().Spec
+		*now.Manifest() = *was.Manifest()
 	}
 }
 

@@ -29,8 +29,8 @@ func TestEveryTransportListsEveryPageAndLeavesNoSession(t *testing.T) {
 			}
 			want(t, r.fresh(b), catalog.Live, "", "bare", "odd", "silent", "writer") // This one uses the remembered era.
 			r.Close()
-			// An SSE session ends when the server notices, which TestSharedSSEStream waits for.
-			if mode != mcpserver.SSE && server.OpenSessions() != 0 {
+			// Elsewhere the server ends a session itself, a moment after its reply or once it notices that we have gone.
+			if mode == mcpserver.Sessions && server.OpenSessions() != 0 {
 				t.Error("a session is left")
 			}
 			if server.Calls() != 0 {

@@ -47,7 +47,7 @@ func wantAdmitted(t *testing.T, name string, w *fixture.World, old, updated *too
 	t.Helper()
 	for _, f := range w.Review(t.Context(), w.View(), engine.Change{Old: old, New: updated}) {
 		if f.Level == policy.Deny {
-			t.Errorf("%s: denied for %s\nfrom %s\n  to %s", name, f.SeenFrom(f.Root), old.Manifest().Spec, updated.Manifest().Spec)
+			t.Errorf("%s: denied for %s\nfrom %s\n  to %s", name, f.SeenFrom(f.Root), old.Manifest().Spec(), updated.Manifest().Spec())
 		}
 	}
 }
@@ -76,7 +76,7 @@ func TestEveryFixEndsItsFindingAndIsAdmitted(t *testing.T) {
 				fixed := edited(v, fix.Edits...)
 				after := w.Report(fixed)
 				if same(after.Findings) >= same(before.Findings) {
-					t.Errorf("%s: the finding stays after its fix:\n%s\n%s", name, f.SeenFrom(f.Root), fixed.Manifest().Spec)
+					t.Errorf("%s: the finding stays after its fix:\n%s\n%s", name, f.SeenFrom(f.Root), fixed.Manifest().Spec())
 				}
 				if f.Rule == policy.VisibilityMissing && !slices.Equal(servedNames(before), servedNames(after)) {
 					t.Errorf("%s: served %v, and after the fix %v", name, servedNames(before), servedNames(after))

@@ -20,7 +20,7 @@ type Draft struct {
 
 // NewDraft returns a draft of an object's spec.
 func NewDraft(obj toolhive.Object) *Draft {
-	return &Draft{object: obj, root: map[string]any{"spec": parse(obj.Manifest().Spec)}}
+	return &Draft{object: obj, root: map[string]any{"spec": parse(obj.Manifest().Spec())}}
 }
 
 // parse returns nil for what is not JSON, such as an absent spec.

@@ -134,7 +134,7 @@ func (facts *Facts) readSpec(ref toolhive.Ref) *value {
 	var spec toolhive.JSON
 	for _, obj := range facts.Config.Objects {
 		if toolhive.RefTo(obj) == ref {
-			spec.Raw = obj.Manifest().Spec
+			spec.Raw = obj.Manifest().Spec()
 		}
 	}
 	return readValue(spec, toolhive.Place{Object: ref, Path: toolhive.SpecPath})

@@ -12,29 +12,21 @@ import (
 	"vmcp-guard.dev/vmcp-guard/toolhive"
 )
 
-const (
-	oidc      = "oidc"
-	anonymous = "anonymous"
-)
-
 // IncomingAuth is how a vMCP authenticates its callers.
 type IncomingAuth struct {
 	Type string `json:"type"`
 	// ConfigRef is how a VirtualMCPServer gives its OIDC settings.
-	ConfigRef oidcSettings `json:"oidcConfigRef"`
+	ConfigRef toolhive.OIDCConfigRef `json:"oidcConfigRef"`
 	// Inline is how a configuration file of the vmcp command gives them.
-	Inline oidcSettings `json:"oidc"`
+	Inline struct {
+		Issuer   string   `json:"issuer"`
+		Audience string   `json:"audience"`
+		Scopes   []string `json:"scopes"`
+	} `json:"oidc"`
 }
 
-type oidcSettings struct {
-	Name        string   `json:"name"`
-	Issuer      string   `json:"issuer"`
-	Audience    string   `json:"audience"`
-	ResourceURL string   `json:"resourceUrl"`
-	Scopes      []string `json:"scopes"`
-}
-
-// IncomingAuthOf reads the authentication that ToolHive would apply to a vMCP.
+// IncomingAuthOf reads the authentication that ToolHive would apply to a vMCP. It goes to the
+// JSON, because the typed spec lacks a standalone file's OIDC settings, and stops at any malformed value.
 func IncomingAuthOf(v *toolhive.VirtualMCPServer) IncomingAuth {
 	var spec struct {
 		IncomingAuth IncomingAuth `json:"incomingAuth"`
@@ -43,7 +35,7 @@ func IncomingAuthOf(v *toolhive.VirtualMCPServer) IncomingAuth {
 		} `json:"config"`
 	}
 	// A value of the wrong type is a finding of the rules. What was read up to it is kept.
-	_ = json.Unmarshal(v.Manifest().Spec, &spec, jsonutil.Lenient)
+	_ = json.Unmarshal(v.Manifest().Spec(), &spec, jsonutil.Lenient)
 	if v.Standalone {
 		return spec.Config.IncomingAuth
 	}
@@ -58,9 +50,9 @@ func CompareAuth(before, after IncomingAuth) []Change {
 			changes = append(changes, Change{Type: Authentication, Grade: grade, Detail: fromTo(field, quoteIfSet(was), quoteIfSet(now))})
 		}
 	}
-	wasType, nowType := cmp.Or(before.Type, anonymous), cmp.Or(after.Type, anonymous)
+	wasType, nowType := cmp.Or(before.Type, toolhive.AuthAnonymous), cmp.Or(after.Type, toolhive.AuthAnonymous)
 	switch {
-	case wasType == oidc && nowType == oidc:
+	case wasType == toolhive.AuthOIDC && nowType == toolhive.AuthOIDC:
 		// Tokens that worked are refused, and others are accepted in their place.
 		compare(Breaking, "oidcConfigRef.name", before.ConfigRef.Name, after.ConfigRef.Name)
 		compare(Breaking, "oidcConfigRef.audience", before.ConfigRef.Audience, after.ConfigRef.Audience)
@@ -68,12 +60,12 @@ func CompareAuth(before, after IncomingAuth) []Change {
 		compare(Breaking, "oidc.audience", before.Inline.Audience, after.Inline.Audience)
 		// These only tell clients which token to ask for.
 		compare(Compatible, "oidcConfigRef.resourceUrl", before.ConfigRef.ResourceURL, after.ConfigRef.ResourceURL)
-		compare(Compatible, "oidcConfigRef.scopes", before.ConfigRef.scopes(), after.ConfigRef.scopes())
-		compare(Compatible, "oidc.scopes", before.Inline.scopes(), after.Inline.scopes())
-	case wasType == oidc:
+		compare(Compatible, "oidcConfigRef.scopes", asSet(before.ConfigRef.Scopes), asSet(after.ConfigRef.Scopes))
+		compare(Compatible, "oidc.scopes", asSet(before.Inline.Scopes), asSet(after.Inline.Scopes))
+	case wasType == toolhive.AuthOIDC:
 		compare(LessSafe, "type", wasType, nowType)
 		changes[0].Detail += ", so callers need no token"
-	case nowType == oidc:
+	case nowType == toolhive.AuthOIDC:
 		compare(Breaking, "type", wasType, nowType)
 		changes[0].Detail += ", so callers need a token"
 	default:
@@ -82,8 +74,8 @@ func CompareAuth(before, after IncomingAuth) []Change {
 	return changes
 }
 
-func (s oidcSettings) scopes() string {
-	return strings.Join(slices.Compact(slices.Sorted(slices.Values(s.Scopes))), " ")
+func asSet(scopes []string) string {
+	return strings.Join(slices.Compact(slices.Sorted(slices.Values(scopes))), " ")
 }
 
 func quoteIfSet(value string) string {

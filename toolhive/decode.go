@@ -93,7 +93,7 @@ func decodeSpec(obj Object, data []byte) {
 		return
 	}
 	if manifest.Kind.ShapesTools() {
-		manifest.Spec = data
+		manifest.SetSpec(data)
 	}
 	if len(data) == 0 {
 		return
@@ -101,6 +101,9 @@ func decodeSpec(obj Object, data []byte) {
 	spec, _ := obj.parts()
 	if err := json.Unmarshal(data, spec, jsonutil.Lenient); err != nil {
 		manifest.Malformed = malformed(SpecPath, data, err)
+	}
+	for _, c := range compositesOf(obj) {
+		c.fillOptions()
 	}
 }
 

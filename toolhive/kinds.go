@@ -3,6 +3,7 @@ package toolhive
 import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"vmcp-guard.dev/vmcp-guard/internal/deflate"
 	"vmcp-guard.dev/vmcp-guard/internal/text"
 )
 
@@ -117,8 +118,6 @@ func RefTo(obj Object) Ref { return Ref{obj.Manifest().Kind, obj.GetName()} }
 type Manifest struct {
 	Kind       Kind
 	APIVersion string
-	// Spec is the JSON of the spec, for the kinds that shape tools.
-	Spec []byte
 	// SpecSum is equal for two objects exactly when their specs are the same JSON.
 	SpecSum [32]byte
 	// Applied is the spec inside the last-applied annotation, which still has
@@ -129,6 +128,27 @@ type Manifest struct {
 	// Unvalidated is for a caller to set if nothing has checked the object against
 	// its CRD. The rules then also refuse what the API server would.
 	Unvalidated bool
+
+	// Only one of these two is set: see Compact.
+	spec           []byte
+	compressedSpec deflate.Text
+}
+
+// Spec returns the JSON of the spec, for the kinds that shape tools. It must not be modified.
+func (m *Manifest) Spec() []byte {
+	if m.spec != nil {
+		return m.spec
+	}
+	return m.compressedSpec.Bytes()
+}
+
+// SpecLen returns the length of Spec.
+func (m *Manifest) SpecLen() int { return len(m.spec) + m.compressedSpec.Len() }
+
+// SetSpec sets what Spec returns, and leaves the object's fields as they are.
+func (m *Manifest) SetSpec(spec []byte) {
+	m.spec = spec
+	m.compressedSpec = deflate.Text{}
 }
 
 type written struct{ manifest Manifest }

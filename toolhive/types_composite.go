@@ -1,6 +1,7 @@
 package toolhive
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -47,12 +48,18 @@ const (
 
 // Step is one step of a composite.
 type Step struct {
-	ID             string   `json:"id"`
-	Type           string   `json:"type"`
-	Tool           string   `json:"tool"`
-	Arguments      JSON     `json:"arguments"`
+	ID        string   `json:"id"`
+	Type      string   `json:"type"`
+	Tool      string   `json:"tool"`
+	Arguments JSON     `json:"arguments"`
+	DependsOn []string `json:"dependsOn"`
+	// StepOptions is never nil in a step that was decoded, and must not be modified.
+	*StepOptions `json:",inline"`
+}
+
+// StepOptions are the fields that most steps lack. They would be most of a stored vMCP's memory.
+type StepOptions struct {
 	Condition      string   `json:"condition"`
-	DependsOn      []string `json:"dependsOn"`
 	OnError        OnError  `json:"onError"`
 	DefaultResults JSON     `json:"defaultResults"`
 	Timeout        Duration `json:"timeout"`
@@ -70,6 +77,31 @@ type Step struct {
 	// +kubebuilder:validation:Type=object
 	// +kubebuilder:pruning:PreserveUnknownFields
 	Step *Step `json:"step"`
+}
+
+// noOptions is shared by all the steps that have none.
+var noOptions = &StepOptions{}
+
+// fillOptions gives noOptions to each step that has none, inner ones included.
+func (c *CompositeTool) fillOptions() {
+	for i := range c.Steps {
+		for step := &c.Steps[i]; step != nil; step = step.Step {
+			step.StepOptions = cmp.Or(step.StepOptions, noOptions)
+		}
+	}
+}
+
+// compositesOf returns the composites that are written in an object.
+func compositesOf(obj Object) (composites []*CompositeTool) {
+	switch obj := obj.(type) {
+	case *VirtualMCPServer:
+		for i := range obj.Spec.Config.CompositeTools {
+			composites = append(composites, &obj.Spec.Config.CompositeTools[i])
+		}
+	case *VirtualMCPCompositeToolDefinition:
+		composites = append(composites, &obj.Spec)
+	}
+	return composites
 }
 
 // Is reports whether the step has that type. The default is StepTool.

@@ -240,7 +240,7 @@ func FuzzReview(f *testing.F) {
 	for _, file := range []string{"invalid-config", "step-arguments", "template-reference", "visibility-ignored", "filter-unmatched", "step-unresolved"} {
 		for _, c := range fixture.Cases(f, "../policy/testdata/"+file+".txtar") {
 			var spec struct{ Config json.RawMessage }
-			if _, change := c.Stage(f); json.Unmarshal(change.New.Manifest().Spec, &spec) == nil {
+			if _, change := c.Stage(f); json.Unmarshal(change.New.Manifest().Spec(), &spec) == nil {
 				f.Add(string(spec.Config), string(spec.Config))
 			}
 		}

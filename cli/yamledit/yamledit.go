@@ -62,7 +62,7 @@ func (d *document) draft() (*policy.Draft, error) {
 		return nil, errLayout
 	}
 	holder := &toolhive.VirtualMCPServer{}
-	holder.Manifest().Spec = data
+	holder.Manifest().SetSpec(data)
 	return policy.NewDraft(holder), nil
 }
 

@@ -28,7 +28,7 @@ type UnknownKey struct {
 // Manifest.Applied, which has the pruned keys too.
 func (f *Fields) UnknownKeys(obj toolhive.Object) []UnknownKey {
 	w := keyWalker{object: toolhive.RefTo(obj)}
-	for _, spec := range slices.CompactFunc([][]byte{obj.Manifest().Spec, obj.Manifest().Applied}, bytes.Equal) {
+	for _, spec := range slices.CompactFunc([][]byte{obj.Manifest().Spec(), obj.Manifest().Applied}, bytes.Equal) {
 		if len(spec) > 0 {
 			w.dec, w.stack = jsontext.NewDecoder(bytes.NewBuffer(spec), jsonutil.Lenient), []toolhive.Segment{toolhive.SpecPath.Segment}
 			_ = w.walk(f) // Decode has seen that it is JSON

@@ -41,10 +41,10 @@ func (s *Store) rememberDeleted(obj toolhive.Object) {
 	deleted := s.deleted[namespace]
 	bytes := 0
 	for _, earlier := range deleted {
-		bytes += len(earlier.Manifest().Spec)
+		bytes += earlier.Manifest().SpecLen()
 	}
 	for bytes > maxDeletedBytes {
-		bytes -= len(deleted[0].Manifest().Spec)
+		bytes -= deleted[0].Manifest().SpecLen()
 		deleted = slices.Delete(deleted, 0, 1)
 	}
 	s.deleted[namespace] = append(deleted, obj)
