@@ -82,11 +82,12 @@ type comparison struct {
 // look judges every configuration that the change touches.
 func (e *Engine) look(ctx context.Context, ns *store.Namespace, change Change, fresh freshness) *verdict {
 	v := &verdict{Change: change, subject: toolhive.RefTo(change.Subject())}
-	judged := mapOnAllCores(e.compare(ctx, change.transitions(ns), fresh), func(c *comparison) *judgement {
+	comparisons := e.compare(ctx, change.transitions(ns), fresh)
+	judged := mapOnAllCores(comparisons, func(c *comparison) *judgement {
 		if change.Abandoned() {
 			return &judgement{}
 		}
-		return e.judgeTransition(ctx, v, *c)
+		return e.judgeTransition(ctx, v, *c, len(comparisons) == 1)
 	})
 	cured := slices.ContainsFunc(judged, func(j *judgement) bool { return j.curesDefinition })
 	count := 0
@@ -123,8 +124,8 @@ type judgement struct {
 }
 
 // judgeTransition finds what is wrong after the change, and what the change is not to be denied for.
-func (e *Engine) judgeTransition(ctx context.Context, v *verdict, c comparison) *judgement {
-	in := policy.Input{Surface: surface.Build(c.after, c.afterCatalogs, e.Offline), Policies: c.afterPolicies}
+func (e *Engine) judgeTransition(ctx context.Context, v *verdict, c comparison, alone bool) *judgement {
+	in := policy.Input{Surface: surface.Build(c.after, c.afterCatalogs, e.Offline), Policies: c.afterPolicies, SpareCore: alone}
 	before := sync.OnceValue(func() *surface.Surface {
 		followRenames(c.before, c.after)
 		return surface.Build(c.before, c.beforeCatalogs, e.Offline)

@@ -32,7 +32,7 @@ type access struct {
 func newAccess(facts *Facts, in Input) access {
 	return access{
 		policies: in.Policies,
-		analysis: once(func() *authz.Analysis {
+		analysis: sync.OnceValue(func() *authz.Analysis {
 			if in.Policies == nil || in.Policies.Err() != nil {
 				return nil
 			}

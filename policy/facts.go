@@ -2,6 +2,7 @@ package policy
 
 import (
 	"slices"
+	"sync"
 
 	"vmcp-guard.dev/vmcp-guard/authz"
 	"vmcp-guard.dev/vmcp-guard/catalog"
@@ -32,6 +33,8 @@ type Input struct {
 	Only []ID
 	// OwnText runs only the rules that read the root object's text and need no backend.
 	OwnText bool
+	// SpareCore is set if another core is likely to be idle. Some facts are then worked out on it.
+	SpareCore bool
 }
 
 // Facts are all that a rule may read, and no rule may change them. The fields
@@ -43,13 +46,14 @@ type Facts struct {
 	// scope decides which rules can run.
 	scope      scope
 	only       []ID
-	guardrails *guardrail.Set
 	mismatches []served.Mismatch
 	workflows  []*workflow
 	waivers    map[toolhive.Ref]waivers
 	// access is what is known of who may call the tools.
 	access access
 
+	// guardrails returns what the administrator's guardrails make of the vMCP.
+	guardrails func() guardrailResults
 	// spec returns an object's spec as it was written.
 	spec func(toolhive.Ref) *value
 	// unknownKeys returns the keys that ToolHive will ignore in the vMCP and the objects that it uses.
@@ -73,13 +77,16 @@ func NewFacts(in Input) *Facts {
 		before:     in.Before,
 		scope:      scopeOf(in),
 		only:       in.Only,
-		guardrails: in.Guardrails,
 		mismatches: in.Mismatches,
-		workflows:  readWorkflows(in.Surface, in.Untouched),
 		waivers:    readWaivers(in.Surface.Config.Objects),
 		schema:     memoize(catalog.Schema.Node),
 	}
 	facts.access = newAccess(facts, in)
+	facts.guardrails = sync.OnceValue(func() guardrailResults { return evaluateGuardrails(in.Guardrails, in.Surface) })
+	if in.SpareCore && facts.scope == wholeVMCP && (in.Policies != nil || in.Guardrails != nil) {
+		go facts.workAhead()
+	}
+	facts.workflows = readWorkflows(in.Surface, in.Untouched)
 	facts.spec = memoize(facts.readSpec)
 	facts.unknownKeys = once(facts.findUnknownKeys)
 	facts.bindings = once(facts.findBindings)
@@ -87,6 +94,14 @@ func NewFacts(in Input) *Facts {
 	facts.pod = once(in.Surface.Config.VMCP.Pod)
 	facts.awaited = memoize(facts.findAwaited)
 	return facts
+}
+
+// workAhead works out the two facts that cost most and need no workflow, while the first
+// rules read the workflows. They read only the Input, and a rule that asks for one waits for it.
+func (facts *Facts) workAhead() {
+	defer func() { _ = recover() }() // The rule that asks for the fact panics in its turn.
+	facts.access.analysis()
+	facts.guardrails()
 }
 
 func scopeOf(in Input) scope {

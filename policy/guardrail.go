@@ -16,14 +16,14 @@ import (
 )
 
 func guardrails(facts *Facts) []Finding {
-	if facts.guardrails == nil {
+	results := facts.guardrails()
+	if len(results.outcomes) == 0 {
 		return nil
 	}
-	groups := newToolGroups(facts)
 	doubt := facts.doubtOfServedList()
 	var r report
 	var incomplete []string
-	for _, outcome := range facts.guardrails.Evaluate(groups.input()) {
+	for _, outcome := range results.outcomes {
 		// A verdict that rests on the whole list is only as sure as that.
 		doubtIf := func(readsTools bool) *Doubt {
 			if readsTools || outcome.MatchReadsTools() {
@@ -39,7 +39,7 @@ func guardrails(facts *Facts) []Finding {
 			f.Doubt = doubtIf(outcome.ServerReadsTools())
 			r.add(f)
 		}
-		reportOffenders(facts, &r, outcome, groups.entries, doubtIf(outcome.ToolReadsOthers()))
+		reportOffenders(facts, &r, outcome, results.entries, doubtIf(outcome.ToolReadsOthers()))
 		if outcome.ToolExpression() != "" || outcome.ServerReadsTools() || outcome.MatchReadsTools() {
 			incomplete = append(incomplete, outcome.Name)
 		}

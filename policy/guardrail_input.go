@@ -13,23 +13,40 @@ import (
 	"vmcp-guard.dev/vmcp-guard/toolhive"
 )
 
+// guardrailResults are the outcomes of the guardrails that apply to a vMCP.
+type guardrailResults struct {
+	outcomes []guardrail.Outcome
+	// entries returns the tools of the group that a guardrail.ToolRef names.
+	entries func(group int) []surface.Served
+}
+
+// evaluateGuardrails takes a nil set for no guardrails.
+func evaluateGuardrails(set *guardrail.Set, s *surface.Surface) guardrailResults {
+	if set == nil {
+		return guardrailResults{}
+	}
+	groups := newToolGroups(s)
+	return guardrailResults{outcomes: set.Evaluate(groups.input()), entries: groups.entries}
+}
+
 // toolGroups divides the tools that clients can call for guardrails. It has a group for each backend's
 // shown tools, and then one for the composites of each object. The built-in tools are left out, since they reach only these.
 type toolGroups struct {
-	facts      *Facts
-	composites [][]*surface.Composite
+	*surface.Surface
+	// ofObjects holds the composites of each object.
+	ofObjects [][]*surface.Composite
 	// entries returns the tools of a group.
 	entries func(group int) []surface.Served
 	reader  catalog.DefinitionReader
 }
 
-func newToolGroups(facts *Facts) *toolGroups {
-	g := &toolGroups{facts: facts}
+func newToolGroups(s *surface.Surface) *toolGroups {
+	g := &toolGroups{Surface: s}
 	g.entries = memoize(g.findEntries)
 	start := 0
-	for i, c := range facts.Composites {
-		if i+1 == len(facts.Composites) || facts.Composites[i+1].Place.Object != c.Place.Object {
-			g.composites = append(g.composites, facts.Composites[start:i+1])
+	for i, c := range g.Composites {
+		if i+1 == len(g.Composites) || g.Composites[i+1].Place.Object != c.Place.Object {
+			g.ofObjects = append(g.ofObjects, g.Composites[start:i+1])
 			start = i + 1
 		}
 	}
@@ -37,22 +54,21 @@ func newToolGroups(facts *Facts) *toolGroups {
 }
 
 func (g *toolGroups) input() *guardrail.Input {
-	facts := g.facts
-	v := facts.Config.VMCP
+	v := g.Config.VMCP
 	in := &guardrail.Input{
 		Server: guardrail.Server{
-			Namespace: facts.Config.Namespace.Name, Name: v.Name, Labels: v.Labels,
+			Namespace: g.Config.Namespace.Name, Name: v.Name, Labels: v.Labels,
 			Anonymous: !needsToken(v), Authorized: hasPolicies(v),
-			Backends: make([]string, len(facts.Backends)),
+			Backends: make([]string, len(g.Backends)),
 		},
-		Groups: make([]uint64, 0, len(facts.Backends)+len(g.composites)),
+		Groups: make([]uint64, 0, len(g.Backends)+len(g.ofObjects)),
 		Tools:  g.tools, Describe: g.describe,
 	}
-	for i, b := range facts.Backends {
+	for i, b := range g.Backends {
 		in.Server.Backends[i] = b.Name
 		in.Groups = append(in.Groups, b.Sum)
 	}
-	for _, composites := range g.composites {
+	for _, composites := range g.ofObjects {
 		in.Groups = append(in.Groups, sumOfComposites(composites))
 	}
 	return in
@@ -60,15 +76,15 @@ func (g *toolGroups) input() *guardrail.Input {
 
 func (g *toolGroups) findEntries(group int) []surface.Served {
 	var entries []surface.Served
-	if group < len(g.facts.Backends) {
-		for t := range g.facts.Backends[group].All {
+	if group < len(g.Backends) {
+		for t := range g.Backends[group].All {
 			if t.Shown() {
 				entries = append(entries, surface.Served{Name: t.Name, Hints: t.Hints, Tool: t})
 			}
 		}
 		return entries
 	}
-	for _, c := range g.composites[group-len(g.facts.Backends)] {
+	for _, c := range g.ofObjects[group-len(g.Backends)] {
 		if mayBeServed(c) {
 			entries = append(entries, surface.Served{Name: c.Name, Hints: c.Hints, Composite: c})
 		}
@@ -85,8 +101,8 @@ func (g *toolGroups) tools(group int) []guardrail.Tool {
 	entries := g.entries(group)
 	tools := make([]guardrail.Tool, len(entries))
 	var backends []string
-	if group < len(g.facts.Backends) {
-		backends = []string{g.facts.Backends[group].Name}
+	if group < len(g.Backends) {
+		backends = []string{g.Backends[group].Name}
 	}
 	for i, entry := range entries {
 		if entry.Composite != nil {
@@ -99,7 +115,7 @@ func (g *toolGroups) tools(group int) []guardrail.Tool {
 }
 
 func (g *toolGroups) describe(at guardrail.ToolRef) string {
-	tool := served.NewTool(g.facts.Surface, g.entries(at.Group)[at.Tool])
+	tool := served.NewTool(g.Surface, g.entries(at.Group)[at.Tool])
 	return tool.Description(&g.reader)
 }
 
