@@ -239,6 +239,9 @@ func (s *Set) addPolicy(position int, tree *ast.Policy, statements []statementTe
 // Names reports whether some policy has a tool's name in full.
 func (s *Set) Names(tool string) bool { return s.named[tool] }
 
+// HasPatterns reports whether some policy may match a tool's name with a pattern.
+func (s *Set) HasPatterns() bool { return len(s.patterns) > 0 }
+
 // Has reports whether a statement, in the form of Policy.Canonical, is among the policies.
 func (s *Set) Has(statement string) bool { return s.statements[statement] }
 

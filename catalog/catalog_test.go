@@ -1,13 +1,13 @@
 package catalog_test
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-	"k8s.io/apimachinery/pkg/api/equality"
 
 	"vmcp-guard.dev/vmcp-guard/catalog"
 )
@@ -76,9 +76,21 @@ func FuzzToolList(f *testing.F) {
 			if json.Unmarshal([]byte(tool.Raw), &listed) != nil || tool.Ambiguous || tool.Input == "" {
 				continue
 			}
-			if got, want := tool.Input.Node(), catalog.ReadSchema(listed.Input); !equality.Semantic.DeepEqual(got, want) {
-				t.Errorf("%s unpacks as %+v, not %+v", listed.Input, got, want)
+			if got, want := describeWhole(tool.Input.Node()), describeWhole(catalog.ReadSchema(listed.Input)); got != want {
+				t.Errorf("%s unpacks as %s, not %s", listed.Input, got, want)
 			}
 		}
 	})
+}
+
+// describeWhole asks for every property, so that all of a node is unpacked.
+func describeWhole(n *catalog.Node) string {
+	if n == nil {
+		return "nil"
+	}
+	described := fmt.Sprintf("%s %q %s open=%t default=%t listsKeys=%t items=(%s)", n.Type, n.Required, n.Limits, n.Open, n.Default, n.Properties != nil, describeWhole(n.Items))
+	for key := range n.Keys {
+		described += fmt.Sprintf(" %q=(%s)", key, describeWhole(n.Property(key)))
+	}
+	return described
 }

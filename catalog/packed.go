@@ -64,13 +64,15 @@ func (n *Node) appendTo(out []byte) []byte {
 		out = binary.AppendUvarint(out, uint64(len(n.Properties)))
 		for i := range n.Properties {
 			out = appendString(out, n.Properties[i].Name)
-			out = n.Properties[i].appendTo(out)
+			var usual [64]byte
+			out = appendString(out, string(n.Properties[i].node.appendTo(usual[:0])))
 		}
 	}
 	return out
 }
 
-// Node unpacks the schema. It returns nil if there is none.
+// Node unpacks the schema. It returns nil if there is none. Most properties are never asked
+// about, so each is unpacked only when it is, and the result is not safe for concurrent use.
 func (s Schema) Node() *Node {
 	if s == "" {
 		return nil
@@ -85,6 +87,10 @@ func (s Schema) Node() *Node {
 type unpacker string
 
 func (u *unpacker) count() int {
+	if first := (*u)[0]; first < 0x80 {
+		*u = (*u)[1:]
+		return int(first)
+	}
 	count, size := binary.Uvarint([]byte((*u)[:min(len(*u), binary.MaxVarintLen32)]))
 	*u = (*u)[size:]
 	return int(count) //nolint:gosec // we wrote it, from a length
@@ -121,7 +127,7 @@ func (u *unpacker) node(n *Node) {
 		n.Properties = make([]Property, u.count())
 		for i := range n.Properties {
 			n.Properties[i].Name = u.text()
-			u.node(&n.Properties[i].Node)
+			n.Properties[i].packed = Schema(u.text())
 		}
 	}
 }

@@ -36,7 +36,9 @@ type Node struct {
 // A Property is one key of an object, with its schema.
 type Property struct {
 	Name string
-	Node
+	// node is nil while the schema is still in packed.
+	node   *Node
+	packed Schema
 }
 
 // Property returns the schema of one key, or nil.
@@ -48,7 +50,11 @@ func (n *Node) Property(key string) *Node {
 	if i == len(n.Properties) || n.Properties[i].Name != key {
 		return nil
 	}
-	return &n.Properties[i].Node
+	property := &n.Properties[i]
+	if property.node == nil {
+		property.node = property.packed.Node()
+	}
+	return property.node
 }
 
 // Keys yields the names of the properties, in order.
@@ -145,8 +151,9 @@ func (r *root) readProperties(dec *jsontext.Decoder, node *Node, depth int) erro
 	const usualProperties = 4
 	properties := make([]Property, 0, usualProperties)
 	err := jsonutil.EachMember(dec, func(name string) error {
-		properties = append(properties, Property{Name: name})
-		return r.read(dec, &properties[len(properties)-1].Node, depth)
+		property := Property{Name: name, node: &Node{}}
+		properties = append(properties, property)
+		return r.read(dec, property.node, depth)
 	})
 	slices.Reverse(properties) // Of two with one name, the last counts.
 	slices.SortStableFunc(properties, func(a, b Property) int { return strings.Compare(a.Name, b.Name) })

@@ -179,7 +179,7 @@ func drops(s *surface.Surface, definition toolhive.Ref) bool {
 }
 
 // untouched returns the composites that are written the same on both sides of a change, and
-// whose steps call the same tools after it, or none. Their arguments and templates can hold no news.
+// whose steps call the same tools after it, or none. Their text can hold no news.
 func untouched(before, after *surface.Surface) map[*toolhive.CompositeTool]bool {
 	sameTool := func(a, b *surface.Tool) bool {
 		return a.Backend.Name == b.Backend.Name && a.Hidden == b.Hidden && (a.Listed == b.Listed || *a.Listed == *b.Listed)
@@ -190,7 +190,8 @@ func untouched(before, after *surface.Surface) map[*toolhive.CompositeTool]bool 
 	same := make(map[*toolhive.CompositeTool]bool, len(after.Composites))
 	for i := range min(len(before.Composites), len(after.Composites)) {
 		was, now := before.Composites[i], after.Composites[i]
-		if was.CompositeTool == now.CompositeTool {
+		comesBack := was.Dropped != surface.Kept && now.Dropped == surface.Kept
+		if was.CompositeTool == now.CompositeTool && !comesBack {
 			same[now.CompositeTool] = slices.EqualFunc(was.Calls, now.Calls, sameTargets)
 		}
 	}

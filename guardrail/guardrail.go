@@ -18,7 +18,7 @@ type Set struct {
 	// results remembers evaluations by a hash of all that they read. Most vMCPs
 	// serve the same tools as the last time that they were checked.
 	results *lru.Cache[cacheKey, []int]
-	// groups remembers, by its hash in Input.Groups, what each expression makes of a group.
+	// groups remembers, by Group.Sum, what each expression makes of a group.
 	groups *lru.Cache[uint64, []groupRecord]
 	// expressions are those of all the guardrails.
 	expressions []*expression
@@ -71,7 +71,7 @@ func (s *Set) Evaluate(in *Input) []Outcome {
 		return nil
 	}
 	run := newRun(s, in)
-	var outcomes []Outcome
+	outcomes := make([]Outcome, 0, len(s.guardrails))
 	for _, g := range s.guardrails {
 		matches, err := run.holds(g.match)
 		switch {

@@ -24,7 +24,7 @@ func parse(t *testing.T, file string) *guardrail.Set {
 func input(server guardrail.Server, tools ...guardrail.Tool) *guardrail.Input {
 	return &guardrail.Input{
 		Server: server,
-		Groups: []uint64{uint64(crc32.ChecksumIEEE(fmt.Appendf(nil, "%#v", tools)))},
+		Groups: []guardrail.Group{{Sum: uint64(crc32.ChecksumIEEE(fmt.Appendf(nil, "%#v", tools)))}},
 		Tools: func(int) []guardrail.Tool {
 			undescribed := slices.Clone(tools)
 			for i := range undescribed {

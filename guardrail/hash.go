@@ -35,20 +35,32 @@ type groupRecord struct {
 func (r *run) record(e *expression, group int) *groupRecord {
 	g := &r.groups[group]
 	if g.records == nil {
-		g.records, _ = r.set.groups.Get(r.in.Groups[group])
+		g.records, _ = r.set.groups.Get(r.in.Groups[group].Sum)
 	}
 	if g.records == nil {
 		g.records = r.newRecords(group)
-		r.set.groups.Add(r.in.Groups[group], g.records)
+		r.set.groups.Add(r.in.Groups[group].Sum, g.records)
 	}
 	return &g.records[e.position]
+}
+
+// hasHeld reports whether an expression is known to hold for every tool of a group, under some sharedInputs.
+func (r *run) hasHeld(e *expression, group int, shared uint64) bool {
+	g := &r.groups[group]
+	if within := r.in.Groups[group].Within; within != 0 && g.recordsOfWhole == nil {
+		g.recordsOfWhole, _ = r.set.groups.Get(within)
+	}
+	if g.recordsOfWhole != nil && g.recordsOfWhole[e.position].heldFor.Load() == shared {
+		return true
+	}
+	return r.record(e, group).heldFor.Load() == shared
 }
 
 func (r *run) newRecords(group int) []groupRecord {
 	records := make([]groupRecord, len(r.set.expressions))
 	for i, e := range r.set.expressions {
 		if slices.Contains(e.fields, "description") {
-			records[i].inputs = r.in.Groups[group]
+			records[i].inputs = r.in.Groups[group].Sum
 			continue
 		}
 		var h maphash.Hash

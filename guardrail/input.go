@@ -34,11 +34,18 @@ type Tool struct {
 // to stay the same together, such as one backend's. Results are remembered for a group at a time.
 type Input struct {
 	Server Server
-	// Groups has a hash for each group, which changes whenever anything of its tools does.
 	// A group that was seen before is judged without a call of the functions below.
-	Groups []uint64
+	Groups []Group
 	// Tools returns the tools of a group, with no descriptions.
 	Tools func(group int) []Tool
 	// Describe returns a tool's description. That is costly.
 	Describe func(ToolRef) string
+}
+
+// A Group identifies some tools.
+type Group struct {
+	// Sum is a hash that changes whenever anything of the tools does.
+	Sum uint64
+	// Within may be the Sum of a group that has all of these tools, and more.
+	Within uint64
 }

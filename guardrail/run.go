@@ -44,7 +44,9 @@ type run struct {
 type groupState struct {
 	// records has one for each expression, by its position.
 	records []groupRecord
-	tools   []Tool
+	// recordsOfWhole are those of the group that this one is within, if there are any.
+	recordsOfWhole []groupRecord
+	tools          []Tool
 	// described is set once the descriptions of tools are filled in.
 	described bool
 }
@@ -82,10 +84,10 @@ func (r *run) offenders(e *expression) (offenders []ToolRef, firstErr error) {
 	shared := r.sharedInputs(e)
 	var spent uint64
 	for group := range r.in.Groups {
-		record := r.record(e, group)
-		if record.heldFor.Load() == shared {
+		if r.hasHeld(e, group, shared) {
 			continue
 		}
+		record := r.record(e, group)
 		key := cacheKey{e, maphash.Comparable(seed, [2]uint64{shared, record.inputs})}
 		positions, known := r.set.results.Get(key)
 		var err error

@@ -7,6 +7,7 @@ import (
 	"vmcp-guard.dev/vmcp-guard/authz"
 	"vmcp-guard.dev/vmcp-guard/catalog"
 	"vmcp-guard.dev/vmcp-guard/guardrail"
+	"vmcp-guard.dev/vmcp-guard/internal/tmpltype"
 	"vmcp-guard.dev/vmcp-guard/served"
 	"vmcp-guard.dev/vmcp-guard/surface"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
@@ -60,6 +61,8 @@ type Facts struct {
 	unknownKeys func() []crd.UnknownKey
 	// schema unpacks a tool's schema. It returns nil if the tool has none.
 	schema func(catalog.Schema) *catalog.Node
+	// parameterTypes returns the type of a template's .params.
+	parameterTypes func(*parameters) tmpltype.Type
 	// bindings returns every call of a tool that has an input schema.
 	bindings func() []binding
 	// bareNames returns the tools by each name that they have before any prefix.
@@ -89,6 +92,7 @@ func NewFacts(in Input) *Facts {
 	facts.workflows = readWorkflows(in.Surface, in.Untouched)
 	facts.spec = memoize(facts.readSpec)
 	facts.unknownKeys = once(facts.findUnknownKeys)
+	facts.parameterTypes = memoize(parameterTypes)
 	facts.bindings = once(facts.findBindings)
 	facts.bareNames = once(facts.indexBareNames)
 	facts.pod = once(in.Surface.Config.VMCP.Pod)

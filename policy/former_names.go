@@ -11,9 +11,15 @@ import (
 )
 
 // indexFormerNames has each tool's names before any override, each with no prefix, with the
-// vMCP's, with the default one, and as a step spells it.
+// vMCP's, with the default one, and as a step spells it. It leaves out those that no restriction could mean.
 func (facts *Facts) indexFormerNames() map[string][]surface.Served {
 	tools := map[string][]surface.Served{}
+	limited := facts.limitedTools()
+	policies := facts.access.policies
+	mayBeMeant := func(name string) bool {
+		_, hasLimit := limited[name]
+		return hasLimit || policies != nil && policies.Set != nil && (policies.HasPatterns() || policies.Names(name))
+	}
 	for _, b := range facts.Backends {
 		prefixes := distinct([]string{"", facts.PrefixOf(b.Name), b.Name + "_", b.Name + "."})
 		originals := namesBehindProxy(b)
@@ -24,6 +30,9 @@ func (facts *Facts) indexFormerNames() map[string][]surface.Served {
 			served := surface.Served{Name: t.Name, Hints: t.Hints, Tool: t}
 			for _, bare := range slices.Compact([]string{originals.of(t), t.Listed.Name, t.Renamed}) {
 				for _, prefix := range prefixes {
+					if !mayBeMeant(prefix + bare) {
+						continue
+					}
 					name := prefix + bare
 					if name != t.Name && !slices.Contains(lastOf(tools[name]), served) {
 						tools[name] = append(tools[name], served)

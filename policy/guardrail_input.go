@@ -61,15 +61,19 @@ func (g *toolGroups) input() *guardrail.Input {
 			Anonymous: !needsToken(v), Authorized: hasPolicies(v),
 			Backends: make([]string, len(g.Backends)),
 		},
-		Groups: make([]uint64, 0, len(g.Backends)+len(g.ofObjects)),
+		Groups: make([]guardrail.Group, 0, len(g.Backends)+len(g.ofObjects)),
 		Tools:  g.tools, Describe: g.describe,
 	}
 	for i, b := range g.Backends {
 		in.Server.Backends[i] = b.Name
-		in.Groups = append(in.Groups, b.Sum)
+		group := guardrail.Group{Sum: b.Sum}
+		if b.UnfilteredSum != b.Sum {
+			group.Within = b.UnfilteredSum
+		}
+		in.Groups = append(in.Groups, group)
 	}
 	for _, composites := range g.ofObjects {
-		in.Groups = append(in.Groups, sumOfComposites(composites))
+		in.Groups = append(in.Groups, guardrail.Group{Sum: sumOfComposites(composites)})
 	}
 	return in
 }

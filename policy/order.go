@@ -50,7 +50,7 @@ func compareSegments(a, b toolhive.Segment) int {
 }
 
 // Merge sorts findings from several vMCPs, and makes one of those that say the
-// same of a shared object.
+// same of a shared object. It overwrites its argument.
 func Merge(findings []Finding) []Finding {
 	Sort(findings)
 	type statement struct {
@@ -59,7 +59,7 @@ func Merge(findings []Finding) []Finding {
 		path, text string
 	}
 	positions := map[statement]int{}
-	merged := slices.Grow([]Finding(nil), len(findings))
+	merged := findings[:0]
 	for _, f := range findings {
 		if f.Place.Object == f.Root {
 			merged = append(merged, f)

@@ -61,7 +61,6 @@ type dataTypes struct {
 	// references is made when it is first needed.
 	references *referenceCheck
 
-	params  tmpltype.Type
 	results map[resultKey]tmpltype.Type
 	// items holds the type of each loop's items, by the loop's position.
 	items map[int]tmpltype.Type
@@ -78,7 +77,7 @@ func (d *dataTypes) dot(t *template) tmpltype.Variant {
 	return tmpltype.Variant{Kind: tmpltype.Map, Size: tmpltype.NotEmpty, Field: func(key string) tmpltype.Type {
 		switch {
 		case key == "params":
-			return d.parameterTypes()
+			return d.facts.parameterTypes(d.parameters)
 		case key == "steps":
 			return tmpltype.Type{{Kind: tmpltype.Map, Field: func(id string) tmpltype.Type { return d.result(t, id) }}}
 		case key == "workflow":
@@ -93,11 +92,8 @@ func (d *dataTypes) dot(t *template) tmpltype.Variant {
 	}}
 }
 
-func (d *dataTypes) parameterTypes() tmpltype.Type {
-	if d.params != nil {
-		return d.params
-	}
-	schema := *d.parameters.Node
+func parameterTypes(p *parameters) tmpltype.Type {
+	schema := *p.Node
 	if schema.Properties == nil {
 		schema.Properties = []catalog.Property{}
 	}
@@ -105,17 +101,16 @@ func (d *dataTypes) parameterTypes() tmpltype.Type {
 	given := params.Field
 	params.Field = memoize(func(name string) tmpltype.Type {
 		property := schema.Property(name)
-		if property == nil || !property.Default || d.parameters.required[name] {
+		if property == nil || !property.Default || p.required[name] {
 			return given(name)
 		}
 		// An author who gives an integer a default expects numbers like it.
 		fromCaller := schemaVariant(property, false)
-		fallback := tmpltype.Of(configValue(d.parameters.defaults[name]))
+		fallback := tmpltype.Of(configValue(p.defaults[name]))
 		fromCaller.Small = fromCaller.Small || fallback.Kind == tmpltype.Int
 		return tmpltype.Type{fromCaller, fallback}
 	})
-	d.params = tmpltype.Type{params}
-	return d.params
+	return tmpltype.Type{params}
 }
 
 // result returns the type of .steps.ID, as one template sees it.

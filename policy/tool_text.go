@@ -43,7 +43,8 @@ func toolText(facts *Facts) []Finding {
 			r.add(f)
 		}
 	}
-	for _, c := range facts.Composites {
+	for _, w := range facts.workflows {
+		c := w.Composite
 		if c.Dropped != surface.Kept {
 			continue
 		}

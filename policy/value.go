@@ -12,13 +12,13 @@ import (
 // A value is free-form JSON that a user wrote, with the place of each part.
 type value struct {
 	kind jsontext.Kind
+	// templated is set for a string with an action in it.
+	templated bool
 	// text is the content of a scalar.
 	text  string
 	place toolhive.Place
 	// children are an object's members, whose keys end their places, or an array's items.
 	children []value
-	// templated is set for a string with an action in it.
-	templated bool
 }
 
 // readValue reads JSON that Decode has accepted. Absent JSON is an empty object.
@@ -33,6 +33,10 @@ func readValue(data toolhive.JSON, place toolhive.Place) *value {
 // UnmarshalJSONFrom reads the value, whose place is set already.
 func (v *value) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
 	readChild := func(place toolhive.Place) error {
+		const usualChildren = 3
+		if v.children == nil {
+			v.children = make([]value, 0, usualChildren)
+		}
 		v.children = append(v.children, value{place: place})
 		return v.children[len(v.children)-1].UnmarshalJSONFrom(dec)
 	}

@@ -3,7 +3,7 @@ package surface
 import (
 	"math"
 	"slices"
-	"strings"
+	"sort"
 
 	"vmcp-guard.dev/vmcp-guard/catalog"
 	"vmcp-guard.dev/vmcp-guard/toolhive/resolve"
@@ -34,8 +34,12 @@ type Backend struct {
 	// Sum is a hash that changes whenever anything does that clients see of its tools, or
 	// that the backend says of them. It is only for use within this process.
 	Sum uint64
+	// UnfilteredSum is what Sum would be if its entry had no filter.
+	UnfilteredSum uint64
 
 	surface *Surface
+	// usual is the membership of the tools that no filter hides.
+	usual membership
 }
 
 func (s *Surface) addBackends(catalogs []catalog.Catalog, offline bool) {
@@ -52,7 +56,6 @@ func (s *Surface) addBackends(catalogs []catalog.Catalog, offline bool) {
 
 	backends := make([]Backend, len(config.Backends))
 	s.Backends = make([]*Backend, len(backends))
-	s.byBackend = make(map[string]*Backend, len(backends))
 	for i := range backends {
 		b := &backends[i]
 		b.surface = s
@@ -66,12 +69,11 @@ func (s *Surface) addBackends(catalogs []catalog.Catalog, offline bool) {
 		}
 		current := b.Catalog.Evidence == catalog.Live || offline && b.Catalog.Known()
 		b.Reliable = current && !b.AwaitsToolConfig()
-		if namesake := s.byBackend[b.Name]; namesake != nil {
-			b.shareNameWith(namesake)
-			namesake.shareNameWith(b)
+		if i > 0 && backends[i-1].Name == b.Name {
+			b.shareNameWith(&backends[i-1])
+			backends[i-1].shareNameWith(b)
 		}
 		s.Backends[i] = b
-		s.byBackend[b.Name] = b
 	}
 	for _, b := range s.Backends {
 		if !b.Reliable || !b.Catalog.Whole() || b.VariesByCaller {
@@ -100,10 +102,9 @@ func (b *Backend) All(yield func(*Tool) bool) {
 
 // Own returns the tool that the backend lists under name, or nil.
 func (b *Backend) Own(name string) *Tool {
-	i, found := slices.BinarySearchFunc(b.Tools, name, func(t Tool, name string) int {
-		return strings.Compare(t.Listed.Name, name)
-	})
-	if !found {
+	listed := b.Catalog.Tools
+	i := sort.Search(len(listed), func(i int) bool { return listed[i].Name >= name })
+	if i == len(listed) || listed[i].Name != name {
 		return nil
 	}
 	return &b.Tools[i]

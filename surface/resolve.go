@@ -13,7 +13,7 @@ func (s *Surface) Resolve(name string) (tool *Tool, byName bool) {
 		return t, true
 	}
 	workload, own, _ := strings.Cut(name, ".")
-	if b := s.byBackend[workload]; b != nil {
+	if b := s.Backend(workload); b != nil {
 		if t := b.Own(own); t != nil && t.ShadowedBy() == nil && !t.Discarded() {
 			return t, false
 		}

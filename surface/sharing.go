@@ -100,28 +100,29 @@ func sumOfOverride(tool string, override toolhive.Override) uint64 {
 	return maphash.Comparable(seed, keyed{tool, override})
 }
 
-// sumOf returns Backend.Sum.
-func (s *Surface) sumOf(b *Backend, named *namedBackend) uint64 {
-	var settings struct {
-		name                        string
-		strategy                    toolhive.Strategy
-		hidden                      HiddenBy
-		tools, filter, own, atProxy uint64
-	}
-	settings.name = b.Name
-	settings.strategy = s.Config.Strategy
-	settings.hidden = s.Hides(b)
-	settings.tools = named.sum
+// sumsOf returns Backend.Sum and Backend.UnfilteredSum.
+func (s *Surface) sumsOf(b *Backend, named *namedBackend) (sum, unfiltered uint64) {
+	settings := struct {
+		name                      string
+		strategy                  toolhive.Strategy
+		tools, overrides, atProxy uint64
+		hidden                    HiddenBy
+	}{name: b.Name, strategy: s.Config.Strategy, tools: named.sum, hidden: s.Hides(b)}
 	if b.Entry != nil {
-		settings.own = sumOfPlacedOverrides(b.Entry.Overrides)
-		for _, name := range b.Entry.Filter {
-			settings.filter += maphash.String(seed, name)
-		}
+		settings.overrides = sumOfPlacedOverrides(b.Entry.Overrides)
 	}
 	if b.ToolConfig != nil {
 		for tool, override := range b.ToolConfig.Spec.ToolsOverride {
 			settings.atProxy += sumOfOverride(tool, override)
 		}
 	}
-	return maphash.Comparable(seed, settings)
+	unfiltered = maphash.Comparable(seed, settings)
+	if b.Entry == nil || len(b.Entry.Filter) == 0 {
+		return unfiltered, unfiltered
+	}
+	var filter uint64
+	for _, name := range b.Entry.Filter {
+		filter += maphash.String(seed, name)
+	}
+	return maphash.Comparable(seed, [2]uint64{unfiltered, filter}), unfiltered
 }

@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"iter"
 	"slices"
+	"sort"
 
 	"vmcp-guard.dev/vmcp-guard/catalog"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
@@ -34,8 +35,7 @@ type Surface struct {
 	settings namingSettings
 	naming   *naming
 	// tools are in the order of naming.tools.
-	tools     []Tool
-	byBackend map[string]*Backend
+	tools []Tool
 	// uncertain are the backends that may list something that we have not seen.
 	uncertain []*Backend
 }
@@ -50,8 +50,14 @@ func Build(config *resolve.Config, catalogs []catalog.Catalog, offline bool) *Su
 	return s
 }
 
-// Backend returns the backend of that name, or nil.
-func (s *Surface) Backend(name string) *Backend { return s.byBackend[name] }
+// Backend returns the backend of that name, or nil. Of several, it returns the last.
+func (s *Surface) Backend(name string) *Backend {
+	after := sort.Search(len(s.Backends), func(i int) bool { return s.Backends[i].Name > name })
+	if after == 0 || s.Backends[after-1].Name != name {
+		return nil
+	}
+	return s.Backends[after-1]
+}
 
 // Named returns the backend tool that has a final name, shown or hidden, or nil.
 func (s *Surface) Named(name string) *Tool { return s.at(s.naming.byName[name]) }

@@ -11,6 +11,11 @@ import (
 // A Tool is a backend's tool as the vMCP sees it.
 type Tool struct {
 	*namedTool
+	*membership
+}
+
+// A membership is the part of a Tool that it has in common with others of its backend.
+type membership struct {
 	Backend *Backend
 	Hidden  HiddenBy
 }

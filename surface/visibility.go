@@ -12,12 +12,12 @@ func (s *Surface) addTools() {
 		b.Tools = rest[:len(named.tools)]
 		rest = rest[len(b.Tools):]
 		b.Undecodable = named.undecodable
-		b.Sum = s.sumOf(b, named)
-		hidden := s.Hides(b)
+		b.Sum, b.UnfilteredSum = s.sumsOf(b, named)
+		b.usual = membership{Backend: b, Hidden: s.Hides(b)}
 		for j := range b.Tools {
-			b.Tools[j] = Tool{namedTool: &named.tools[j], Backend: b, Hidden: hidden}
+			b.Tools[j] = Tool{&named.tools[j], &b.usual}
 		}
-		if hidden == NotHidden && b.Entry != nil && len(b.Entry.Filter) > 0 {
+		if b.usual.Hidden == NotHidden && b.Entry != nil && len(b.Entry.Filter) > 0 {
 			b.applyFilter()
 		}
 	}
@@ -35,9 +35,10 @@ func (b *Backend) applyFilter() {
 	for _, name := range b.Entry.Filter {
 		passes[name] = true
 	}
+	filteredOut := &membership{Backend: b, Hidden: ByFilter}
 	for t := range b.All {
 		if !passes[t.Renamed] {
-			t.Hidden = ByFilter
+			t.membership = filteredOut
 		}
 	}
 }

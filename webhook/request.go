@@ -47,8 +47,8 @@ func readHead(w http.ResponseWriter, r *http.Request) (*unreadReview, error) {
 		return nil, errTooLarge
 	}
 	body := http.MaxBytesReader(w, r.Body, MaxReviewBytes)
-	head, err := io.ReadAll(io.LimitReader(body, headBytes))
-	if err != nil {
+	head := bytes.NewBuffer(make([]byte, 0, headBytes+bytes.MinRead))
+	if _, err := head.ReadFrom(io.LimitReader(body, headBytes)); err != nil {
 		return nil, errBrokeOff
 	}
 	var review struct {
@@ -58,10 +58,10 @@ func readHead(w http.ResponseWriter, r *http.Request) (*unreadReview, error) {
 		} `json:"request"`
 	}
 	// A head is seldom whole JSON. The decoder fills in the fields that come before its end.
-	_ = json.UnmarshalRead(bytes.NewReader(head), &review, jsonutil.Lenient)
+	_ = json.Unmarshal(head.Bytes(), &review, jsonutil.Lenient)
 	return &unreadReview{
 		uid: review.Request.UID, namespace: review.Request.Namespace,
-		body: io.MultiReader(bytes.NewReader(head), body), size: r.ContentLength,
+		body: io.MultiReader(head, body), size: r.ContentLength,
 	}, nil
 }
 

@@ -165,7 +165,7 @@ func (b *Batch) VMCP(v *toolhive.VirtualMCPServer) *Config {
 		for i := range config.Backends {
 			r.addStatic(&config.Backends[i], e.In(toolhive.ConfigPath.Child("backends").At(i)))
 		}
-		slices.SortStableFunc(e.Backends, func(a, b Backend) int { return cmp.Compare(a.Name, b.Name) })
+		slices.SortStableFunc(e.Backends, byName)
 	}
 	return e
 }
@@ -179,8 +179,11 @@ func Alone(n *store.Namespace, obj toolhive.Object) *Config {
 	r.addDefinition(obj)
 	usesNoToolConfig := func(w toolhive.Workload) bool { return w.Body().Spec.ToolConfigRef.Name == "" }
 	r.join(r.readMembers(slices.DeleteFunc(n.WorkloadsOn(e.Root), usesNoToolConfig)))
+	slices.SortStableFunc(e.Backends, byName)
 	return e
 }
+
+func byName(a, b Backend) int { return cmp.Compare(a.Name, b.Name) }
 
 type resolver struct {
 	*Config
