@@ -11,8 +11,8 @@ type Schema string
 
 var types = []string{"", "string", "integer", "number", "boolean", "object", "array"}
 
-// A packed node is a byte with its type's position and these flags, then its
-// required names, and then the parts that the flags announce.
+// A packed node is a byte with its type's position and these flags, then the
+// parts that the flags announce, and then its required names.
 const (
 	typeMask      = 0b0000_0111
 	isOpen        = 0b0000_1000
@@ -50,10 +50,6 @@ func (n *Node) appendTo(out []byte) []byte {
 	head |= flag(hasItems, n.Items != nil)
 	head |= flag(hasProperties, n.Properties != nil)
 	out = append(out, head)
-	out = binary.AppendUvarint(out, uint64(len(n.Required)))
-	for _, name := range n.Required {
-		out = appendString(out, name)
-	}
 	if n.Limits != "" {
 		out = appendString(out, n.Limits)
 	}
@@ -66,6 +62,19 @@ func (n *Node) appendTo(out []byte) []byte {
 			out = appendString(out, n.Properties[i].Name)
 			var usual [64]byte
 			out = appendString(out, string(n.Properties[i].node.appendTo(usual[:0])))
+		}
+	}
+	return n.appendRequired(out)
+}
+
+// appendRequired gives each name as one more than its position among the properties, or else as zero and its text.
+func (n *Node) appendRequired(out []byte) []byte {
+	out = binary.AppendUvarint(out, uint64(len(n.Required)))
+	for _, name := range n.Required {
+		if position, found := n.positionOf(name); found {
+			out = binary.AppendUvarint(out, uint64(position)+1) //nolint:gosec // A position is not negative.
+		} else {
+			out = appendString(append(out, 0), name)
 		}
 	}
 	return out
@@ -110,12 +119,6 @@ func (u *unpacker) node(n *Node) {
 	n.Type = types[head&typeMask]
 	n.Open = head&isOpen != 0
 	n.Default = head&hasDefault != 0
-	if count := u.count(); count > 0 {
-		n.Required = make([]string, count)
-	}
-	for i := range n.Required {
-		n.Required[i] = u.text()
-	}
 	if head&hasLimits != 0 {
 		n.Limits = u.text()
 	}
@@ -128,6 +131,21 @@ func (u *unpacker) node(n *Node) {
 		for i := range n.Properties {
 			n.Properties[i].Name = u.text()
 			n.Properties[i].packed = Schema(u.text())
+		}
+	}
+	u.required(n)
+}
+
+// required reads what appendRequired wrote.
+func (u *unpacker) required(n *Node) {
+	if count := u.count(); count > 0 {
+		n.Required = make([]string, count)
+	}
+	for i := range n.Required {
+		if position := u.count() - 1; position >= 0 {
+			n.Required[i] = n.Properties[position].Name
+		} else {
+			n.Required[i] = u.text()
 		}
 	}
 }

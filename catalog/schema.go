@@ -46,8 +46,8 @@ func (n *Node) Property(key string) *Node {
 	if n == nil {
 		return nil
 	}
-	i := sort.Search(len(n.Properties), func(i int) bool { return n.Properties[i].Name >= key })
-	if i == len(n.Properties) || n.Properties[i].Name != key {
+	i, found := n.positionOf(key)
+	if !found {
 		return nil
 	}
 	property := &n.Properties[i]
@@ -55,6 +55,11 @@ func (n *Node) Property(key string) *Node {
 		property.node = property.packed.Node()
 	}
 	return property.node
+}
+
+func (n *Node) positionOf(key string) (position int, found bool) {
+	i := sort.Search(len(n.Properties), func(i int) bool { return n.Properties[i].Name >= key })
+	return i, i < len(n.Properties) && n.Properties[i].Name == key
 }
 
 // Keys yields the names of the properties, in order.

@@ -90,18 +90,15 @@ func (e *Engine) look(ctx context.Context, ns *store.Namespace, change Change, f
 		return e.judgeTransition(ctx, v, *c, len(comparisons) == 1)
 	})
 	cured := slices.ContainsFunc(judged, func(j *judgement) bool { return j.curesDefinition })
-	count := 0
-	for _, j := range judged {
-		count += len(j.found)
-	}
-	v.findings = slices.Grow(v.findings, count)
-	for _, j := range judged {
-		v.incomplete = v.incomplete || j.incomplete
+	weighed := make([][]policy.Finding, len(judged))
+	for i, j := range judged {
 		if cured && j.stillDropsDefinition {
 			excusePartialCure(j.found)
 		}
-		v.findings = append(v.findings, policy.Weigh(j.found, j.context, &e.Settings)...)
+		weighed[i] = policy.Weigh(j.found, j.context, &e.Settings)
 	}
+	v.findings = slices.Concat(weighed...)
+	v.incomplete = slices.ContainsFunc(judged, func(j *judgement) bool { return j.incomplete })
 	return v
 }
 

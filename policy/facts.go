@@ -86,12 +86,12 @@ func NewFacts(in Input) *Facts {
 	}
 	facts.access = newAccess(facts, in)
 	facts.guardrails = sync.OnceValue(func() guardrailResults { return evaluateGuardrails(in.Guardrails, in.Surface) })
-	if in.SpareCore && facts.scope == wholeVMCP && (in.Policies != nil || in.Guardrails != nil) {
+	facts.unknownKeys = sync.OnceValue(facts.findUnknownKeys)
+	if in.SpareCore && facts.scope == wholeVMCP {
 		go facts.workAhead()
 	}
 	facts.workflows = readWorkflows(in.Surface, in.Untouched)
 	facts.spec = memoize(facts.readSpec)
-	facts.unknownKeys = once(facts.findUnknownKeys)
 	facts.parameterTypes = memoize(parameterTypes)
 	facts.bindings = once(facts.findBindings)
 	facts.bareNames = once(facts.indexBareNames)
@@ -100,10 +100,11 @@ func NewFacts(in Input) *Facts {
 	return facts
 }
 
-// workAhead works out the two facts that cost most and need no workflow, while the first
+// workAhead works out the facts that cost most and need no workflow, while the first
 // rules read the workflows. They read only the Input, and a rule that asks for one waits for it.
 func (facts *Facts) workAhead() {
 	defer func() { _ = recover() }() // The rule that asks for the fact panics in its turn.
+	facts.unknownKeys()
 	facts.access.analysis()
 	facts.guardrails()
 }

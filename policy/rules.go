@@ -62,6 +62,8 @@ type Rule struct {
 	check func(*Facts) []Finding
 	// sharesKeys is set for a rule that may report a fault under a sharedKey.
 	sharesKeys bool
+	// early is set for a rule that has much to do, and needs none of the facts of Facts.workAhead.
+	early bool
 	// also are further checks that report under the rule's id.
 	also []check
 }
@@ -132,11 +134,11 @@ var rules = []Rule{
 		Supersedes: []ID{Unverified},
 	},
 	{
-		ID: StepArguments, Default: Deny, needs: wholeVMCP, check: stepArguments,
+		ID: StepArguments, Default: Deny, needs: wholeVMCP, check: stepArguments, early: true,
 		Summary: "A tool's input schema refuses a step's arguments.",
 	},
 	{
-		ID: TemplateType, Default: Deny, needs: withoutVMCP, check: templateType,
+		ID: TemplateType, Default: Deny, needs: withoutVMCP, check: templateType, early: true,
 		Summary: "A template's value does not suit its place, so calls of the composite fail.",
 	},
 	{
@@ -216,7 +218,7 @@ var rules = []Rule{
 		Summary: "A filter entry or override key matches no tool.",
 	},
 	{
-		ID: TemplateReference, Default: Warn, needs: withoutVMCP, check: templateReference,
+		ID: TemplateReference, Default: Warn, needs: withoutVMCP, check: templateReference, early: true,
 		Summary: "A template reads a value that may not be there.",
 	},
 	{

@@ -16,7 +16,12 @@ func Compact(obj Object) {
 	if v, ok := obj.(*VirtualMCPServer); ok {
 		v.Spec.Config.CompositeTools = slices.Clone(v.Spec.Config.CompositeTools)
 	}
+	schemas := map[string]JSON{}
 	for _, c := range compositesOf(obj) {
 		c.Steps = slices.Clone(c.Steps)
+		if same, seen := schemas[string(c.Parameters.Raw)]; seen {
+			c.Parameters = same
+		}
+		schemas[string(c.Parameters.Raw)] = c.Parameters
 	}
 }

@@ -18,19 +18,28 @@ func CountValues(data []byte) int {
 
 // oversize reports whether valid JSON is past a limit.
 func oversize(spec []byte) bool {
-	depth, quoted := 0, false
+	depth := 0
 	for i := 0; i < len(spec) && depth <= MaxSpecDepth; i++ {
-		switch c := spec[i]; {
-		case c == '\\':
-			i++
-		case c == '"':
-			quoted = !quoted
-		case quoted:
-		case c == '{' || c == '[':
+		switch spec[i] {
+		case '"':
+			i = endOfString(spec, i)
+		case '{', '[':
 			depth++
-		case c == '}' || c == ']':
+		case '}', ']':
 			depth--
 		}
 	}
 	return depth > MaxSpecDepth || CountValues(spec) > MaxSpecValues
+}
+
+// endOfString returns the position of the quote that closes the string which starts at a position.
+func endOfString(data []byte, start int) int {
+	i := start + 1
+	for i < len(data) && data[i] != '"' {
+		if data[i] == '\\' {
+			i++
+		}
+		i++
+	}
+	return i
 }
