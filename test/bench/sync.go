@@ -70,7 +70,7 @@ func firstSync(ctx context.Context, l *lab) ([]figure, error) {
 	if err := l.Client.List(ctx, &events, client.InNamespace(guarded)); err != nil {
 		return nil, err
 	}
-	ours := servers + 2*len(backends) // The benchmark's own creations, and its writes of status.
+	ours := servers + 3*len(backends) // The benchmark creates each object, and writes each backend's status twice.
 	eventsEach := float64(len(events.Items)) / servers
 	writesEach := (after - before - float64(ours+len(events.Items))) / servers
 	return []figure{{
