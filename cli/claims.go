@@ -12,6 +12,7 @@ import (
 	"vmcp-guard.dev/vmcp-guard/cli/manifest"
 	"vmcp-guard.dev/vmcp-guard/cluster"
 	"vmcp-guard.dev/vmcp-guard/engine"
+	"vmcp-guard.dev/vmcp-guard/internal/text"
 	"vmcp-guard.dev/vmcp-guard/policy"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
 )
@@ -72,7 +73,7 @@ func (j *judgement) placeholdersInAccess(f *policy.Finding) []string {
 		return nil
 	}
 	if d := j.view.documents[f.Related[i]]; d != nil && d.HasPlaceholders() {
-		return distinct(manifest.Placeholders(string(d.JSON())))
+		return text.Distinct(manifest.Placeholders(string(d.JSON())))
 	}
 	return nil
 }

@@ -6,6 +6,7 @@ import (
 
 	"vmcp-guard.dev/vmcp-guard/cli/manifest"
 	"vmcp-guard.dev/vmcp-guard/cli/report"
+	"vmcp-guard.dev/vmcp-guard/internal/text"
 	"vmcp-guard.dev/vmcp-guard/policy"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
 )
@@ -115,9 +116,9 @@ func describeFault(same []finding) report.Finding {
 			described.AlsoIn = append(described.AlsoIn, f.view.Name+"/"+f.Place.Object.Name)
 		}
 	}
-	described.UsedBy = distinct(described.UsedBy)
-	described.Variants = distinct(described.Variants)
-	described.AlsoIn = distinct(described.AlsoIn)
+	described.UsedBy = text.Distinct(described.UsedBy)
+	described.Variants = text.Distinct(described.Variants)
+	described.AlsoIn = text.Distinct(described.AlsoIn)
 	return described
 }
 

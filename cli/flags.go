@@ -2,12 +2,14 @@ package cli
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"vmcp-guard.dev/vmcp-guard/discovery"
+	"vmcp-guard.dev/vmcp-guard/internal/text"
 )
 
 const noLoadRestrictions = "LoadRestrictionsNone"
@@ -57,4 +59,17 @@ func (c *choice) Set(value string) error {
 	}
 	c.value = value
 	return nil
+}
+
+// keepNamed applies the flag --server, whose value is name, to some vMCPs.
+func keepNamed[Server any](servers []Server, name string, nameOf func(*Server) string) ([]Server, error) {
+	found := len(servers)
+	if name == "" || found == 0 {
+		return servers, nil
+	}
+	servers = slices.DeleteFunc(servers, func(s Server) bool { return nameOf(&s) != name })
+	if len(servers) == 0 {
+		return nil, fmt.Errorf("found %s, but none named %q", text.Count(found, "vMCP"), name)
+	}
+	return servers, nil
 }

@@ -79,11 +79,9 @@ func (s *session) serversToPin(ctx context.Context, paths []string, only string)
 	servers := slices.DeleteFunc(s.judge(ctx, views), func(j judgement) bool {
 		return !isServer(j.config) || j.view.documents[j.config.Root] == nil
 	})
-	if found := len(servers); only != "" && found > 0 {
-		servers = slices.DeleteFunc(servers, func(j judgement) bool { return j.config.Root.Name != only })
-		if len(servers) == 0 {
-			return nil, fmt.Errorf("found %s, but none named %q", text.Count(found, "vMCP"), only)
-		}
+	servers, err = keepNamed(servers, only, func(j *judgement) string { return j.config.Root.Name })
+	if err != nil {
+		return nil, err
 	}
 	return servers, cmp.Or(s.lister.err(), s.requireServers(len(servers), paths))
 }

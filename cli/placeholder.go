@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"vmcp-guard.dev/vmcp-guard/cli/manifest"
+	"vmcp-guard.dev/vmcp-guard/internal/text"
 	"vmcp-guard.dev/vmcp-guard/policy"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
 )
@@ -81,7 +82,7 @@ func (j *judgement) causes(f *policy.Finding) []string {
 			causes = append(causes, manifest.Placeholders(string(d.Value(blank)))...)
 		}
 	}
-	return distinct(causes)
+	return text.Distinct(causes)
 }
 
 // namingPlaceholders returns those in whatever decides the backends, and their tools' names and visibility.
@@ -124,10 +125,5 @@ func (j *judgement) namingPlaceholders() []string {
 			}
 		}
 	}
-	return distinct(manifest.Placeholders(strings.Join(words, `"`)))
-}
-
-func distinct(words []string) []string {
-	slices.Sort(words)
-	return slices.Compact(words)
+	return text.Distinct(manifest.Placeholders(strings.Join(words, `"`)))
 }

@@ -206,7 +206,7 @@ func (s *session) collect(listed []listedBackend) (*snapshot.Snapshot, []string)
 		}
 		notes = append(notes, fmt.Sprintf("%s %s: %s.", b, fate, b.whyNot))
 	}
-	return saved, distinct(notes)
+	return saved, text.Distinct(notes)
 }
 
 // checkSnapshot says in what ways the snapshot is out of date.
@@ -228,7 +228,7 @@ func (s *session) checkSnapshot(listed []listedBackend) error {
 		}
 	}
 	err := s.print(s.Out, func(p *report.Page) error {
-		p.SnapshotCheck(s.snapshot, distinct(problems), distinct(notes))
+		p.SnapshotCheck(s.snapshot, text.Distinct(problems), text.Distinct(notes))
 		return nil
 	})
 	if err == nil && len(problems) > 0 {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -33,11 +32,9 @@ func toolsCommand(in *input) *cobra.Command {
 				return err
 			}
 			tools := s.tools(cmd.Context(), views, notes, *all)
-			if found := len(tools.Servers); *only != "" && found > 0 {
-				tools.Servers = slices.DeleteFunc(tools.Servers, func(s report.Served) bool { return s.Name != *only })
-				if len(tools.Servers) == 0 {
-					return fmt.Errorf("found %s, but none named %q", text.Count(found, "vMCP"), *only)
-				}
+			tools.Servers, err = keepNamed(tools.Servers, *only, func(s *report.Served) string { return s.Name })
+			if err != nil {
+				return err
 			}
 			if err := s.lister.err(); err != nil {
 				return err
@@ -104,7 +101,7 @@ func (j *judgement) doubts() []string {
 	}
 	if len(contested) > 0 {
 		doubts = append(doubts, fmt.Sprintf("ToolHive %s may serve no tool under %s: several backends have that name, and not all of them are in priorityOrder.",
-			j.Config.Release.Version(), text.QuoteAll(distinct(contested))))
+			j.Config.Release.Version(), text.QuoteAll(text.Distinct(contested))))
 	}
 	if len(j.Collisions) > 0 && !j.ListFails() {
 		doubts = append(doubts, "Some tools collide, and which of them is served can change with each restart.")

@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"vmcp-guard.dev/vmcp-guard/cli/manifest"
+	"vmcp-guard.dev/vmcp-guard/internal/text"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
 	"vmcp-guard.dev/vmcp-guard/toolhive/crd"
 	"vmcp-guard.dev/vmcp-guard/toolhive/resolve"
@@ -192,6 +193,6 @@ func (v *view) groups() []string {
 			names = append(names, w.Body().Spec.GroupRef.Name)
 		}
 	}
-	v.groupNames = distinct(names)
+	v.groupNames = text.Distinct(names)
 	return v.groupNames
 }

@@ -3,6 +3,7 @@ package guardrail_test
 import (
 	"fmt"
 	"hash/crc32"
+	"iter"
 	"math/rand/v2"
 	"os"
 	"slices"
@@ -25,12 +26,12 @@ func input(server guardrail.Server, tools ...guardrail.Tool) *guardrail.Input {
 	return &guardrail.Input{
 		Server: server,
 		Groups: []guardrail.Group{{Sum: uint64(crc32.ChecksumIEEE(fmt.Appendf(nil, "%#v", tools)))}},
-		Tools: func(int) []guardrail.Tool {
+		Tools: func(int) iter.Seq[guardrail.Tool] {
 			undescribed := slices.Clone(tools)
 			for i := range undescribed {
 				undescribed[i].Description = ""
 			}
-			return undescribed
+			return slices.Values(undescribed)
 		},
 		Describe: func(at guardrail.ToolRef) string { return tools[at.Tool].Description },
 	}
@@ -41,7 +42,7 @@ func breaches(set *guardrail.Set, in *guardrail.Input) string {
 	var names []string
 	for _, outcome := range set.Evaluate(in) {
 		for _, at := range outcome.Offenders {
-			names = append(names, in.Tools(at.Group)[at.Tool].Name)
+			names = append(names, slices.Collect(in.Tools(at.Group))[at.Tool].Name)
 		}
 		if outcome.ServerFails {
 			names = append(names, "server")

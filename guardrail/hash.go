@@ -30,6 +30,9 @@ type groupRecord struct {
 	inputs uint64
 	// heldFor is the sharedInputs under which it last held for all of them.
 	heldFor atomic.Uint64
+	// tools counts the group's tools. AllAlike is set if it has some, and the expression cannot tell them apart.
+	tools    int32
+	allAlike bool
 }
 
 func (r *run) record(e *expression, group int) *groupRecord {
@@ -58,34 +61,41 @@ func (r *run) hasHeld(e *expression, group int, shared uint64) bool {
 
 func (r *run) newRecords(group int) []groupRecord {
 	records := make([]groupRecord, len(r.set.expressions))
+	tools := r.toolsOf(group)
 	for i, e := range r.set.expressions {
+		record := &records[i]
+		record.tools = int32(len(tools)) //nolint:gosec // Lists and specs have limits far below that.
 		if slices.Contains(e.fields, "description") {
-			records[i].inputs = r.in.Groups[group].Sum
-			continue
+			record.inputs = r.in.Groups[group].Sum
+		} else {
+			record.inputs, record.allAlike = hashTools(tools, e.fields)
 		}
-		var h maphash.Hash
-		h.SetSeed(seed)
-		tools := r.toolsFor(e, group)
-		maphash.WriteComparable(&h, len(tools))
-		for i := range tools {
-			writeTool(&h, &tools[i], e.fields)
-		}
-		records[i].inputs = h.Sum64()
 	}
 	return records
+}
+
+func hashTools(tools []Tool, fields []string) (sum uint64, allAlike bool) {
+	var h maphash.Hash
+	h.SetSeed(seed)
+	var first uint64
+	for i := range tools {
+		inputs := hashTool(&tools[i], fields)
+		maphash.WriteComparable(&h, inputs)
+		if i == 0 {
+			first, allAlike = inputs, true
+		}
+		allAlike = allAlike && inputs == first
+	}
+	return h.Sum64(), allAlike
 }
 
 func hashTool(t *Tool, fields []string) uint64 {
 	var h maphash.Hash
 	h.SetSeed(seed)
-	writeTool(&h, t, fields)
-	return h.Sum64()
-}
-
-func writeTool(h *maphash.Hash, t *Tool, fields []string) {
 	for _, field := range fields {
-		writeToolField(h, t, field)
+		writeToolField(&h, t, field)
 	}
+	return h.Sum64()
 }
 
 func writeToolField(h *maphash.Hash, t *Tool, field string) {

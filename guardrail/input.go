@@ -1,5 +1,7 @@
 package guardrail
 
+import "iter"
+
 // A Server is the variable "server".
 type Server struct {
 	Namespace string            `cel:"namespace"`
@@ -36,8 +38,8 @@ type Input struct {
 	Server Server
 	// A group that was seen before is judged without a call of the functions below.
 	Groups []Group
-	// Tools returns the tools of a group, with no descriptions.
-	Tools func(group int) []Tool
+	// Tools yields the tools of a group, with no descriptions.
+	Tools func(group int) iter.Seq[Tool]
 	// Describe returns a tool's description. That is costly.
 	Describe func(ToolRef) string
 }

@@ -187,32 +187,61 @@ func (r *run) allTools(e *expression) ref.Val {
 		return list
 	}
 	values := map[uint64]ref.Val{}
-	var all []ref.Val
+	valueOf := func(t *Tool) ref.Val {
+		inputs := hashTool(t, e.fields)
+		if values[inputs] == nil {
+			values[inputs] = e.adapter.NativeToValue(t)
+		}
+		return values[inputs]
+	}
+	count := 0
 	for group := range r.in.Groups {
+		count += int(r.record(e, group).tools)
+	}
+	all := make([]ref.Val, 0, count)
+	for group := range r.in.Groups {
+		if record := r.record(e, group); record.allAlike {
+			first := valueOf(r.firstTool(group))
+			for range record.tools {
+				all = append(all, first)
+			}
+			continue
+		}
 		tools := r.toolsFor(e, group)
 		for i := range tools {
-			inputs := hashTool(&tools[i], e.fields)
-			if values[inputs] == nil {
-				values[inputs] = e.adapter.NativeToValue(&tools[i])
-			}
-			all = append(all, values[inputs])
+			all = append(all, valueOf(&tools[i]))
 		}
 	}
 	r.toolLists[e] = types.NewRefValList(e.adapter, all)
 	return r.toolLists[e]
 }
 
+// firstTool returns nil for a group that has none.
+func (r *run) firstTool(group int) *Tool {
+	for tool := range r.in.Tools(group) {
+		return &tool
+	}
+	return nil
+}
+
 // toolsFor returns a group's tools, with their descriptions if the expression reads those.
 func (r *run) toolsFor(e *expression, group int) []Tool {
 	g := &r.groups[group]
-	if g.tools == nil {
-		g.tools = r.in.Tools(group)
-	}
+	tools := r.toolsOf(group)
 	if !g.described && slices.Contains(e.fields, "description") {
 		g.described = true
-		for i := range g.tools {
-			g.tools[i].Description = r.in.Describe(ToolRef{group, i})
+		for i := range tools {
+			tools[i].Description = r.in.Describe(ToolRef{group, i})
 		}
+	}
+	return tools
+}
+
+func (r *run) toolsOf(group int) []Tool {
+	g := &r.groups[group]
+	if g.tools == nil {
+		const usualTools = 8
+		g.tools = slices.AppendSeq(make([]Tool, 0, usualTools), r.in.Tools(group))
 	}
 	return g.tools
 }

@@ -119,5 +119,3 @@ func (facts *Facts) compositeNamed(name string) *surface.Composite {
 func (facts *Facts) awaitsDefinition() bool {
 	return slices.ContainsFunc(facts.Config.Missing, func(m resolve.Missing) bool { return m.Ref.Kind == toolhive.KindDefinition })
 }
-
-func distinct(names []string) []string { return slices.Compact(slices.Sorted(slices.Values(names))) }

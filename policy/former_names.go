@@ -7,6 +7,7 @@ import (
 	"iter"
 	"slices"
 
+	"vmcp-guard.dev/vmcp-guard/internal/text"
 	"vmcp-guard.dev/vmcp-guard/surface"
 )
 
@@ -21,7 +22,7 @@ func (facts *Facts) indexFormerNames() map[string][]surface.Served {
 		return hasLimit || policies != nil && policies.Set != nil && (policies.HasPatterns() || policies.Names(name))
 	}
 	for _, b := range facts.Backends {
-		prefixes := distinct([]string{"", facts.PrefixOf(b.Name), b.Name + "_", b.Name + "."})
+		prefixes := text.Distinct([]string{"", facts.PrefixOf(b.Name), b.Name + "_", b.Name + "."})
 		originals := namesBehindProxy(b)
 		for t := range b.All {
 			if !t.Shown() {

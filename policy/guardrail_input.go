@@ -4,6 +4,7 @@ package policy
 
 import (
 	"hash/maphash"
+	"iter"
 	"slices"
 
 	"vmcp-guard.dev/vmcp-guard/catalog"
@@ -42,7 +43,7 @@ type toolGroups struct {
 
 func newToolGroups(s *surface.Surface) *toolGroups {
 	g := &toolGroups{Surface: s}
-	g.entries = memoize(g.findEntries)
+	g.entries = memoize(func(group int) []surface.Served { return slices.Collect(g.eachEntry(group)) })
 	start := 0
 	for i, c := range g.Composites {
 		if i+1 == len(g.Composites) || g.Composites[i+1].Place.Object != c.Place.Object {
@@ -78,22 +79,22 @@ func (g *toolGroups) input() *guardrail.Input {
 	return in
 }
 
-func (g *toolGroups) findEntries(group int) []surface.Served {
-	var entries []surface.Served
-	if group < len(g.Backends) {
-		for t := range g.Backends[group].All {
-			if t.Shown() {
-				entries = append(entries, surface.Served{Name: t.Name, Hints: t.Hints, Tool: t})
+func (g *toolGroups) eachEntry(group int) iter.Seq[surface.Served] {
+	return func(yield func(surface.Served) bool) {
+		if group < len(g.Backends) {
+			for t := range g.Backends[group].All {
+				if t.Shown() && !yield(surface.Served{Name: t.Name, Hints: t.Hints, Tool: t}) {
+					return
+				}
+			}
+			return
+		}
+		for _, c := range g.ofObjects[group-len(g.Backends)] {
+			if mayBeServed(c) && !yield(surface.Served{Name: c.Name, Hints: c.Hints, Composite: c}) {
+				return
 			}
 		}
-		return entries
 	}
-	for _, c := range g.ofObjects[group-len(g.Backends)] {
-		if mayBeServed(c) {
-			entries = append(entries, surface.Served{Name: c.Name, Hints: c.Hints, Composite: c})
-		}
-	}
-	return entries
 }
 
 // mayBeServed also holds for a composite that waits for a tool list. It is judged by the steps that are known.
@@ -101,21 +102,24 @@ func mayBeServed(c *surface.Composite) bool {
 	return c.Dropped == surface.Kept || c.AwaitedBackend() != nil
 }
 
-func (g *toolGroups) tools(group int) []guardrail.Tool {
-	entries := g.entries(group)
-	tools := make([]guardrail.Tool, len(entries))
-	var backends []string
-	if group < len(g.Backends) {
-		backends = []string{g.Backends[group].Name}
-	}
-	for i, entry := range entries {
-		if entry.Composite != nil {
-			tools[i] = guardedComposite(entry.Composite)
-		} else {
-			tools[i] = guardedTool(entry.Tool, backends)
+func (g *toolGroups) tools(group int) iter.Seq[guardrail.Tool] {
+	return func(yield func(guardrail.Tool) bool) {
+		var backends []string
+		if group < len(g.Backends) {
+			backends = []string{g.Backends[group].Name}
+		}
+		for entry := range g.eachEntry(group) {
+			var tool guardrail.Tool
+			if entry.Composite != nil {
+				tool = guardedComposite(entry.Composite)
+			} else {
+				tool = guardedTool(entry.Tool, backends)
+			}
+			if !yield(tool) {
+				return
+			}
 		}
 	}
-	return tools
 }
 
 func (g *toolGroups) describe(at guardrail.ToolRef) string {

@@ -82,7 +82,7 @@ func (facts *Facts) servedNames(yield func(string) bool) {
 }
 
 func reportUnmatchedNames(facts *Facts, r *report, p *authz.Policy) {
-	for _, name := range distinct(p.Tools) {
+	for _, name := range text.Distinct(p.Tools) {
 		if r.full() {
 			return
 		}

@@ -79,7 +79,7 @@ func (facts *Facts) misnamingsIn(p *authz.Policy, prober *authz.Prober) []misnam
 	}
 
 	var found []misnaming
-	for _, name := range distinct(p.Tools) {
+	for _, name := range text.Distinct(p.Tools) {
 		found = append(found, misnaming{policy: p, name: name, tools: escaping(name, facts.toolsKnownAs(name))})
 	}
 	for _, pattern := range p.Patterns {

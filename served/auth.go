@@ -2,7 +2,6 @@ package served
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -75,7 +74,7 @@ func CompareAuth(before, after IncomingAuth) []Change {
 }
 
 func asSet(scopes []string) string {
-	return strings.Join(slices.Compact(slices.Sorted(slices.Values(scopes))), " ")
+	return strings.Join(text.Distinct(scopes), " ")
 }
 
 func quoteIfSet(value string) string {

@@ -4,6 +4,7 @@ package text
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -89,6 +90,9 @@ func join(items []string, show func(string) string) string {
 	}
 	return strings.Join(shown[:len(shown)-1], ", ") + " and " + shown[len(shown)-1]
 }
+
+// Distinct returns a sorted copy of some names, with none twice.
+func Distinct(names []string) []string { return slices.Compact(slices.Sorted(slices.Values(names))) }
 
 // Count returns "1 tool" or "3 tools".
 func Count(n int, noun string) string {
