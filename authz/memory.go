@@ -14,7 +14,7 @@ import (
 const (
 	// maxRememberedText bounds the text whose parsed form is kept, which is some thirty times as large.
 	maxRememberedText     = 1 << 20
-	maxRememberedSets     = 1024
+	maxRememberedSets     = 256
 	maxRememberedAnalyses = 1024
 )
 

@@ -125,6 +125,9 @@ func (e *Engine) judgeTransition(ctx context.Context, v *verdict, c comparison, 
 	in := policy.Input{Surface: surface.Build(c.after, c.afterCatalogs, e.Offline), Policies: c.afterPolicies, SpareCore: alone}
 	before := sync.OnceValue(func() *surface.Surface {
 		followRenames(c.before, c.after)
+		if v.subject.Kind == toolhive.KindDefinition {
+			return in.Surface.WithComposites(c.before)
+		}
 		return surface.Build(c.before, c.beforeCatalogs, e.Offline)
 	})
 	if c.mayEscapeRestrictions() {

@@ -110,11 +110,18 @@ func (s *Surface) HoldsName(t *Tool) bool {
 
 func (s *Surface) addComposites() {
 	s.Composites = make([]*Composite, len(s.Config.Composites))
+	steps := 0
+	for i := range s.Config.Composites {
+		steps += len(s.Config.Composites[i].Steps)
+	}
+	calls := make([]Call, steps) // The composites share one allocation.
 	nameTaken := false
 	composites := make([]Composite, len(s.Composites))
 	for i := range composites {
 		c := &composites[i]
 		c.Composite = &s.Config.Composites[i]
+		c.Calls = calls[:0:len(c.Steps)]
+		calls = calls[len(c.Steps):]
 		s.resolveSteps(c)
 		if t := s.Named(c.Name); c.Dropped == Kept && t != nil && s.HoldsName(t) {
 			c.Dropped = NameTaken
@@ -139,7 +146,6 @@ func (s *Surface) addComposites() {
 }
 
 func (s *Surface) resolveSteps(c *Composite) {
-	c.Calls = make([]Call, 0, len(c.Steps))
 	for i := range c.Steps {
 		step := c.Steps[i].Caller()
 		if step == nil || step.Tool == "" {

@@ -50,6 +50,14 @@ func Build(config *resolve.Config, catalogs []catalog.Catalog, offline bool) *Su
 	return s
 }
 
+// WithComposites returns the surface of a configuration that differs from s.Config only in its composites.
+func (s *Surface) WithComposites(config *resolve.Config) *Surface {
+	other := *s
+	other.Config = config
+	other.addComposites()
+	return &other
+}
+
 // Backend returns the backend of that name, or nil. Of several, it returns the last.
 func (s *Surface) Backend(name string) *Backend {
 	after := sort.Search(len(s.Backends), func(i int) bool { return s.Backends[i].Name > name })

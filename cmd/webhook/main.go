@@ -33,9 +33,9 @@ import (
 
 var version = "dev"
 
-// gcPercent is half of Go's default. Nearly all of our heap is long-lived cache,
+// gcPercent is far below Go's default. Nearly all of our heap is long-lived cache,
 // and the default would keep as much again in garbage.
-const gcPercent = 50
+const gcPercent = 40
 
 func main() {
 	if len(os.Args) > 1 && os.Args[1] == "probe" {
