@@ -133,11 +133,11 @@ type compiler struct {
 
 func newCompiler(file []byte) (c compiler, err error) {
 	c.lines = strings.Split(string(file), "\n")
-	tool := cel.ObjectType("guardrail.Tool")
+	tool := cel.ObjectType(toolTypeName)
 	c.server, err = cel.NewEnv(
 		cel.OptionalTypes(), cel.CrossTypeNumericComparisons(true), ext.Strings(), ext.Sets(),
 		cel.ASTValidators(cel.ValidateRegexLiterals()),
-		ext.NativeTypes(ext.ParseStructTags(true), reflect.TypeFor[Server](), reflect.TypeFor[Tool]()),
+		ext.NativeTypes(ext.ParseStructTags(true), reflect.TypeFor[Server](), reflect.TypeFor[Tool]()), readToolsByPosition,
 		cel.Variable("server", cel.ObjectType("guardrail.Server")),
 		cel.Variable("tools", cel.ListType(tool)),
 	)
