@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -51,6 +52,25 @@ func TestConcurrentCallersShareOneListing(t *testing.T) {
 		if server.listings.Load() != 1 {
 			t.Errorf("%d listings", server.listings.Load())
 		}
+	})
+}
+
+func TestAListIsDecodedAgainOnlyWhenItChanges(t *testing.T) {
+	inFakeTime(t, func(t *testing.T, r rig) {
+		var result atomic.Value
+		_, b := r.script(func(c call) { c.result(fmt.Sprint(result.Load())) })
+		list := func(tools string) catalog.Catalog {
+			result.Store(tools)
+			time.Sleep(time.Minute)
+			return r.fresh(b)
+		}
+		const repeated = `{"tools":[{"name":"get"},{"name":"get"}]}`
+		first, again := list(repeated), list(repeated)
+		if &first.Tools[0] != &again.Tools[0] || len(again.Notes) != 1 || !again.ListedAt.After(first.ListedAt) {
+			t.Errorf("want the same tools and note, listed later: %+v, then %+v", first, again)
+		}
+		want(t, list(twoTools), catalog.Live, "", "get", "put")
+		want(t, list(repeated), catalog.Live, "", "get")
 	})
 }
 

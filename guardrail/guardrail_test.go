@@ -84,6 +84,25 @@ func TestTheShippedExamples(t *testing.T) {
 	}
 }
 
+func TestTheListOfToolsHasEachToolOnce(t *testing.T) {
+	read, write := guardrail.Tool{Name: "read", ReadOnly: true}, guardrail.Tool{Name: "write"}
+	set := parse(t, "- {name: two-writers, server: 'size(tools.filter(t, !t.readOnly)) == 2'}")
+	for _, c := range []struct {
+		tools []guardrail.Tool
+		want  string
+	}{
+		{[]guardrail.Tool{write, write}, ""},
+		{[]guardrail.Tool{write, read}, "server"},
+		{[]guardrail.Tool{read, write, write}, ""},
+		{[]guardrail.Tool{write, write, write}, "server"},
+		{nil, "server"},
+	} {
+		if got := breaches(set, input(guardrail.Server{}, c.tools...)); got != c.want {
+			t.Errorf("%v: got %q, want %q", c.tools, got, c.want)
+		}
+	}
+}
+
 func TestABadGuardrailIsNamedWithItsPosition(t *testing.T) {
 	const first = "- {name: fine, tool: tool.readOnly}\n"
 	for item, want := range map[string]string{
