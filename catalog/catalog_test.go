@@ -88,9 +88,10 @@ func describeWhole(n *catalog.Node) string {
 	if n == nil {
 		return "nil"
 	}
-	described := fmt.Sprintf("%s %q %s open=%t default=%t listsKeys=%t items=(%s)", n.Type, n.Required, n.Limits, n.Open, n.Default, n.Properties != nil, describeWhole(n.Items))
+	var described strings.Builder
+	fmt.Fprintf(&described, "%s %q %s open=%t default=%t listsKeys=%t items=(%s)", n.Type, n.Required, n.Limits, n.Open, n.Default, n.Properties != nil, describeWhole(n.Items))
 	for key := range n.Keys {
-		described += fmt.Sprintf(" %q=(%s)", key, describeWhole(n.Property(key)))
+		fmt.Fprintf(&described, " %q=(%s)", key, describeWhole(n.Property(key)))
 	}
-	return described
+	return described.String()
 }
