@@ -53,6 +53,8 @@ type Catalog struct {
 	// Unannounced is set if the backend has tools, but does not announce the tools
 	// capability. A vMCP never asks for them, so Tools is empty.
 	Unannounced bool
+	// Unauthorized is set if the backend has never been listed, and answers 401.
+	Unauthorized bool
 	// Through is the backend's own tool config that Tools already reflects.
 	Through ToolConfig
 	// ListedAt is when a listing produced Tools, if one did.

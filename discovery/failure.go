@@ -21,6 +21,8 @@ type Failure struct { //nolint:errname // it is a result too, kept in the cache
 	// Evidence is Pending or Unreachable.
 	Evidence catalog.Evidence
 	Reason   string
+	// Unauthorized is set if the backend answered 401.
+	Unauthorized bool
 }
 
 func (f *Failure) Error() string { return f.Reason }
@@ -78,7 +80,9 @@ func classify(err error) *Failure {
 
 func statusFailure(status int) *Failure {
 	if status == http.StatusUnauthorized || status == http.StatusForbidden {
-		return pending(fmt.Sprintf("it answered HTTP %d, so it wants credentials that vmcp-guard does not have", status))
+		failure := pending(fmt.Sprintf("it answered HTTP %d, so it wants credentials that vmcp-guard does not have", status))
+		failure.Unauthorized = status == http.StatusUnauthorized
+		return failure
 	}
 	return unreachable("it answered HTTP %d", status)
 }

@@ -219,7 +219,7 @@ func (s *backendState) answer(b *resolve.Backend, q query) catalog.Catalog {
 	}
 	failure := s.whyNotLive()
 	if !s.hasList() {
-		return catalog.Catalog{Evidence: failure.Evidence, Reason: failure.Reason}
+		return catalog.Catalog{Evidence: failure.Evidence, Reason: failure.Reason, Unauthorized: failure.Unauthorized}
 	}
 	lastKnown := s.good
 	lastKnown.Evidence = catalog.LastKnown

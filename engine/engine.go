@@ -163,6 +163,7 @@ func bestEvidence(b *resolve.Backend, listed catalog.Catalog) catalog.Catalog {
 			return listed
 		}
 		declared.Reason = listed.Reason
+		declared.Unauthorized = listed.Unauthorized
 		if proxy.Reflects(declared.Tools) {
 			declared.Through = proxy
 		}

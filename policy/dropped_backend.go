@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"vmcp-guard.dev/vmcp-guard/internal/text"
+	"vmcp-guard.dev/vmcp-guard/surface"
 	"vmcp-guard.dev/vmcp-guard/toolhive/resolve"
 )
 
@@ -37,4 +38,22 @@ func droppedBackend(facts *Facts, name, subject string, loss *resolve.Loss) Find
 		f.Doubt = facts.doubtOfDefect(*loss.Defect)
 	}
 	return f
+}
+
+// reportRefusedCredentials is for a backend that answers 401 to the very credentials that
+// the vMCP would send. Its declared tools would otherwise make the vMCP look verified.
+func reportRefusedCredentials(facts *Facts, r *report, b *surface.Backend) {
+	asTheVMCPWould := !b.VariesByCaller && !b.Endpoint.ChosenByCaller
+	if !b.Catalog.Unauthorized || !b.Catalog.Known() || !asTheVMCPWould || b.Loss != nil || !facts.Matters(b) {
+		return
+	}
+	sent := "the credentials that the vMCP has for it"
+	if len(b.Endpoint.Headers) == 0 {
+		sent = "a request without credentials, and the vMCP has none for it"
+	}
+	f := lossFinding(facts, b, "unauthorized")
+	f.Message = fmt.Sprintf("backend %s answers HTTP 401 to %s. Clients would get none of the tools that it declares.", text.Quote(b.Name), sent)
+	f.Remedy = "Give it an externalAuthConfigRef that it accepts, unless something on the way adds credentials for the vMCP."
+	f.Doubt = nil // The refusal was seen, whatever the backend would list.
+	r.add(f)
 }

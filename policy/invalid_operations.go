@@ -56,7 +56,7 @@ func (c serverCheck) checkOperations() {
 		c.checkOptimizer(config.Optimizer)
 	}
 	c.duration(toolhive.ConfigPath.Child("codeMode").Child("toolCallTimeout"), config.CodeMode.ToolCallTimeout)
-	c.checkRedisAddress()
+	c.checkRedis()
 	c.checkAudit()
 	c.checkPassthroughHeaders()
 	c.checkStaticBackends()
@@ -150,15 +150,22 @@ func (c serverCheck) checkRefillPeriods(root toolhive.Place, limits *toolhive.Ra
 	}
 }
 
-func (c serverCheck) checkRedisAddress() {
+func (c serverCheck) checkRedis() {
 	storage := c.spec.SessionStorage
 	section := toolhive.SpecPath
 	if c.vmcp.Standalone {
 		storage = c.spec.Config.SessionStorage
 		section = toolhive.ConfigPath
 	}
+	if storage == nil || storage.Provider != "redis" {
+		return
+	}
+	if prefix := storage.KeyPrefix; prefix != "" && !strings.HasSuffix(prefix, ":") {
+		at := section.Child("sessionStorage").Child("keyPrefix")
+		c.fail(podExits, at, "the prefix of the keys does not end in a colon.", "Write "+text.Quote(prefix+":")+".", certainFix(set(c.Config.In(at), prefix+":"))...)
+	}
 	// An address that starts with a slash is a socket.
-	if storage == nil || storage.Provider != "redis" || storage.Address == "" || path.IsAbs(storage.Address) {
+	if storage.Address == "" || path.IsAbs(storage.Address) {
 		return
 	}
 	if _, _, err := net.SplitHostPort(storage.Address); err != nil || strings.Contains(storage.Address, "://") {

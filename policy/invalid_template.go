@@ -62,8 +62,12 @@ func (w compositeCheck) reportUnparsed(t *template) {
 		remedy = `A name with a hyphen needs index, as in {{index .steps "my-step" "output" "text"}}.`
 	}
 	f := Finding{Place: t.place, Key: w.address(t.place), Message: problem + " Every call that reaches it would fail.", Remedy: remedy, Fixes: fixes}
-	if t.isReadAtStart() && (t.site != inOutput || !bracesPair(t.source)) {
+	switch {
+	case t.isReadAtStart() && (t.site != inOutput || !bracesPair(t.source)):
 		f = fatal(t.place, f.Key, problem, remedy, fixes...)
+	case t.step >= 0 && continuesOnError(&w.Steps[t.step]):
+		f.Message = fmt.Sprintf("%s Step %s would always fail, and the composite would go on without it.", problem, text.Quote(w.Steps[t.step].ID))
+		f.Advisory = true
 	}
 	f.Masks = true
 	w.found.add(f)

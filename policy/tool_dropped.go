@@ -18,6 +18,7 @@ func toolDropped(facts *Facts) []Finding {
 	var r report
 	reportDroppedBackends(facts, &r)
 	for _, b := range facts.Backends {
+		reportRefusedCredentials(facts, &r, b)
 		switch {
 		case b.Catalog.Unannounced:
 			reportUnannounced(facts, &r, b)

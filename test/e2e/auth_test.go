@@ -135,9 +135,10 @@ func TestBackendThatNeedsAUsersTokenIsUnverified(t *testing.T) {
 	s.member(cluster.Backend{Name: "oidc"}, s.serveWithKey("a user's token"))
 	s.try(vmcp(allowAll, readOnlyFlow("oidc_read")), warned("unverified").saying("oidc", "401", cluster.ToolDefinitions))
 
-	// Following that advice turns the checks back on.
+	// Following that advice turns the checks back on. But the vMCP gets a 401 too, unless it passes its callers' headers on.
 	s.do("", "annotate", "mcpserver/oidc", cluster.ToolDefinitions+"=["+string(readTool)+"]")
-	s.try(vmcp(allowAll, readOnlyFlow("oidc_read")), silent)
+	s.try(vmcp(allowAll, readOnlyFlow("oidc_read")), warned("tool-dropped").saying("oidc", "401"))
+	s.try(vmcp(allowAll, readOnlyFlow("oidc_read"), "passthroughHeaders: [X-Key]"), silent)
 
 	// The small CRDs have no tokenExchange block, and the real ones require it.
 	exchange := object("MCPExternalAuthConfig", "exchange",
