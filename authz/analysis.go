@@ -72,7 +72,7 @@ type analysisKey struct {
 // Analyze needs policies that can be evaluated: see Err.
 func (p *Policies) Analyze(s *surface.Surface) *Analysis {
 	key := analysisKey{set: p.digest, anonymous: p.Anonymous, hints: p.falseHints, surface: p.fingerprint(s)}
-	if p.literals[p.server] {
+	if p.literals.has(p.server) {
 		key.server = p.server
 	}
 	if known, ok := analyses.Get(key); ok {
@@ -152,13 +152,13 @@ func (a *Analysis) classify(e *evaluator, s *surface.Surface) []*members {
 		a.Unmatched[pattern.Text] = true
 	}
 	var classes []*members
-	var byClass classMap[*members]
+	var byClass classMap[members]
 	for tool := range e.servedTools(s) {
 		if e.exhausted() {
 			return nil
 		}
 		c := e.classOf(tool)
-		m, _ := byClass.get(c)
+		m := byClass.get(c)
 		if m == nil {
 			m = &members{first: tool}
 			byClass.set(c, m)

@@ -38,7 +38,7 @@ func anonymousClaims() Claims {
 type caller struct {
 	principal cedar.Entity
 	// claimStrings are those that the caller's claims could compare a tool's name with.
-	claimStrings map[string]bool
+	claimStrings stringSet
 }
 
 // These two are in no group, and have no claim that is a list or an object, so they are the same under any policies.
@@ -48,7 +48,8 @@ var (
 )
 
 func newCaller(claims Claims, source *Source, nestedClaims bool) *caller {
-	c := &caller{claimStrings: map[string]bool{"call": true, "tool": true, CallTool: true}}
+	c := &caller{}
+	c.claimStrings.add("call", "tool", CallTool)
 	var groups []cedar.EntityUID
 	for _, group := range claims.groups(source.GroupClaimName, source.RoleClaimName) {
 		groups = append(groups, cedar.NewEntityUID(cedar.EntityType(source.GroupType()), cedar.String(group)))
@@ -56,7 +57,7 @@ func newCaller(claims Claims, source *Source, nestedClaims bool) *caller {
 	c.principal = cedar.Entity{
 		UID:        cedar.NewEntityUID(clientType, cedar.String(claims.subject())),
 		Parents:    cedar.NewEntityUIDSet(groups...),
-		Attributes: claimConverter{nested: nestedClaims, strings: c.claimStrings}.attributes(claims),
+		Attributes: claimConverter{nested: nestedClaims, strings: &c.claimStrings}.attributes(claims),
 	}
 	return c
 }
@@ -106,7 +107,7 @@ const maxClaimDepth = 10
 type claimConverter struct {
 	// nested is false for a release that drops objects, and lists within lists.
 	nested  bool
-	strings map[string]bool
+	strings *stringSet
 }
 
 func (c claimConverter) attributes(claims Claims) cedar.Record {
@@ -126,7 +127,7 @@ func (c claimConverter) convert(claim any, depth int) cedar.Value {
 	}
 	switch v := claim.(type) {
 	case string:
-		c.strings[v] = true
+		c.strings.add(v)
 		return cedar.String(v)
 	case bool:
 		return cedar.Boolean(v)

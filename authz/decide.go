@@ -27,15 +27,15 @@ func (p *Policies) Decide(claims Claims, tools []surface.Served) (refusals []str
 		}
 		tool := p.ToolOf(served)
 		c := e.classOf(tool)
-		refusal, known := byClass.get(c)
-		if !known {
-			refusal = e.refusal(tool)
+		refusal := byClass.get(c)
+		if refusal == nil {
+			refusal = new(e.refusal(tool))
 			byClass.set(c, refusal)
 		}
 		if e.exhausted() {
 			return nil, ErrTooCostly
 		}
-		refusals[i] = refusal
+		refusals[i] = *refusal
 	}
 	return refusals, nil
 }

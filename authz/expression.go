@@ -22,9 +22,6 @@ type expression struct {
 	byHints *[hintCombinations]atomic.Uint32
 }
 
-// hintCombinations counts the ways to set four hints that each have three values.
-const hintCombinations = 3 * 3 * 3 * 3
-
 // expressions is keyed by a term's text.
 var expressions weakcache.Cache[string, expression]
 
@@ -46,11 +43,7 @@ func (x *expression) remembered(hints catalog.Hints) *atomic.Uint32 {
 	if x.byHints == nil {
 		return nil
 	}
-	combination := 0
-	for _, aspect := range catalog.Aspects {
-		combination = 3*combination + int(hints.Get(aspect))
-	}
-	return &x.byHints[combination]
+	return &x.byHints[combinationOf(hints)]
 }
 
 // readsOnlyHints reports whether a term has nothing but a tool's hints, the action, which is always the same, and literals.
