@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/sourcegraph/conc"
+
 	"vmcp-guard.dev/vmcp-guard/toolhive"
 	"vmcp-guard.dev/vmcp-guard/toolhive/resolve"
 	"vmcp-guard.dev/vmcp-guard/toolhive/store"
@@ -95,15 +97,36 @@ func (c Change) transitions(ns *store.Namespace) []transition {
 			}
 		}
 	}
-	transitions := make([]transition, 0, len(users))
-	afterBatch, beforeBatch := resolve.NewBatch(after), resolve.NewBatch(before)
-	for _, v := range users {
-		root := toolhive.RefTo(v)
-		transitions = append(transitions, transition{after: configOf(afterBatch, root), before: configOf(beforeBatch, root)})
+	roots := make([]toolhive.Ref, len(users))
+	for i, v := range users {
+		roots[i] = toolhive.RefTo(v)
 	}
 	if len(users) == 0 && c.New != nil {
-		transitions = append(transitions, transition{after: configOf(afterBatch, subject), before: configOf(beforeBatch, subject)})
+		roots = append(roots, subject)
 	}
+	return transitionsOf(roots, before, after)
+}
+
+// transitionsOf resolves both sides at the same time, if there is more than one root.
+func transitionsOf(roots []toolhive.Ref, before, after *store.Namespace) []transition {
+	transitions := make([]transition, len(roots))
+	resolveBefore := func() {
+		batch := resolve.NewBatch(before)
+		for i, root := range roots {
+			transitions[i].before = configOf(batch, root)
+		}
+	}
+	var otherCore conc.WaitGroup
+	if len(roots) > 1 {
+		otherCore.Go(resolveBefore)
+	} else {
+		resolveBefore()
+	}
+	batch := resolve.NewBatch(after)
+	for i, root := range roots {
+		transitions[i].after = configOf(batch, root)
+	}
+	otherCore.Wait()
 	return transitions
 }
 

@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/sourcegraph/conc/iter"
@@ -83,22 +82,21 @@ type comparison struct {
 func (e *Engine) look(ctx context.Context, ns *store.Namespace, change Change, fresh freshness) *verdict {
 	v := &verdict{Change: change, subject: toolhive.RefTo(change.Subject())}
 	comparisons := e.compare(ctx, change.transitions(ns), fresh)
-	judged := mapOnAllCores(comparisons, func(c *comparison) *judgement {
+	judged := mapOnAllCores(comparisons, func(c *comparison) judgement {
 		if change.Abandoned() {
-			return &judgement{}
+			return judgement{}
 		}
-		return e.judgeTransition(ctx, v, *c, len(comparisons) == 1)
+		return *e.judgeTransition(ctx, v, *c, len(comparisons) == 1)
 	})
-	cured := slices.ContainsFunc(judged, func(j *judgement) bool { return j.curesDefinition })
-	weighed := make([][]policy.Finding, len(judged))
-	for i, j := range judged {
+	cured := slices.ContainsFunc(judged, func(j judgement) bool { return j.curesDefinition })
+	weighed := mapOnAllCores(judged, func(j *judgement) []policy.Finding {
 		if cured && j.stillDropsDefinition {
 			excusePartialCure(j.found)
 		}
-		weighed[i] = policy.Weigh(j.found, j.context, &e.Settings)
-	}
+		return policy.Weigh(j.found, j.context, &e.Settings)
+	})
 	v.findings = slices.Concat(weighed...)
-	v.incomplete = slices.ContainsFunc(judged, func(j *judgement) bool { return j.incomplete })
+	v.incomplete = slices.ContainsFunc(judged, func(j judgement) bool { return j.incomplete })
 	return v
 }
 
@@ -123,13 +121,16 @@ type judgement struct {
 // judgeTransition finds what is wrong after the change, and what the change is not to be denied for.
 func (e *Engine) judgeTransition(ctx context.Context, v *verdict, c comparison, alone bool) *judgement {
 	in := policy.Input{Surface: surface.Build(c.after, c.afterCatalogs, e.Offline), Policies: c.afterPolicies, SpareCore: alone}
-	before := sync.OnceValue(func() *surface.Surface {
-		followRenames(c.before, c.after)
-		if v.subject.Kind == toolhive.KindDefinition {
-			return in.Surface.WithComposites(c.before)
+	var built *surface.Surface
+	before := func() *surface.Surface {
+		if built == nil {
+			built = e.surfaceBefore(c, in.Surface, v.subject)
 		}
-		return surface.Build(c.before, c.beforeCatalogs, e.Offline)
-	})
+		return built
+	}
+	if !in.SpareCore { // Work on a spare core can outlast the judgement.
+		defer func() { surface.Release(in.Surface, built) }()
+	}
 	if c.mayEscapeRestrictions() {
 		in.Renamed = before()
 	}
@@ -157,6 +158,15 @@ func (e *Engine) judgeTransition(ctx context.Context, v *verdict, c comparison, 
 	}
 	j.found = v.excuse(j.found, ages)
 	return j
+}
+
+// surfaceBefore returns the surface that a vMCP has without the change to subject.
+func (e *Engine) surfaceBefore(c comparison, after *surface.Surface, subject toolhive.Ref) *surface.Surface {
+	followRenames(c.before, c.after)
+	if subject.Kind == toolhive.KindDefinition {
+		return after.WithComposites(c.before)
+	}
+	return surface.Build(c.before, c.beforeCatalogs, e.Offline)
 }
 
 func (e *Engine) denies(j *judgement) bool {

@@ -10,6 +10,7 @@ import (
 
 	"vmcp-guard.dev/vmcp-guard/engine"
 	"vmcp-guard.dev/vmcp-guard/guardrail"
+	"vmcp-guard.dev/vmcp-guard/internal/text"
 	"vmcp-guard.dev/vmcp-guard/policy"
 	"vmcp-guard.dev/vmcp-guard/test/expect"
 	"vmcp-guard.dev/vmcp-guard/test/fixture"
@@ -91,6 +92,42 @@ func TestWhatWasJudgedBeforeNeverChangesAReport(t *testing.T) {
 		}
 	}
 	runtime.KeepAlive(reports)
+}
+
+func TestAChangeToASharedObjectFindsInEachVMCPWhatItFindsInThatOneAlone(t *testing.T) {
+	random := rand.New(rand.NewPCG(2, 0))
+	var vmcps []string
+	for i := range 60 {
+		vmcps = append(vmcps, randomVMCP(random, fmt.Sprint("tools-", i), 0))
+	}
+	for name, updated := range map[string]string{
+		"a definition": flowCalling("b.erase"),
+		"a backend":    `{kind: MCPServer, metadata: {name: a}, spec: {groupRef: {name: other}}}`,
+	} {
+		faultsIn := func(vmcps ...string) (faults []string) {
+			w := sharingWorld(t)
+			w.Put(flowCalling("a.get"))
+			for _, v := range vmcps {
+				w.Put(v)
+			}
+			change := engine.Change{New: w.Decode(updated)}
+			change.Old = w.View().Get(toolhive.RefTo(change.New))
+			for _, f := range w.Review(t.Context(), w.View(), change) {
+				for _, root := range append(f.MoreRoots, f.Root.Name) {
+					faults = append(faults, fmt.Sprint(root, " ", f.Rule, " ", f.Message))
+				}
+			}
+			return faults
+		}
+		var alone []string
+		for _, v := range vmcps {
+			alone = append(alone, faultsIn(v)...)
+		}
+		got, want := text.Distinct(faultsIn(vmcps...)), text.Distinct(alone)
+		if len(want) < len(vmcps)/2 || !slices.Equal(got, want) {
+			t.Errorf("%s:\ngot  %q\nwant %q", name, got, want)
+		}
+	}
 }
 
 func TestAVMCPsCredentialsAreNotTriedForAnotherOfItsGroup(t *testing.T) {

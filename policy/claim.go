@@ -17,8 +17,7 @@ type claim struct {
 	aspect catalog.Aspect
 }
 
-// claims returns the safety hints that the runtime checks against the composites' steps.
-func (facts *Facts) claims() []claim {
+func (facts *Facts) findClaims() []claim {
 	if !facts.Config.Release.Has(release.CompositeAnnotations) {
 		return nil
 	}

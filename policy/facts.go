@@ -65,6 +65,8 @@ type Facts struct {
 	parameterTypes func(*parameters) tmpltype.Type
 	// bindings returns every call of a tool that has an input schema.
 	bindings func() []binding
+	// claims returns the safety hints that the runtime checks against the composites' steps.
+	claims func() []claim
 	// bareNames returns the tools by each name that they have before any prefix.
 	bareNames func() map[string][]*surface.Tool
 	// pod reads the vMCP's podTemplateSpec.
@@ -94,6 +96,7 @@ func NewFacts(in Input) *Facts {
 	facts.spec = memoize(facts.readSpec)
 	facts.parameterTypes = memoize(parameterTypes)
 	facts.bindings = once(facts.findBindings)
+	facts.claims = once(facts.findClaims)
 	facts.bareNames = once(facts.indexBareNames)
 	facts.pod = once(in.Surface.Config.VMCP.Pod)
 	facts.awaited = memoize(facts.findAwaited)

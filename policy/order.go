@@ -34,10 +34,10 @@ func compareFindings(a, b *Finding) int {
 	if order != 0 {
 		return order
 	}
-	return cmp.Or(
-		slices.CompareFunc(a.Place.Path.Segments(), b.Place.Path.Segments(), compareSegments),
-		cmp.Compare(a.Key, b.Key),
-		cmp.Compare(a.Message, b.Message))
+	if !a.Place.Path.Equal(b.Place.Path) {
+		return slices.CompareFunc(a.Place.Path.Segments(), b.Place.Path.Segments(), compareSegments)
+	}
+	return cmp.Or(cmp.Compare(a.Key, b.Key), cmp.Compare(a.Message, b.Message))
 }
 
 // compareRefs puts a vMCP before the objects that it uses.

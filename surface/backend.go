@@ -54,7 +54,7 @@ func (s *Surface) addBackends(catalogs []catalog.Catalog, offline bool) {
 		ranks[name] = rank
 	}
 
-	backends := make([]Backend, len(config.Backends))
+	backends := allot(&s.memory.backends, len(config.Backends))
 	s.Backends = make([]*Backend, len(backends))
 	for i := range backends {
 		b := &backends[i]

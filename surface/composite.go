@@ -114,9 +114,9 @@ func (s *Surface) addComposites() {
 	for i := range s.Config.Composites {
 		steps += len(s.Config.Composites[i].Steps)
 	}
-	calls := make([]Call, steps) // The composites share one allocation.
+	calls := allot(&s.memory.calls, steps)
 	nameTaken := false
-	composites := make([]Composite, len(s.Composites))
+	composites := allot(&s.memory.composites, len(s.Composites))
 	for i := range composites {
 		c := &composites[i]
 		c.Composite = &s.Config.Composites[i]

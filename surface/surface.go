@@ -34,6 +34,7 @@ type Surface struct {
 
 	settings namingSettings
 	naming   *naming
+	memory   *memory
 	// tools are in the order of naming.tools.
 	tools []Tool
 	// uncertain are the backends that may list something that we have not seen.
@@ -43,17 +44,19 @@ type Surface struct {
 // Build works out the surface. Catalogs are in the order of config.Backends, and must not be
 // modified afterwards. Offline, where nothing is live, any catalog counts as live.
 func Build(config *resolve.Config, catalogs []catalog.Catalog, offline bool) *Surface {
-	s := &Surface{Config: config, settings: namingSettingsOf(config)}
+	s := &Surface{Config: config, settings: namingSettingsOf(config), memory: newMemory()}
 	s.addBackends(catalogs, offline)
 	s.addTools()
 	s.addComposites()
 	return s
 }
 
-// WithComposites returns the surface of a configuration that differs from s.Config only in its composites.
+// WithComposites returns the surface of a configuration that differs from s.Config only in its
+// composites. It shares the backends and tools of s.
 func (s *Surface) WithComposites(config *resolve.Config) *Surface {
 	other := *s
 	other.Config = config
+	other.memory = newMemory()
 	other.addComposites()
 	return &other
 }

@@ -5,7 +5,7 @@ import "vmcp-guard.dev/vmcp-guard/toolhive"
 // addTools gives each backend its tools, and hides those that clients do not get.
 func (s *Surface) addTools() {
 	s.naming = s.namingOf()
-	s.tools = make([]Tool, len(s.naming.tools))
+	s.tools = allot(&s.memory.tools, len(s.naming.tools))
 	rest := s.tools
 	for i, b := range s.Backends {
 		named := &s.naming.backends[i]

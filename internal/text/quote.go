@@ -18,6 +18,9 @@ const (
 // Quote returns s in double quotes, bounded, with every character that is not
 // printable escaped.
 func Quote(s string) string {
+	if len(s) <= maxQuoted && IsWord(s) {
+		return `"` + s + `"`
+	}
 	return strconv.Quote(Cut(s, maxQuoted))
 }
 
@@ -92,7 +95,11 @@ func join(items []string, show func(string) string) string {
 }
 
 // Distinct returns a sorted copy of some names, with none twice.
-func Distinct(names []string) []string { return slices.Compact(slices.Sorted(slices.Values(names))) }
+func Distinct(names []string) []string {
+	sorted := slices.Clone(names)
+	slices.Sort(sorted)
+	return slices.Compact(sorted)
+}
 
 // Count returns "1 tool" or "3 tools".
 func Count(n int, noun string) string {
