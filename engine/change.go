@@ -97,9 +97,9 @@ func (c Change) transitions(ns *store.Namespace) []transition {
 			}
 		}
 	}
-	roots := make([]toolhive.Ref, len(users))
-	for i, v := range users {
-		roots[i] = toolhive.RefTo(v)
+	roots := make([]toolhive.Ref, 0, len(users))
+	for _, v := range users {
+		roots = append(roots, toolhive.RefTo(v))
 	}
 	if len(users) == 0 && c.New != nil {
 		roots = append(roots, subject)
