@@ -21,6 +21,14 @@ type Namespace struct {
 	proposed  map[toolhive.Ref]toolhive.Object // a nil toolhive.Object is a deletion
 	fields    map[toolhive.Kind]*crd.Fields
 	forbidden map[toolhive.Kind]bool
+	// overlaid maps each selection that proposed alters to its objects, once they are asked for.
+	overlaid *sync.Map
+}
+
+// A selection is the objects of a kind, or the members of a group.
+type selection struct {
+	kind  toolhive.Kind
+	group string
 }
 
 type index struct {
@@ -80,6 +88,7 @@ func (n *Namespace) fork() *Namespace {
 	next := *n
 	next.proposed = map[toolhive.Ref]toolhive.Object{}
 	maps.Copy(next.proposed, n.proposed)
+	next.overlaid = &sync.Map{}
 	return &next
 }
 
@@ -115,7 +124,8 @@ func (n *Namespace) Stored(ref toolhive.Ref) toolhive.Object { return n.stored.o
 
 // All returns the objects of one kind, sorted by name. The slice is shared.
 func (n *Namespace) All(kind toolhive.Kind) []toolhive.Object {
-	return overlay(n, n.stored.kinds()[kind], func(obj toolhive.Object) bool { return obj.Manifest().Kind == kind })
+	isOfKind := func(obj toolhive.Object) bool { return obj.Manifest().Kind == kind }
+	return overlay(n, selection{kind: kind}, n.stored.kinds()[kind], isOfKind)
 }
 
 // Members returns the workloads of a group, sorted by name. The slice is shared.
@@ -123,11 +133,19 @@ func (n *Namespace) Members(group string) []toolhive.Workload {
 	if group == "" {
 		return nil
 	}
-	return overlay(n, n.stored.members()[group], func(w toolhive.Workload) bool { return w.Body().Spec.GroupRef.Name == group })
+	isMember := func(w toolhive.Workload) bool { return w.Body().Spec.GroupRef.Name == group }
+	return overlay(n, selection{group: group}, n.stored.members()[group], isMember)
 }
 
 // overlay applies n's proposals to a sorted selection of stored objects.
-func overlay[T toolhive.Object](n *Namespace, stored []T, selects func(T) bool) []T {
+func overlay[T toolhive.Object](n *Namespace, name selection, stored []T, selects func(T) bool) []T {
+	if len(n.proposed) == 0 {
+		return stored
+	}
+	earlier, _ := n.overlaid.Load(name)
+	if objects, known := earlier.([]T); known {
+		return objects
+	}
 	var added []T
 	touched := false
 	for ref, obj := range n.proposed {
@@ -148,6 +166,8 @@ func overlay[T toolhive.Object](n *Namespace, stored []T, selects func(T) bool) 
 		}
 	}
 	slices.SortFunc(added, byName)
+	added = slices.Clip(added)
+	n.overlaid.Store(name, added)
 	return added
 }
 
