@@ -20,8 +20,7 @@ func toolName(facts *Facts) []Finding {
 	}
 	var long, odd, badStart []string
 	var places []toolhive.Place
-	// fileIfRefused reports whether some API would refuse a name.
-	fileIfRefused := func(name string, isWord bool) bool {
+	consider := func(name string, isWord bool, place toolhive.Place) {
 		switch {
 		case !isWord:
 			odd = append(odd, name)
@@ -30,18 +29,19 @@ func toolName(facts *Facts) []Finding {
 		case name != "" && (name[0] == '-' || '0' <= name[0] && name[0] <= '9'):
 			badStart = append(badStart, name)
 		default:
-			return false
+			return
 		}
-		return true
+		places = append(places, place)
 	}
+	aggregation := facts.Config.In(toolhive.AggregationPath)
 	for t := range facts.Tools {
-		if t.Shown() && fileIfRefused(t.Name, t.NameIsWord) {
-			places = append(places, facts.Config.In(toolhive.AggregationPath))
+		if t.Shown() {
+			consider(t.Name, t.NameIsWord, aggregation)
 		}
 	}
 	for _, composite := range facts.Composites {
-		if composite.Dropped == surface.Kept && fileIfRefused(composite.Name, text.IsWord(composite.Name)) {
-			places = append(places, composite.Place.Child("name"))
+		if composite.Dropped == surface.Kept {
+			consider(composite.Name, text.IsWord(composite.Name), composite.Place.Child("name"))
 		}
 	}
 	if len(places) == 0 {
