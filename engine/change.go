@@ -109,25 +109,32 @@ func (c Change) transitions(ns *store.Namespace) []transition {
 
 // transitionsOf resolves both sides at the same time, if there is more than one root.
 func transitionsOf(roots []toolhive.Ref, before, after *store.Namespace) []transition {
-	transitions := make([]transition, len(roots))
-	resolveBefore := func() {
-		batch := resolve.NewBatch(before)
-		for i, root := range roots {
-			transitions[i].before = configOf(batch, root)
-		}
-	}
+	var befores []*resolve.Config
+	resolveBefore := func() { befores = configsOf(before, roots) }
 	var otherCore conc.WaitGroup
 	if len(roots) > 1 {
 		otherCore.Go(resolveBefore)
 	} else {
 		resolveBefore()
 	}
-	batch := resolve.NewBatch(after)
-	for i, root := range roots {
-		transitions[i].after = configOf(batch, root)
-	}
+	afters := configsOf(after, roots)
 	otherCore.Wait()
+
+	transitions := make([]transition, len(roots))
+	for i := range transitions {
+		transitions[i] = transition{after: afters[i], before: befores[i]}
+	}
 	return transitions
+}
+
+// configsOf is configOf for each root, in one batch.
+func configsOf(ns *store.Namespace, roots []toolhive.Ref) []*resolve.Config {
+	batch := resolve.NewBatch(ns)
+	configs := make([]*resolve.Config, len(roots))
+	for i, root := range roots {
+		configs[i] = configOf(batch, root)
+	}
+	return configs
 }
 
 // configOf returns the configuration of a vMCP, or of another object alone. It is nil if there is no such object.
