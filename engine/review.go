@@ -86,7 +86,7 @@ func (e *Engine) look(ctx context.Context, ns *store.Namespace, change Change, f
 		if change.Abandoned() {
 			return judgement{}
 		}
-		return *e.judgeTransition(ctx, v, *c, len(comparisons) == 1)
+		return *e.judgeTransition(ctx, v, *c)
 	})
 	cured := slices.ContainsFunc(judged, func(j judgement) bool { return j.curesDefinition })
 	weighed := mapOnAllCores(judged, func(j *judgement) []policy.Finding {
@@ -119,17 +119,14 @@ type judgement struct {
 }
 
 // judgeTransition finds what is wrong after the change, and what the change is not to be denied for.
-func (e *Engine) judgeTransition(ctx context.Context, v *verdict, c comparison, alone bool) *judgement {
-	in := policy.Input{Surface: surface.Build(c.after, c.afterCatalogs, e.Offline), Policies: c.afterPolicies, SpareCore: alone}
+func (e *Engine) judgeTransition(ctx context.Context, v *verdict, c comparison) *judgement {
+	in := policy.Input{Surface: surface.Build(c.after, c.afterCatalogs, e.Offline), Policies: c.afterPolicies}
 	var built *surface.Surface
 	before := func() *surface.Surface {
 		if built == nil {
 			built = e.surfaceBefore(c, in.Surface, v.subject)
 		}
 		return built
-	}
-	if !in.SpareCore { // Work on a spare core can outlast the judgement.
-		defer func() { surface.Release(in.Surface, built) }()
 	}
 	if c.mayEscapeRestrictions() {
 		in.Renamed = before()

@@ -34,8 +34,6 @@ type Input struct {
 	Only []ID
 	// OwnText runs only the rules that read the root object's text and need no backend.
 	OwnText bool
-	// SpareCore is set if another core is likely to be idle. Some facts are then worked out on it.
-	SpareCore bool
 }
 
 // Facts are all that a rule may read, and no rule may change them. The fields
@@ -89,9 +87,6 @@ func NewFacts(in Input) *Facts {
 	facts.access = newAccess(facts, in)
 	facts.guardrails = sync.OnceValue(func() guardrailResults { return evaluateGuardrails(in.Guardrails, in.Surface) })
 	facts.unknownKeys = sync.OnceValue(facts.findUnknownKeys)
-	if in.SpareCore && facts.scope == wholeVMCP {
-		go facts.workAhead()
-	}
 	facts.workflows = readWorkflows(in.Surface, in.Untouched)
 	facts.spec = memoize(facts.readSpec)
 	facts.parameterTypes = memoize(parameterTypes)
@@ -101,15 +96,6 @@ func NewFacts(in Input) *Facts {
 	facts.pod = once(in.Surface.Config.VMCP.Pod)
 	facts.awaited = memoize(facts.findAwaited)
 	return facts
-}
-
-// workAhead works out the facts that cost most and need no workflow, while the first
-// rules read the workflows. They read only the Input, and a rule that asks for one waits for it.
-func (facts *Facts) workAhead() {
-	defer func() { _ = recover() }() // The rule that asks for the fact panics in its turn.
-	facts.unknownKeys()
-	facts.access.analysis()
-	facts.guardrails()
 }
 
 func scopeOf(in Input) scope {

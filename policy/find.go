@@ -7,25 +7,12 @@ import (
 	"vmcp-guard.dev/vmcp-guard/toolhive"
 )
 
-// runningOrder has the early rules first, so that no rule waits long for Facts.workAhead.
-var runningOrder = func() []*Rule {
-	var early, others []*Rule
-	for i := range rules {
-		if rules[i].early {
-			early = append(early, &rules[i])
-		} else {
-			others = append(others, &rules[i])
-		}
-	}
-	return append(early, others...)
-}()
-
 // Find runs the rules, and returns their findings with no level yet. It skips the
 // rules that are off, but for the two that tell whether the vMCP starts and what
 // could not be checked.
 func Find(facts *Facts, settings *Settings) []Finding {
 	var found []Finding
-	for _, rule := range runningOrder {
+	for _, rule := range rules {
 		if facts.only != nil && !slices.Contains(facts.only, rule.ID) {
 			continue
 		}

@@ -133,6 +133,9 @@ func checkGroupRefs(facts *Facts, r *report) {
 	}
 }
 
+// swapAdvice is for a name that two objects claim. They are written one at a time, so neither can take the other's name first.
+const swapAdvice = " To swap two names, go through a temporary name: apply that first, and then the other two renames."
+
 func checkCompositeNames(facts *Facts, r *report) {
 	for i, ref := range facts.Config.VMCP.Spec.Config.CompositeToolRefs {
 		if !r.first("reference", ref.Name) {
@@ -150,6 +153,9 @@ func checkCompositeNames(facts *Facts, r *report) {
 		problem := fmt.Sprintf("%s is also the name of the composite at %s.", text.Quote(composite.Name), earlier.Place.SeenFrom(composite.Place.Object))
 		f := fatal(composite.Place.Child("name"), key("composite", composite.Name), problem, "Rename one of the two.")
 		f.Related = []toolhive.Ref{earlier.Place.Object}
+		if earlier.Place.Object != composite.Place.Object {
+			f.Remedy += swapAdvice
+		}
 		r.add(f)
 	}
 }

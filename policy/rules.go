@@ -62,8 +62,6 @@ type Rule struct {
 	check func(*Facts) []Finding
 	// sharesKeys is set for a rule that may report a fault under a sharedKey.
 	sharesKeys bool
-	// early is set for a rule that has much to do, and needs none of the facts of Facts.workAhead.
-	early bool
 	// also are further checks that report under the rule's id.
 	also []check
 }
@@ -134,11 +132,11 @@ var rules = []Rule{
 		Supersedes: []ID{Unverified},
 	},
 	{
-		ID: StepArguments, Default: Deny, needs: wholeVMCP, check: stepArguments, early: true,
+		ID: StepArguments, Default: Deny, needs: wholeVMCP, check: stepArguments,
 		Summary: "A tool's input schema refuses a step's arguments.",
 	},
 	{
-		ID: TemplateType, Default: Deny, needs: withoutVMCP, check: templateType, early: true,
+		ID: TemplateType, Default: Deny, needs: withoutVMCP, check: templateType,
 		Summary: "A template's value does not suit its place, so calls of the composite fail.",
 	},
 	{
@@ -218,7 +216,7 @@ var rules = []Rule{
 		Summary: "A filter entry or override key matches no tool.",
 	},
 	{
-		ID: TemplateReference, Default: Warn, needs: withoutVMCP, check: templateReference, early: true,
+		ID: TemplateReference, Default: Warn, needs: withoutVMCP, check: templateReference,
 		Summary: "A template reads a value that may not be there.",
 	},
 	{

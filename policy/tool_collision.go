@@ -55,11 +55,11 @@ func collisionFinding(facts *Facts, collision *surface.Collision) Finding {
 		f.Topics = []string{namesakeTopic(first)}
 	}
 	origins := make([]string, len(collision.Tools))
-	renamed := false
+	renamers := map[toolhive.Ref]bool{}
 	for i, t := range collision.Tools {
 		origins[i] = t.String()
 		if override, ok := t.Override(); ok && t.Renamed != t.Listed.Name {
-			renamed = true
+			renamers[override.Place.Object] = true
 			origins[i] += " (renamed by an override)"
 			f.Place = override.Place.Child("name")
 			f.Related = append(f.Related, override.Place.Object)
@@ -79,8 +79,11 @@ func collisionFinding(facts *Facts, collision *surface.Collision) Finding {
 		f.Place = facts.Config.In(toolhive.StrategyPath.Child("prefixFormat"))
 		f.Remedy = "Put " + surface.WorkloadPlaceholder + " in the prefix format."
 		f.Fixes = possibleFix(set(f.Place, facts.Config.PrefixFormat+resolve.DefaultPrefixFormat))
-	case renamed:
+	case len(renamers) > 0:
 		f.Remedy = "Choose another name in the override."
+		if len(renamers) > 1 {
+			f.Remedy += swapAdvice
+		}
 	default:
 		f.Remedy, f.Fixes = renameAllButFirst(facts, collision.Tools)
 	}

@@ -47,7 +47,6 @@ type Handler struct {
 
 	setUpOnce sync.Once
 	gate      *gate
-	coupled   engine.CoupledWrites
 	podLog    rate.Sometimes
 }
 
@@ -87,10 +86,6 @@ func (h *Handler) admit(ctx context.Context, req *admissionv1.AdmissionRequest, 
 	if change.Abandoned() {
 		h.logOf(req, subject).Info("Gave up a review, as its caller has gone")
 		return nil, errBusy
-	}
-	if req.DryRun == nil || !*req.DryRun {
-		write := engine.Write{Change: change, User: req.UserInfo.Username, Bytes: len(req.Object.Raw)}
-		findings = h.coupled.Reconsider(ctx, h.Engine, ns, write, findings)
 	}
 	var denied []policy.ID
 	for _, f := range findings {

@@ -51,18 +51,30 @@ func TestCoupledEditsLand(t *testing.T) {
 	for _, test := range []struct {
 		name          string
 		first, second state
+		// detour gives one of two swapped names a temporary one, which kubectl needs first.
+		detour state
 	}{
-		{"a new prefix", commit(server{}, report("files_open"), nil), commit(server{prefixFormat: "{workload}-"}, report("files-open"), nil)},
 		{
 			"a vMCP and its definition swap composites",
 			commit(server{composites: []composite{report("files_open")["first"]}}, definitions{"first": newComposite("digest", true, "wiki_page")}, nil),
 			commit(server{composites: []composite{newComposite("digest", true, "wiki_page")}}, report("files_open"), nil),
+			commit(server{composites: []composite{report("files_open")["first"]}}, definitions{"first": newComposite("temporary", true, "wiki_page")}, nil),
 		},
-		{"two composites swap names", named("report", "digest"), named("digest", "report")},
-		{"two tools swap names", renamed("find", "lookup"), renamed("lookup", "find")},
+		{"two composites swap names", named("report", "digest"), named("digest", "report"), named("temporary", "digest")},
+		{"two tools swap names", renamed("find", "lookup"), renamed("lookup", "find"), renamed("temporary", "lookup")},
 	} {
-		landPair(t, test.name, paces[0], test.first, test.second, appliers)
+		landPair(t, test.name, paces[0], test.first, test.second, []applier{flux, helm})
+		t.Run(test.name+"/kubectl", func(t *testing.T) {
+			s := newSite(t, kubectl, paces[0])
+			s.land(test.first)
+			for range 2 {
+				expect.Contains(t, fmt.Sprint(s.applier.try(s, test.second)), "go through a temporary name")
+			}
+			s.land(test.detour)
+			s.land(test.second)
+		})
 	}
+	landPair(t, "a new prefix", paces[0], commit(server{}, report("files_open"), nil), commit(server{prefixFormat: "{workload}-"}, report("files-open"), nil), appliers)
 }
 
 // landPair lands the second state over the first with each applier, and has Helm roll it back.
