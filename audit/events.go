@@ -11,7 +11,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"vmcp-guard.dev/vmcp-guard/internal/text"
-	"vmcp-guard.dev/vmcp-guard/served"
+	"vmcp-guard.dev/vmcp-guard/tooldiff"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
 )
 
@@ -35,29 +35,29 @@ func (t *term) emit(ctx context.Context, v *toolhive.VirtualMCPServer, events []
 }
 
 // toolEvents gives one Event for each reason that the changes have.
-func toolEvents(changes []served.Change) []event {
+func toolEvents(changes []tooldiff.Change) []event {
 	// An Event is short, so the gravest changes go first.
 	changes = slices.Clone(changes)
-	slices.SortStableFunc(changes, func(a, b served.Change) int {
-		return cmp.Compare(slices.Index(served.Grades, a.Grade), slices.Index(served.Grades, b.Grade))
+	slices.SortStableFunc(changes, func(a, b tooldiff.Change) int {
+		return cmp.Compare(slices.Index(tooldiff.Grades, a.Grade), slices.Index(tooldiff.Grades, b.Grade))
 	})
 	var added, removed, moved, hints, reworded, schemas []string
 	schemaEventType := corev1.EventTypeNormal
 	for _, c := range changes {
 		switch {
-		case c.Type == served.Gained:
+		case c.Type == tooldiff.Gained:
 			added = append(added, c.Name())
-		case c.Type == served.Lost:
+		case c.Type == tooldiff.Lost:
 			removed = append(removed, c.Name())
-		case c.Type == served.Moved:
+		case c.Type == tooldiff.Moved:
 			moved = append(moved, fmt.Sprintf("%s is now %s, and was %s", text.Quote(c.Name()), text.Quote(c.After.Origin()), text.Quote(c.Before.Origin())))
-		case c.Type == served.HintSafer || c.Type == served.HintLessSafe:
+		case c.Type == tooldiff.HintSafer || c.Type == tooldiff.HintLessSafe:
 			hints = append(hints, fmt.Sprintf("%s %s (%s)", text.Quote(c.Name()), c.Detail, remarks(c)))
-		case c.Grade == served.Reworded:
+		case c.Grade == tooldiff.Reworded:
 			reworded = append(reworded, clause(c))
 		default:
 			schemas = append(schemas, clause(c))
-			if c.Grade == served.Breaking {
+			if c.Grade == tooldiff.Breaking {
 				schemaEventType = corev1.EventTypeWarning
 			}
 		}
@@ -78,14 +78,14 @@ func toolEvents(changes []served.Change) []event {
 	return events
 }
 
-func clause(c served.Change) string {
+func clause(c tooldiff.Change) string {
 	return fmt.Sprintf("%s (%s): %s", text.Quote(c.Name()), remarks(c), c.Detail)
 }
 
 // remarks gives a change's grade, and says if an override made it.
-func remarks(c served.Change) string {
+func remarks(c tooldiff.Change) string {
 	grade := strings.ReplaceAll(string(c.Grade), "-", " ")
-	if c.Type == served.HintSafer {
+	if c.Type == tooldiff.HintSafer {
 		grade = "safer"
 	}
 	if c.ByOverride {

@@ -11,7 +11,7 @@ import (
 	"vmcp-guard.dev/vmcp-guard/catalog"
 	"vmcp-guard.dev/vmcp-guard/cli/report"
 	"vmcp-guard.dev/vmcp-guard/engine"
-	"vmcp-guard.dev/vmcp-guard/served"
+	"vmcp-guard.dev/vmcp-guard/tooldiff"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
 )
 
@@ -101,7 +101,7 @@ func TestTheAuditAndDiffAgree(t *testing.T) {
 		}
 		after := l.world.Report(v)
 
-		describe := func(name string, change served.ChangeType, grade served.Grade, detail string) string {
+		describe := func(name string, change tooldiff.ChangeType, grade tooldiff.Grade, detail string) string {
 			return fmt.Sprintf("%s %s %s %s", name, change, grade, detail)
 		}
 		var fromAudit, fromDiff []string
@@ -111,7 +111,7 @@ func TestTheAuditAndDiffAgree(t *testing.T) {
 		for _, server := range report.Compare(side(before), side(after)).Servers {
 			for _, c := range server.Changes {
 				// The audit has no Event for what no tool list shows.
-				if !slices.Contains([]served.ChangeType{report.Unknown, served.Steps, served.Unlisted}, c.Type) {
+				if !slices.Contains([]tooldiff.ChangeType{report.Unknown, tooldiff.Steps, tooldiff.Unlisted}, c.Type) {
 					fromDiff = append(fromDiff, describe(c.Tool, c.Type, c.Grade, c.Detail))
 				}
 			}

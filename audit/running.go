@@ -8,7 +8,7 @@ import (
 
 	"vmcp-guard.dev/vmcp-guard/catalog"
 	"vmcp-guard.dev/vmcp-guard/engine"
-	"vmcp-guard.dev/vmcp-guard/served"
+	"vmcp-guard.dev/vmcp-guard/tooldiff"
 )
 
 const (
@@ -26,12 +26,12 @@ type runningCheck struct {
 	startedAt time.Time
 	underWay  bool
 	// firstSeen holds each mismatch of the latest list, and since when every list has had it.
-	firstSeen map[served.Mismatch]time.Time
-	confirmed []served.Mismatch
+	firstSeen map[tooldiff.Mismatch]time.Time
+	confirmed []tooldiff.Mismatch
 }
 
 // mismatches returns those that have outlasted the vMCP's own cache, under these specs.
-func (c *runningCheck) mismatches(specs fingerprint) []served.Mismatch {
+func (c *runningCheck) mismatches(specs fingerprint) []tooldiff.Mismatch {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if specs != c.specs {
@@ -61,14 +61,14 @@ func (c *runningCheck) end() {
 }
 
 // record takes the mismatches of one list, and reports whether the confirmed ones have changed.
-func (c *runningCheck) record(specs fingerprint, mismatches []served.Mismatch) (changed bool) {
+func (c *runningCheck) record(specs fingerprint, mismatches []tooldiff.Mismatch) (changed bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if specs != c.specs {
 		return false
 	}
-	firstSeen := map[served.Mismatch]time.Time{}
-	var confirmed []served.Mismatch
+	firstSeen := map[tooldiff.Mismatch]time.Time{}
+	var confirmed []tooldiff.Mismatch
 	for _, m := range mismatches[:min(len(mismatches), maxMismatches)] {
 		since, seen := c.firstSeen[m]
 		if !seen {
@@ -106,7 +106,7 @@ func (t *term) checkRunning(ctx context.Context, it item, check *runningCheck, r
 		defer check.end()
 		err := safely(func() error {
 			listed := t.ListOnce(ctx, prediction.VMCP)
-			var mismatches []served.Mismatch
+			var mismatches []tooldiff.Mismatch
 			if listed.Evidence == catalog.Live {
 				mismatches = prediction.Mismatches(&listed)
 			}

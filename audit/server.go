@@ -14,8 +14,8 @@ import (
 	"vmcp-guard.dev/vmcp-guard/catalog"
 	"vmcp-guard.dev/vmcp-guard/cluster"
 	"vmcp-guard.dev/vmcp-guard/engine"
-	"vmcp-guard.dev/vmcp-guard/served"
 	"vmcp-guard.dev/vmcp-guard/surface"
+	"vmcp-guard.dev/vmcp-guard/tooldiff"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
 	"vmcp-guard.dev/vmcp-guard/toolhive/resolve"
 )
@@ -57,7 +57,7 @@ func (t *term) auditServer(ctx context.Context, it item) (retry bool, err error)
 	config := resolve.VMCP(ns, v)
 	checker := t.Engine
 	mismatches := state.running.mismatches(specsOf(config))
-	checker.Mismatches = func(*resolve.Config) []served.Mismatch { return mismatches }
+	checker.Mismatches = func(*resolve.Config) []tooldiff.Mismatch { return mismatches }
 	report := t.check(ctx, checker, config)
 	if ctx.Err() != nil {
 		return false, nil

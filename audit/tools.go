@@ -7,8 +7,8 @@ import (
 
 	"vmcp-guard.dev/vmcp-guard/catalog"
 	"vmcp-guard.dev/vmcp-guard/engine"
-	"vmcp-guard.dev/vmcp-guard/served"
 	"vmcp-guard.dev/vmcp-guard/surface"
+	"vmcp-guard.dev/vmcp-guard/tooldiff"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
 	"vmcp-guard.dev/vmcp-guard/toolhive/resolve"
 	"vmcp-guard.dev/vmcp-guard/toolhive/store"
@@ -52,7 +52,7 @@ type backendHistory struct {
 
 // update records an audit, and returns how the served tools have changed since the last one.
 // A backend that cannot be listed is taken to be unchanged.
-func (h *toolHistory) update(report engine.Report, budget *catalogBudget) []served.Change {
+func (h *toolHistory) update(report engine.Report, budget *catalogBudget) []tooldiff.Change {
 	former := *h
 	earlier := slices.Clone(former.backends)
 	positions := former.positions()
@@ -77,9 +77,9 @@ func (h *toolHistory) update(report engine.Report, budget *catalogBudget) []serv
 		h.starts = report.Starts
 	}
 
-	var changes []served.Change
+	var changes []tooldiff.Change
 	if former.config != nil {
-		changes = served.Compare(servedTools(*former.config, former.starts, earlier), servedTools(*report.Config, report.Starts, h.backends))
+		changes = tooldiff.Compare(servedTools(*former.config, former.starts, earlier), servedTools(*report.Config, report.Starts, h.backends))
 	}
 	if !budget.exchange(former.catalogs(), h.catalogs()) {
 		h.forgetTools()
@@ -124,7 +124,7 @@ func detached(config *resolve.Config) *resolve.Config {
 }
 
 // servedTools gives a configuration as much of some backends as the served tools depend on.
-func servedTools(config resolve.Config, starts bool, backends []backendHistory) []served.Tool {
+func servedTools(config resolve.Config, starts bool, backends []backendHistory) []tooldiff.Tool {
 	if !starts {
 		return nil
 	}
@@ -134,7 +134,7 @@ func servedTools(config resolve.Config, starts bool, backends []backendHistory) 
 		config.Backends[i] = resolve.Backend{Name: b.key.name, ToolConfig: b.toolConfig}
 		catalogs[i] = b.seen
 	}
-	return served.Tools(surface.Build(&config, catalogs, true))
+	return tooldiff.Tools(surface.Build(&config, catalogs, true))
 }
 
 // graceLeft returns how long it is until every unlisted backend has been so for gracePeriod.

@@ -12,7 +12,7 @@ import (
 
 	"vmcp-guard.dev/vmcp-guard/cli/manifest"
 	"vmcp-guard.dev/vmcp-guard/cli/report"
-	"vmcp-guard.dev/vmcp-guard/served"
+	"vmcp-guard.dev/vmcp-guard/tooldiff"
 )
 
 func diffCommand(in *input) *cobra.Command {
@@ -80,17 +80,17 @@ func failOnOptions() []string {
 	return append(options, noGrade)
 }
 
-func parseFailOn(values []string) ([]served.Grade, error) {
+func parseFailOn(values []string) ([]tooldiff.Grade, error) {
 	if len(values) == 0 {
 		return nil, fmt.Errorf("--fail-on needs a value: choose from %s", strings.Join(failOnOptions(), ", "))
 	}
-	var grades []served.Grade
+	var grades []tooldiff.Grade
 	for _, value := range values {
 		switch {
 		case value == anyGrade:
 			grades = append(grades, report.Grades...)
-		case slices.Contains(report.Grades, served.Grade(value)):
-			grades = append(grades, served.Grade(value))
+		case slices.Contains(report.Grades, tooldiff.Grade(value)):
+			grades = append(grades, tooldiff.Grade(value))
 		case value != noGrade:
 			return nil, fmt.Errorf("--fail-on does not take %q: choose from %s", value, strings.Join(failOnOptions(), ", "))
 		}

@@ -14,7 +14,7 @@ import (
 	"vmcp-guard.dev/vmcp-guard/cli/manifest"
 	"vmcp-guard.dev/vmcp-guard/cli/report"
 	"vmcp-guard.dev/vmcp-guard/internal/text"
-	"vmcp-guard.dev/vmcp-guard/served"
+	"vmcp-guard.dev/vmcp-guard/tooldiff"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
 )
 
@@ -55,7 +55,7 @@ func (s *session) pin(ctx context.Context, paths []string, only string, dryRun b
 		if err := s.addPins(changes, j, otherUser); err != nil {
 			return j.cannotPin(err)
 		}
-		pinned.Tools += len(served.Tools(j.Surface))
+		pinned.Tools += len(tooldiff.Tools(j.Surface))
 	}
 	s.changes = changes
 	if err := s.confirmPins(ctx, paths, only); err != nil {
@@ -107,7 +107,7 @@ func (s *session) addPins(changes *manifest.Changes, j *judgement, otherUser fun
 	return changes.Apply(edit)
 }
 
-func (j *judgement) pins() string { return served.FormatPins(served.Tools(j.Surface)) }
+func (j *judgement) pins() string { return tooldiff.FormatPins(tooldiff.Tools(j.Surface)) }
 
 // requireCertainTools keeps a guess from being pinned, which the cluster would then deny.
 func (j *judgement) requireCertainTools() error {

@@ -5,7 +5,7 @@ import (
 
 	"vmcp-guard.dev/vmcp-guard/catalog"
 	"vmcp-guard.dev/vmcp-guard/engine"
-	"vmcp-guard.dev/vmcp-guard/served"
+	"vmcp-guard.dev/vmcp-guard/tooldiff"
 	"vmcp-guard.dev/vmcp-guard/toolhive/resolve"
 )
 
@@ -31,7 +31,7 @@ func (s *session) compareWithRunning(ctx context.Context, judgements []judgement
 		}
 		if mismatches := predictions[i].Mismatches(&listed); len(mismatches) > 0 {
 			e := s.engine(s.lister)
-			e.Mismatches = func(*resolve.Config) []served.Mismatch { return mismatches }
+			e.Mismatches = func(*resolve.Config) []tooldiff.Mismatch { return mismatches }
 			asked[i].Report = e.Check(ctx, asked[i].config)[0]
 		}
 	}

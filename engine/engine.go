@@ -11,8 +11,8 @@ import (
 	"vmcp-guard.dev/vmcp-guard/catalog"
 	"vmcp-guard.dev/vmcp-guard/guardrail"
 	"vmcp-guard.dev/vmcp-guard/policy"
-	"vmcp-guard.dev/vmcp-guard/served"
 	"vmcp-guard.dev/vmcp-guard/surface"
+	"vmcp-guard.dev/vmcp-guard/tooldiff"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
 	"vmcp-guard.dev/vmcp-guard/toolhive/resolve"
 	"vmcp-guard.dev/vmcp-guard/toolhive/store"
@@ -43,7 +43,7 @@ type Engine struct {
 	Reread func(context.Context, *store.Namespace) *store.Namespace
 	// Mismatches returns where the running vMCP of a configuration differs from the
 	// prediction: see Report.Prediction. It may be nil.
-	Mismatches func(*resolve.Config) []served.Mismatch
+	Mismatches func(*resolve.Config) []tooldiff.Mismatch
 	// Amend may change the findings of a configuration before they are weighed. It may be nil.
 	Amend func(*resolve.Config, []policy.Finding) []policy.Finding
 	// Observe is shown the catalogs that checks rest on. It may be nil.

@@ -6,8 +6,8 @@ import (
 	"vmcp-guard.dev/vmcp-guard/authz"
 	"vmcp-guard.dev/vmcp-guard/catalog"
 	"vmcp-guard.dev/vmcp-guard/policy"
-	"vmcp-guard.dev/vmcp-guard/served"
 	"vmcp-guard.dev/vmcp-guard/surface"
+	"vmcp-guard.dev/vmcp-guard/tooldiff"
 	"vmcp-guard.dev/vmcp-guard/toolhive/resolve"
 )
 
@@ -36,6 +36,6 @@ func (r *Report) Prediction() *Prediction {
 }
 
 // Mismatches compares the prediction with what the vMCP has listed.
-func (p *Prediction) Mismatches(listed *catalog.Catalog) []served.Mismatch {
-	return served.Mismatches(p.tools, listed)
+func (p *Prediction) Mismatches(listed *catalog.Catalog) []tooldiff.Mismatch {
+	return tooldiff.Mismatches(p.tools, listed)
 }

@@ -8,8 +8,8 @@ import (
 	"vmcp-guard.dev/vmcp-guard/catalog"
 	"vmcp-guard.dev/vmcp-guard/guardrail"
 	"vmcp-guard.dev/vmcp-guard/internal/tmpltype"
-	"vmcp-guard.dev/vmcp-guard/served"
 	"vmcp-guard.dev/vmcp-guard/surface"
+	"vmcp-guard.dev/vmcp-guard/tooldiff"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
 	"vmcp-guard.dev/vmcp-guard/toolhive/crd"
 )
@@ -29,7 +29,7 @@ type Input struct {
 	// Guardrails are the administrator's, or nil.
 	Guardrails *guardrail.Set
 	// Mismatches are where the running vMCP is known to differ from Surface.
-	Mismatches []served.Mismatch
+	Mismatches []tooldiff.Mismatch
 	// Only are the rules to run. Nil means all.
 	Only []ID
 	// OwnText runs only the rules that read the root object's text and need no backend.
@@ -45,7 +45,7 @@ type Facts struct {
 	// scope decides which rules can run.
 	scope      scope
 	only       []ID
-	mismatches []served.Mismatch
+	mismatches []tooldiff.Mismatch
 	workflows  []*workflow
 	waivers    map[toolhive.Ref]waivers
 	// access is what is known of who may call the tools.

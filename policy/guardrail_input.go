@@ -9,8 +9,8 @@ import (
 
 	"vmcp-guard.dev/vmcp-guard/catalog"
 	"vmcp-guard.dev/vmcp-guard/guardrail"
-	"vmcp-guard.dev/vmcp-guard/served"
 	"vmcp-guard.dev/vmcp-guard/surface"
+	"vmcp-guard.dev/vmcp-guard/tooldiff"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
 )
 
@@ -123,7 +123,7 @@ func (g *toolGroups) tools(group int) iter.Seq[guardrail.Tool] {
 }
 
 func (g *toolGroups) describe(at guardrail.ToolRef) string {
-	tool := served.NewTool(g.Surface, g.entries(at.Group)[at.Tool])
+	tool := tooldiff.NewTool(g.Surface, g.entries(at.Group)[at.Tool])
 	return tool.Description(&g.reader)
 }
 

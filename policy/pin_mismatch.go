@@ -9,7 +9,7 @@ import (
 	"slices"
 
 	"vmcp-guard.dev/vmcp-guard/internal/text"
-	"vmcp-guard.dev/vmcp-guard/served"
+	"vmcp-guard.dev/vmcp-guard/tooldiff"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
 )
 
@@ -27,7 +27,7 @@ func pinMismatch(facts *Facts) []Finding {
 		return nil
 	}
 	place := facts.Config.In(toolhive.AnnotationsPath.Child(toolhive.PinsAnnotation))
-	pins, err := served.ParsePins(annotation)
+	pins, err := tooldiff.ParsePins(annotation)
 	if err != nil {
 		return []Finding{{
 			Place: place, Key: "unreadable", Doubt: &Doubt{NoEvidence: true},
@@ -51,7 +51,7 @@ func pinMismatch(facts *Facts) []Finding {
 }
 
 // compareWithPins returns the differences that are proven, and those that rest on a list which is not live.
-func compareWithPins(facts *Facts, pins []served.Pin) (sure, doubtful pinDifferences) {
+func compareWithPins(facts *Facts, pins []tooldiff.Pin) (sure, doubtful pinDifferences) {
 	within := func(doubt *Doubt) *pinDifferences {
 		if doubt == nil {
 			return &sure
@@ -59,7 +59,7 @@ func compareWithPins(facts *Facts, pins []served.Pin) (sure, doubtful pinDiffere
 		doubtful.doubt = cmp.Or(doubtful.doubt, doubt)
 		return &doubtful
 	}
-	unmatched := make(map[served.Digest]bool, len(pins))
+	unmatched := make(map[tooldiff.Digest]bool, len(pins))
 	pinnedLabels := make(map[string]bool, len(pins))
 	for _, pin := range pins {
 		unmatched[pin.Digest] = true
@@ -68,8 +68,8 @@ func compareWithPins(facts *Facts, pins []served.Pin) (sure, doubtful pinDiffere
 
 	doubtOfAll := facts.doubtOfServedList()
 	changedLabels := map[string]bool{}
-	tools := served.Tools(facts.Surface)
-	for i, digest := range served.Digests(tools) {
+	tools := tooldiff.Tools(facts.Surface)
+	for i, digest := range tooldiff.Digests(tools) {
 		if unmatched[digest] {
 			delete(unmatched, digest)
 			continue
@@ -79,7 +79,7 @@ func compareWithPins(facts *Facts, pins []served.Pin) (sure, doubtful pinDiffere
 			doubt = doubtOfAll // A backend that is not listed may hold the name, or change it.
 		}
 		d := within(doubt)
-		label := served.LabelOf(tools[i].Name)
+		label := tooldiff.LabelOf(tools[i].Name)
 		part := Part{Name: tools[i].Name, Key: label}
 		if pinnedLabels[label] {
 			changedLabels[label] = true

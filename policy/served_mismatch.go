@@ -9,8 +9,8 @@ import (
 	"slices"
 
 	"vmcp-guard.dev/vmcp-guard/internal/text"
-	"vmcp-guard.dev/vmcp-guard/served"
 	"vmcp-guard.dev/vmcp-guard/surface"
+	"vmcp-guard.dev/vmcp-guard/tooldiff"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
 	"vmcp-guard.dev/vmcp-guard/toolhive/release"
 )
@@ -19,7 +19,7 @@ func servedMismatch(facts *Facts) []Finding {
 	if len(facts.mismatches) == 0 {
 		return nil
 	}
-	names := map[served.MismatchKind][]string{}
+	names := map[tooldiff.MismatchKind][]string{}
 	var parts []Part
 	var causes []string
 	for _, m := range facts.mismatches {
@@ -30,8 +30,8 @@ func servedMismatch(facts *Facts) []Finding {
 		}
 	}
 	var clauses []string
-	for kind, verb := range []string{served.Missing: "lacks", served.Unexpected: "also lists", served.OtherHints: "gives other hints for"} {
-		if tools := names[served.MismatchKind(kind)]; len(tools) > 0 {
+	for kind, verb := range []string{tooldiff.Missing: "lacks", tooldiff.Unexpected: "also lists", tooldiff.OtherHints: "gives other hints for"} {
+		if tools := names[tooldiff.MismatchKind(kind)]; len(tools) > 0 {
 			clauses = append(clauses, "it "+verb+" "+text.QuoteAll(tools))
 		}
 	}
@@ -43,17 +43,17 @@ func servedMismatch(facts *Facts) []Finding {
 }
 
 // likelyCause returns a clause that guesses why a tool is not as predicted.
-func likelyCause(facts *Facts, m served.Mismatch) string {
+func likelyCause(facts *Facts, m tooldiff.Mismatch) string {
 	t := facts.Named(m.Name)
 	isComposite := slices.ContainsFunc(facts.Composites, func(c *surface.Composite) bool { return c.Name == m.Name })
 	switch {
-	case m.Kind == served.Missing && isComposite:
+	case m.Kind == tooldiff.Missing && isComposite:
 		return "it drops a composite whose step it cannot resolve, or whose hints it refuses"
-	case m.Kind == served.Missing && t != nil:
+	case m.Kind == tooldiff.Missing && t != nil:
 		return fmt.Sprintf("it cannot list backend %s as we can, over credentials, a NetworkPolicy or a health check, or it drops a tool over its schema", text.Quote(t.Backend.Name))
-	case m.Kind == served.Unexpected && t != nil && t.Hidden == surface.ByDefault:
+	case m.Kind == tooldiff.Unexpected && t != nil && t.Hidden == surface.ByDefault:
 		return fmt.Sprintf("it runs a ToolHive from before %s, which ignores %s", release.DefaultVisibility.Since(), visibilityKey)
-	case m.Kind == served.Unexpected && t == nil && !isComposite:
+	case m.Kind == tooldiff.Unexpected && t == nil && !isComposite:
 		return "a backend shows it other tools than it shows us, or its pod runs an older configuration"
 	default:
 		return fmt.Sprintf("its pod runs an older configuration, or it does not behave as ToolHive %s does", facts.Config.Release.Version())

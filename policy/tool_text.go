@@ -8,8 +8,8 @@ import (
 
 	"vmcp-guard.dev/vmcp-guard/catalog"
 	"vmcp-guard.dev/vmcp-guard/internal/text"
-	"vmcp-guard.dev/vmcp-guard/served"
 	"vmcp-guard.dev/vmcp-guard/surface"
+	"vmcp-guard.dev/vmcp-guard/tooldiff"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
 )
 
@@ -17,7 +17,7 @@ func toolText(facts *Facts) []Finding {
 	var r report
 	var reader catalog.DefinitionReader
 	invisibleIn := func(entry surface.Served) string {
-		tool := served.NewTool(facts.Surface, entry)
+		tool := tooldiff.NewTool(facts.Surface, entry)
 		return findInvisible(entry.Name, tool.Definition(&reader))
 	}
 	for _, b := range facts.Backends {
@@ -56,7 +56,7 @@ func toolText(facts *Facts) []Finding {
 }
 
 func overrideHidesText(facts *Facts, t *surface.Tool) bool {
-	override := served.NewTool(facts.Surface, surface.Served{Tool: t}).Override
+	override := tooldiff.NewTool(facts.Surface, surface.Served{Tool: t}).Override
 	return text.FindInvisible(override.Description) != "" || text.FindInvisible(override.Annotations.Title) != ""
 }
 

@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"vmcp-guard.dev/vmcp-guard/authz"
-	"vmcp-guard.dev/vmcp-guard/served"
 	"vmcp-guard.dev/vmcp-guard/surface"
+	"vmcp-guard.dev/vmcp-guard/tooldiff"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
 )
 
@@ -67,7 +67,7 @@ func (s *Served) Authorize(policies *authz.Policies, claims authz.Claims, withAb
 }
 
 func (s *Served) knowsCaller() bool {
-	return s.access.claims != nil || cmp.Or(served.IncomingAuthOf(s.Surface.Config.VMCP).Type, toolhive.AuthAnonymous) == toolhive.AuthAnonymous
+	return s.access.claims != nil || cmp.Or(tooldiff.IncomingAuthOf(s.Surface.Config.VMCP).Type, toolhive.AuthAnonymous) == toolhive.AuthAnonymous
 }
 
 // refusals returns why the caller does not get each tool of a surface that it does not, by name.
@@ -111,6 +111,6 @@ func refusalsOnBothSides(old, now *Served, assumed *surface.Surface) (before, af
 	return before, after
 }
 
-func withoutRefused(tools []served.Tool, refusals map[string]string) []served.Tool {
-	return slices.DeleteFunc(tools, func(t served.Tool) bool { return refusals[t.Name] != "" })
+func withoutRefused(tools []tooldiff.Tool, refusals map[string]string) []tooldiff.Tool {
+	return slices.DeleteFunc(tools, func(t tooldiff.Tool) bool { return refusals[t.Name] != "" })
 }

@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"vmcp-guard.dev/vmcp-guard/catalog"
-	"vmcp-guard.dev/vmcp-guard/served"
 	"vmcp-guard.dev/vmcp-guard/surface"
+	"vmcp-guard.dev/vmcp-guard/tooldiff"
 )
 
 // Diff is the outcome of the diff command.
@@ -25,19 +25,19 @@ type Changed struct {
 }
 
 // Unknown is the type of change for a tool whose backend had a tool list before, and has none now.
-const Unknown served.ChangeType = "unknown"
+const Unknown tooldiff.ChangeType = "unknown"
 
 // Grades holds every grade that a diff gives, the gravest first.
-var Grades = append(slices.Clone(served.Grades), served.Unknown)
+var Grades = append(slices.Clone(tooldiff.Grades), tooldiff.Unknown)
 
 // A Change is one thing that happened to a tool, or to the vMCP's authentication.
 type Change struct {
-	Type served.ChangeType `json:"type"`
+	Type tooldiff.ChangeType `json:"type"`
 	// Tool is empty for a change that is not to one known tool.
 	Tool string `json:"tool"`
 	// Hint is the annotation that is safer, or less safe.
-	Hint  string       `json:"hint,omitzero"`
-	Grade served.Grade `json:"grade"`
+	Hint  string         `json:"hint,omitzero"`
+	Grade tooldiff.Grade `json:"grade"`
 	// Detail says what changed, as a clause.
 	Detail string `json:"detail,omitzero"`
 	// Added and Removed are the phrases of a rewording.
@@ -54,7 +54,7 @@ type Change struct {
 }
 
 // Has reports whether any change has one of the grades.
-func (d *Diff) Has(grades []served.Grade) bool {
+func (d *Diff) Has(grades []tooldiff.Grade) bool {
 	for _, server := range d.Servers {
 		if server.Before != server.After && slices.Contains(grades, server.gradeOfOutcome()) {
 			return true
@@ -67,11 +67,11 @@ func (d *Diff) Has(grades []served.Grade) bool {
 }
 
 // gradeOfOutcome grades a change of outcome, which counts even if no tool is known.
-func (c *Changed) gradeOfOutcome() served.Grade {
+func (c *Changed) gradeOfOutcome() tooldiff.Grade {
 	if c.Before == Serves || c.After == WontStart || c.After == ListFails {
-		return served.Breaking
+		return tooldiff.Breaking
 	}
-	return served.Compatible
+	return tooldiff.Compatible
 }
 
 // Compare returns how clients' tools differ.
@@ -139,34 +139,34 @@ func pairUp(before, after []Served) [][2]*Served {
 }
 
 // callable returns the tools that clients can call, if the vMCP has that surface.
-func (s *Served) callable(assumed *surface.Surface) []served.Tool {
+func (s *Served) callable(assumed *surface.Surface) []tooldiff.Tool {
 	if s.Outcome != Serves {
 		return nil
 	}
-	return served.Tools(assumed)
+	return tooldiff.Tools(assumed)
 }
 
 func compareServers(old, now *Served) []Change {
-	var found []served.Change
+	var found []tooldiff.Change
 	assumed := now.Surface
 	if old.Outcome != Absent && now.Outcome != Absent {
-		found = served.CompareAuth(served.IncomingAuthOf(old.Surface.Config.VMCP), served.IncomingAuthOf(now.Surface.Config.VMCP))
-		found = append(found, served.ComparePolicies(old.access.policies, now.access.policies)...)
-		assumed = served.AssumeUnchanged(now.Surface, old.Surface)
-		found = append(found, served.CompareUnlisted(old.Surface, assumed)...)
+		found = tooldiff.CompareAuth(tooldiff.IncomingAuthOf(old.Surface.Config.VMCP), tooldiff.IncomingAuthOf(now.Surface.Config.VMCP))
+		found = append(found, tooldiff.ComparePolicies(old.access.policies, now.access.policies)...)
+		assumed = tooldiff.AssumeUnchanged(now.Surface, old.Surface)
+		found = append(found, tooldiff.CompareUnlisted(old.Surface, assumed)...)
 	}
 	refusedBefore, refusedAfter := refusalsOnBothSides(old, now, assumed)
 	before, after := withoutRefused(old.callable(old.Surface), refusedBefore), withoutRefused(now.callable(assumed), refusedAfter)
-	found = append(found, served.Compare(before, after)...)
-	found = append(found, served.CompareSteps(before, after)...)
+	found = append(found, tooldiff.Compare(before, after)...)
+	found = append(found, tooldiff.CompareSteps(before, after)...)
 	found = append(found, unknownTools(before, after, now.Surface)...)
-	slices.SortStableFunc(found, func(a, b served.Change) int { return cmp.Compare(a.Name(), b.Name()) })
+	slices.SortStableFunc(found, func(a, b tooldiff.Change) int { return cmp.Compare(a.Name(), b.Name()) })
 
 	reasons := reasonsForLoss(after, assumed)
 	changes := make([]Change, len(found))
 	for i, c := range found {
 		changes[i] = describeChange(c)
-		if c.Type == served.Lost {
+		if c.Type == tooldiff.Lost {
 			changes[i].Reason = cmp.Or(refusedAfter[c.Before.Name], reasons[identityOf(c.Before)])
 		}
 	}
@@ -174,26 +174,26 @@ func compareServers(old, now *Served) []Change {
 }
 
 // unknownTools returns a change for each tool that is still served only by assumption.
-func unknownTools(before, after []served.Tool, actual *surface.Surface) []served.Change {
+func unknownTools(before, after []tooldiff.Tool, actual *surface.Surface) []tooldiff.Change {
 	assumed := map[string]bool{}
 	for _, t := range after {
 		assumed[t.Name] = t.Tool != nil && !actual.Backend(t.Tool.Backend.Name).Catalog.Known()
 	}
-	var changes []served.Change
+	var changes []tooldiff.Change
 	for i := range before {
 		if assumed[before[i].Name] {
-			changes = append(changes, served.Change{Type: Unknown, Grade: served.Unknown, Before: &before[i]})
+			changes = append(changes, tooldiff.Change{Type: Unknown, Grade: tooldiff.Unknown, Before: &before[i]})
 		}
 	}
 	return changes
 }
 
-func describeChange(c served.Change) Change {
+func describeChange(c tooldiff.Change) Change {
 	change := Change{
 		Type: c.Type, Tool: c.Name(), Grade: c.Grade, Detail: c.Detail,
 		Added: c.Words.Added, Removed: c.Words.Removed, Override: c.ByOverride, aspect: c.Hint,
 	}
-	if c.Type == served.HintSafer || c.Type == served.HintLessSafe {
+	if c.Type == tooldiff.HintSafer || c.Type == tooldiff.HintLessSafe {
 		change.Hint = c.Hint.String()
 	}
 	if c.Before != nil {
@@ -208,7 +208,7 @@ func describeChange(c served.Change) Change {
 // An identity stays the same when the vMCP renames a backend's tool.
 type identity struct{ backend, name string }
 
-func identityOf(t *served.Tool) identity {
+func identityOf(t *tooldiff.Tool) identity {
 	if t.Tool == nil {
 		return identity{name: t.Name}
 	}
@@ -216,7 +216,7 @@ func identityOf(t *served.Tool) identity {
 }
 
 // reasonsForLoss says what has become of each tool, for whoever looks for it under an old name.
-func reasonsForLoss(callable []served.Tool, s *surface.Surface) map[identity]string {
+func reasonsForLoss(callable []tooldiff.Tool, s *surface.Surface) map[identity]string {
 	reasons := map[identity]string{}
 	for _, t := range callable {
 		reasons[identityOf(&t)] = "renamed to " + word(t.Name)

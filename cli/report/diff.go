@@ -7,7 +7,7 @@ import (
 
 	"vmcp-guard.dev/vmcp-guard/catalog"
 	"vmcp-guard.dev/vmcp-guard/internal/text"
-	"vmcp-guard.dev/vmcp-guard/served"
+	"vmcp-guard.dev/vmcp-guard/tooldiff"
 )
 
 // summary counts the changes, as a sentence.
@@ -15,41 +15,41 @@ func (d *Diff) summary() string {
 	if len(d.Servers) == 0 {
 		return "No change to the tools that clients see."
 	}
-	count := map[served.ChangeType]int{}
+	count := map[tooldiff.ChangeType]int{}
 	// inDefinitions counts, by grade, the changes to text and schemas.
-	inDefinitions := map[served.Grade]int{}
+	inDefinitions := map[tooldiff.Grade]int{}
 	for _, s := range d.Servers {
 		for _, c := range s.Changes {
 			count[c.Type]++
-			if slices.Contains([]served.ChangeType{served.Title, served.Description, served.InputSchema, served.OutputSchema}, c.Type) {
+			if slices.Contains([]tooldiff.ChangeType{tooldiff.Title, tooldiff.Description, tooldiff.InputSchema, tooldiff.OutputSchema}, c.Type) {
 				inDefinitions[c.Grade]++
 			}
 		}
 	}
 	summary := fmt.Sprintf("%s %s: %s gained, %d lost; %s safer, %d less safe", text.Count(len(d.Servers), "vMCP"), text.Agree(len(d.Servers), "changes", "change"),
-		text.Count(count[served.Gained], "tool"), count[served.Lost], text.Count(count[served.HintSafer], "hint"), count[served.HintLessSafe])
-	if count[served.Moved] > 0 {
-		summary += "; " + text.Count(count[served.Moved], "name") + " answered by another tool"
+		text.Count(count[tooldiff.Gained], "tool"), count[tooldiff.Lost], text.Count(count[tooldiff.HintSafer], "hint"), count[tooldiff.HintLessSafe])
+	if count[tooldiff.Moved] > 0 {
+		summary += "; " + text.Count(count[tooldiff.Moved], "name") + " answered by another tool"
 	}
-	if n := inDefinitions[served.Breaking]; n > 0 {
+	if n := inDefinitions[tooldiff.Breaking]; n > 0 {
 		summary += "; " + text.Count(n, "breaking schema change")
 	}
-	if n := inDefinitions[served.Compatible]; n > 0 {
+	if n := inDefinitions[tooldiff.Compatible]; n > 0 {
 		summary += "; " + text.Count(n, "compatible schema change")
 	}
-	if n := inDefinitions[served.Reworded]; n > 0 {
+	if n := inDefinitions[tooldiff.Reworded]; n > 0 {
 		summary += "; " + text.Count(n, "text") + " reworded"
 	}
-	if n := count[served.Authentication]; n > 0 {
+	if n := count[tooldiff.Authentication]; n > 0 {
 		summary += "; " + text.Count(n, "change") + " to authentication"
 	}
-	if n := count[served.Policy]; n > 0 {
+	if n := count[tooldiff.Policy]; n > 0 {
 		summary += "; " + text.Count(n, "change") + " to policies"
 	}
-	if n := count[served.Steps]; n > 0 {
+	if n := count[tooldiff.Steps]; n > 0 {
 		summary += "; " + text.Count(n, "composite") + " with other steps"
 	}
-	if n := count[served.Unlisted]; n > 0 {
+	if n := count[tooldiff.Unlisted]; n > 0 {
 		summary += "; " + text.Count(n, "change") + " to tools that are not known"
 	}
 	if count[Unknown] > 0 {
@@ -75,7 +75,7 @@ func (c *Changed) title() string {
 func (c *Change) line() (colour, string) {
 	name := word(c.Tool)
 	switch c.Type {
-	case served.Gained:
+	case tooldiff.Gained:
 		claims := "not read-only"
 		if c.After.Annotations.Claims(catalog.ReadOnly) {
 			claims = "read-only"
@@ -83,20 +83,20 @@ func (c *Change) line() (colour, string) {
 			claims = "may be destructive"
 		}
 		return green, fmt.Sprintf("+ %s (%s): %s", name, c.After.origin(), claims)
-	case served.Lost:
+	case tooldiff.Lost:
 		return red, strings.TrimSuffix(fmt.Sprintf("- %s (%s): %s", name, c.Before.origin(), c.Reason), ": ")
 	case Unknown:
 		return yellow, fmt.Sprintf("? %s (%s): its backend's tools are no longer known", name, c.Before.origin())
-	case served.Unlisted:
+	case tooldiff.Unlisted:
 		return yellow, "? " + c.Detail
-	case served.Moved:
+	case tooldiff.Moved:
 		return yellow, fmt.Sprintf("! %s: now %s, was %s", name, c.After.origin(), c.Before.origin())
-	case served.HintSafer, served.HintLessSafe:
+	case tooldiff.HintSafer, tooldiff.HintLessSafe:
 		was, now := c.Before.Annotations.Get(c.aspect), c.After.Annotations.Get(c.aspect)
 		return yellow, fmt.Sprintf("! %s: %s, %s %s -> %s%s", name, spaced(c.Type), c.Hint, was, now, c.overrideMark())
-	case served.Authentication:
+	case tooldiff.Authentication:
 		return yellow, fmt.Sprintf("! incomingAuth: %s, %s", spaced(c.Grade), c.Detail)
-	case served.Policy:
+	case tooldiff.Policy:
 		return yellow, fmt.Sprintf("! policies: %s, %s", spaced(c.Grade), c.Detail)
 	default:
 		return yellow, fmt.Sprintf("! %s: %s, %s%s", name, spaced(c.Grade), c.Detail, c.overrideMark())

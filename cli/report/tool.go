@@ -7,8 +7,8 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"vmcp-guard.dev/vmcp-guard/catalog"
-	"vmcp-guard.dev/vmcp-guard/served"
 	"vmcp-guard.dev/vmcp-guard/surface"
+	"vmcp-guard.dev/vmcp-guard/tooldiff"
 )
 
 // A ToolType says where a tool comes from.
@@ -44,7 +44,7 @@ type Tool struct {
 	InputSchema  jsontext.Value `json:"inputSchema,omitzero"`
 	OutputSchema jsontext.Value `json:"outputSchema,omitzero"`
 
-	source served.Tool
+	source tooldiff.Tool
 }
 
 func (t *Tool) origin() string {
@@ -69,7 +69,7 @@ func (t *Tool) cell(a catalog.Aspect) string {
 // alwaysSent are the hints that a vMCP writes out even where nobody set them.
 var alwaysSent = catalog.Hints{ReadOnly: catalog.False, Idempotent: catalog.False}
 
-func describe(s served.Tool) Tool {
+func describe(s tooldiff.Tool) Tool {
 	t := Tool{Name: s.Name, Annotations: alwaysSent.With(s.Hints), Type: BuiltIn, Declared: s.Hints, source: s}
 	switch {
 	case s.Tool != nil:
@@ -92,7 +92,7 @@ func describe(s served.Tool) Tool {
 func describeAll(s *surface.Surface, entries []surface.Served) []Tool {
 	tools := make([]Tool, len(entries))
 	for i, entry := range entries {
-		tools[i] = describe(served.NewTool(s, entry))
+		tools[i] = describe(tooldiff.NewTool(s, entry))
 	}
 	return tools
 }
@@ -102,7 +102,7 @@ func absentTools(s *surface.Surface) []Tool {
 	var tools []Tool
 	add := func(entry surface.Served, reason string) {
 		if reason != "" {
-			tool := describe(served.NewTool(s, entry))
+			tool := describe(tooldiff.NewTool(s, entry))
 			tool.Reason = reason
 			tools = append(tools, tool)
 		}

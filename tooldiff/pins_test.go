@@ -1,12 +1,12 @@
-package served_test
+package tooldiff_test
 
 import (
 	"strings"
 	"testing"
 
-	"vmcp-guard.dev/vmcp-guard/served"
 	"vmcp-guard.dev/vmcp-guard/test/expect"
 	"vmcp-guard.dev/vmcp-guard/test/fixture"
+	"vmcp-guard.dev/vmcp-guard/tooldiff"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
 )
 
@@ -14,7 +14,7 @@ func pinsOf(t *testing.T, scenario fixture.Scenario) string {
 	t.Helper()
 	w, change := scenario.Stage(t)
 	v, _ := change.New.(*toolhive.VirtualMCPServer)
-	return served.FormatPins(served.Tools(w.Report(v).Surface))
+	return tooldiff.FormatPins(tooldiff.Tools(w.Report(v).Surface))
 }
 
 // Users keep pins in their manifests, so version v1 must always give these.
@@ -36,7 +36,7 @@ Fi2IbegNCybM21coN_yDjA files_read_file
 func TestPinsSurviveOddNamesAndLineEnds(t *testing.T) {
 	written := pinsOf(t, fixture.Scenario("# no backends\nkind: MCPServer\nmetadata: {name: a}\n"+
 		`lists: [{name: "a b\nc\u00a0d"}, {name: `+strings.Repeat("x", 500)+"}]\n---\nspec: {}"))
-	pins, err := served.ParsePins(strings.ReplaceAll(written, "\n", " \r\n"))
+	pins, err := tooldiff.ParsePins(strings.ReplaceAll(written, "\n", " \r\n"))
 	expect.NoError(t, err)
 	if len(pins) != 2 || pins[0].Label != `a_a_b\nc\u00a0d` || len(written) > 150 {
 		t.Errorf("got %q", pins)

@@ -1,7 +1,7 @@
-// Package served describes the tools that a vMCP's clients can call, and compares
+// Package tooldiff describes the tools that a vMCP's clients can call, and compares
 // two such lists. The diff command, the audit's Events and pins all rest on it.
 // It is pure.
-package served
+package tooldiff
 
 import (
 	"cmp"

@@ -1,4 +1,4 @@
-package served_test
+package tooldiff_test
 
 import (
 	"encoding/json"
@@ -9,22 +9,22 @@ import (
 	"unicode"
 
 	"vmcp-guard.dev/vmcp-guard/catalog"
-	"vmcp-guard.dev/vmcp-guard/served"
 	"vmcp-guard.dev/vmcp-guard/test/fixture"
+	"vmcp-guard.dev/vmcp-guard/tooldiff"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
 )
 
 // toolsOf returns what a vMCP with that spec.config serves, if its backend "b" lists one tool.
-func toolsOf(t testing.TB, config, tool string, evidence catalog.Evidence) []served.Tool {
+func toolsOf(t testing.TB, config, tool string, evidence catalog.Evidence) []tooldiff.Tool {
 	t.Helper()
 	w := fixture.New(t)
 	w.Evidence["b"] = evidence
 	w.Put(`{"kind": "MCPServer", "metadata": {"name": "b"}, "lists": [` + tool + `]}`)
 	v, _ := w.Put("spec: {config: {" + config + "}}").(*toolhive.VirtualMCPServer)
-	return served.Tools(w.Report(v).Surface)
+	return tooldiff.Tools(w.Report(v).Surface)
 }
 
-func expectChanges(t *testing.T, changes []served.Change, want ...string) {
+func expectChanges(t *testing.T, changes []tooldiff.Change, want ...string) {
 	t.Helper()
 	var got []string
 	for _, c := range changes {
@@ -141,8 +141,8 @@ func TestChangesToADefinitionAreGraded(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			before, after := toolsOf(t, "", c.before, catalog.Live), toolsOf(t, "", c.after, catalog.Live)
-			expectChanges(t, served.Compare(before, after), c.want...)
-			if same := slices.Equal(served.Digests(before), served.Digests(after)); same != (c.want == nil) {
+			expectChanges(t, tooldiff.Compare(before, after), c.want...)
+			if same := slices.Equal(tooldiff.Digests(before), tooldiff.Digests(after)); same != (c.want == nil) {
 				t.Errorf("equal digests: %t", same)
 			}
 		})
@@ -153,26 +153,26 @@ func TestOverridesAreMarkedAndHideWhatTheyReplace(t *testing.T) {
 	const override = "aggregation: {tools: [{workload: b, overrides: {t: {description: Ours, annotations: {readOnlyHint: true}}}}]}"
 	plain := toolsOf(t, "", `{"name":"t","description":"Theirs"}`, catalog.Live)
 	overridden := toolsOf(t, override, `{"name":"t","description":"Theirs"}`, catalog.Live)
-	expectChanges(t, served.Compare(plain, overridden),
+	expectChanges(t, tooldiff.Compare(plain, overridden),
 		`compatible: readOnlyHint from unset to true (override)`,
 		`reworded: the description adds "Ours" and drops "Theirs" (override)`)
-	expectChanges(t, served.Compare(overridden, toolsOf(t, override, `{"name":"t","description":"Others"}`, catalog.Live)))
+	expectChanges(t, tooldiff.Compare(overridden, toolsOf(t, override, `{"name":"t","description":"Others"}`, catalog.Live)))
 }
 
 func TestACompositeIsComparedByWhatClientsSee(t *testing.T) {
-	composite := func(kind, value string) []served.Tool {
+	composite := func(kind, value string) []tooldiff.Tool {
 		config := fmt.Sprintf("compositeTools: [{name: c, description: d, steps: [{id: a, tool: b_t}], output: {properties: {n1: {type: %s, description: d, value: %q}}}}]", kind, value)
 		return toolsOf(t, config, `{"name":"t"}`, catalog.Live)
 	}
-	expectChanges(t, served.Compare(composite("string", "1"), composite("string", "2")))
-	expectChanges(t, served.Compare(composite("string", "1"), composite("integer", "1")), `breaking: result field "n1" changes type from "string" to "integer"`)
+	expectChanges(t, tooldiff.Compare(composite("string", "1"), composite("string", "2")))
+	expectChanges(t, tooldiff.Compare(composite("string", "1"), composite("integer", "1")), `breaking: result field "n1" changes type from "string" to "integer"`)
 }
 
 func TestWhatADeclaredListLeavesOutIsNoChange(t *testing.T) {
 	declared := toolsOf(t, "", `{"name":"t"}`, catalog.Declared)
 	live := toolsOf(t, "", `{"name":"t","description":"d","annotations":{"title":"T"},"inputSchema":{"required":["a"]}}`, catalog.Live)
-	expectChanges(t, served.Compare(declared, live))
-	expectChanges(t, served.Compare(live, declared))
+	expectChanges(t, tooldiff.Compare(declared, live))
+	expectChanges(t, tooldiff.Compare(live, declared))
 }
 
 func TestHugeChangesAreCounted(t *testing.T) {
@@ -180,7 +180,7 @@ func TestHugeChangesAreCounted(t *testing.T) {
 	for i := range names {
 		names[i] = fmt.Sprintf(`"a%d"`, i)
 	}
-	changes := served.Compare(toolsOf(t, "", input(`{}`), catalog.Live), toolsOf(t, "", input(`{"required":[`+strings.Join(names, ",")+`]}`), catalog.Live))
+	changes := tooldiff.Compare(toolsOf(t, "", input(`{}`), catalog.Live), toolsOf(t, "", input(`{"required":[`+strings.Join(names, ",")+`]}`), catalog.Live))
 	expectChanges(t, changes[20:], "breaking: the input schema has 4980 more such changes")
 }
 
@@ -188,21 +188,21 @@ func TestHugeChangesAreCounted(t *testing.T) {
 func TestDigestIsStable(t *testing.T) {
 	tools := toolsOf(t, "", `{"name":"t","description":"Reads\na file.","annotations":{"readOnlyHint":true},
 		"inputSchema":{"type":"object","required":["b","a"],"properties":{"a":{"maximum":1e1,"description":"<é>"}}}}`, catalog.Live)
-	if got := served.Digests(tools)[0]; served.DigestVersion != "v1" || got != "O1x5WoX_bRGX0FCDlX_DSQ" {
-		t.Errorf("got %s in version %s", got, served.DigestVersion)
+	if got := tooldiff.Digests(tools)[0]; tooldiff.DigestVersion != "v1" || got != "O1x5WoX_bRGX0FCDlX_DSQ" {
+		t.Errorf("got %s in version %s", got, tooldiff.DigestVersion)
 	}
 }
 
 func TestChangesToAuthenticationAreGraded(t *testing.T) {
-	auth := func(spec string) served.IncomingAuth {
+	auth := func(spec string) tooldiff.IncomingAuth {
 		v, _ := fixture.New(t).Decode("spec: " + spec).(*toolhive.VirtualMCPServer)
-		return served.IncomingAuthOf(v)
+		return tooldiff.IncomingAuthOf(v)
 	}
 	oidc := auth("{incomingAuth: {type: oidc, oidcConfigRef: {name: sso, audience: a, scopes: [x1, x2]}}}")
 	open := auth("{incomingAuth: {type: anonymous}, config: {incomingAuth: {type: oidc}}}")
-	expectChanges(t, served.CompareAuth(oidc, open), `less-safe: changes type from "oidc" to "anonymous", so callers need no token`)
-	expectChanges(t, served.CompareAuth(open, oidc), `breaking: changes type from "anonymous" to "oidc", so callers need a token`)
-	expectChanges(t, served.CompareAuth(oidc, auth("{incomingAuth: {type: oidc, oidcConfigRef: {name: sso, audience: b, scopes: [x2, x1]}}}")),
+	expectChanges(t, tooldiff.CompareAuth(oidc, open), `less-safe: changes type from "oidc" to "anonymous", so callers need no token`)
+	expectChanges(t, tooldiff.CompareAuth(open, oidc), `breaking: changes type from "anonymous" to "oidc", so callers need a token`)
+	expectChanges(t, tooldiff.CompareAuth(oidc, auth("{incomingAuth: {type: oidc, oidcConfigRef: {name: sso, audience: b, scopes: [x2, x1]}}}")),
 		`breaking: changes oidcConfigRef.audience from "a" to "b"`)
 }
 
@@ -216,8 +216,8 @@ func FuzzCompare(f *testing.F) {
 			return
 		}
 		before, after := toolsOf(t, "", input(first), catalog.Live), toolsOf(t, "", input(second), catalog.Live)
-		changes := served.Compare(before, after)
-		if same := slices.Equal(served.Digests(before), served.Digests(after)); same != (len(changes) == 0) {
+		changes := tooldiff.Compare(before, after)
+		if same := slices.Equal(tooldiff.Digests(before), tooldiff.Digests(after)); same != (len(changes) == 0) {
 			t.Errorf("equal digests: %t, with %d changes", same, len(changes))
 		}
 		for _, c := range changes {
