@@ -52,7 +52,7 @@ type Facts struct {
 	access access
 
 	// guardrails returns what the administrator's guardrails make of the vMCP.
-	guardrails func() guardrailResults
+	guardrails func() []guardrail.Result
 	// spec returns an object's spec as it was written.
 	spec func(toolhive.Ref) *value
 	// unknownKeys returns the keys that ToolHive will ignore in the vMCP and the objects that it uses.
@@ -85,7 +85,7 @@ func NewFacts(in Input) *Facts {
 		schema:     memoize(catalog.Schema.Node),
 	}
 	facts.access = newAccess(facts, in)
-	facts.guardrails = sync.OnceValue(func() guardrailResults { return evaluateGuardrails(in.Guardrails, in.Surface) })
+	facts.guardrails = sync.OnceValue(func() []guardrail.Result { return in.Guardrails.Judge(in.Surface) })
 	facts.unknownKeys = sync.OnceValue(facts.findUnknownKeys)
 	facts.workflows = readWorkflows(in.Surface, in.Untouched)
 	facts.spec = memoize(facts.readSpec)

@@ -17,13 +17,13 @@ import (
 
 func guardrails(facts *Facts) []Finding {
 	results := facts.guardrails()
-	if len(results.outcomes) == 0 {
+	if len(results) == 0 {
 		return nil
 	}
 	doubt := facts.doubtOfServedList()
 	var r report
 	var incomplete []string
-	for _, outcome := range results.outcomes {
+	for _, outcome := range results {
 		// A verdict that rests on the whole list is only as sure as that.
 		doubtIf := func(readsTools bool) *Doubt {
 			if readsTools || outcome.MatchReadsTools() {
@@ -39,7 +39,7 @@ func guardrails(facts *Facts) []Finding {
 			f.Doubt = doubtIf(outcome.ServerReadsTools())
 			r.add(f)
 		}
-		reportOffenders(facts, &r, outcome, results.entries, doubtIf(outcome.ToolReadsOthers()))
+		reportOffenders(facts, &r, outcome, doubtIf(outcome.ToolReadsOthers()))
 		if outcome.ToolExpression() != "" || outcome.ServerReadsTools() || outcome.MatchReadsTools() {
 			incomplete = append(incomplete, outcome.Name)
 		}
@@ -54,7 +54,7 @@ func guardrails(facts *Facts) []Finding {
 	return r.findings
 }
 
-func unevaluatedFinding(facts *Facts, outcome guardrail.Outcome) Finding {
+func unevaluatedFinding(facts *Facts, outcome guardrail.Result) Finding {
 	// A tenant can make an expression costly, and must not get past it that way.
 	if errors.Is(outcome.Err, guardrail.ErrTooCostly) {
 		f := breachFinding(facts, outcome.Guardrail, "cost", "", "")
@@ -71,11 +71,10 @@ func unevaluatedFinding(facts *Facts, outcome guardrail.Outcome) Finding {
 }
 
 // reportOffenders makes one finding of the tools that surely break a guardrail, and one of those that may.
-func reportOffenders(facts *Facts, r *report, outcome guardrail.Outcome, entries func(group int) []surface.Served, doubtOfAll *Doubt) {
+func reportOffenders(facts *Facts, r *report, outcome guardrail.Result, doubtOfAll *Doubt) {
 	var sure, doubtful []surface.Served
 	var firstDoubt *Doubt
-	for _, at := range outcome.Offenders {
-		entry := entries(at.Group)[at.Tool]
+	for _, entry := range outcome.Offenders {
 		doubt := cmp.Or(doubtOfAll, doubtOfServed(entry))
 		if doubt == nil {
 			sure = append(sure, entry)

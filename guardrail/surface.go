@@ -1,6 +1,6 @@
 // What guardrails are shown of a vMCP.
 
-package policy
+package guardrail
 
 import (
 	"hash/maphash"
@@ -8,26 +8,37 @@ import (
 	"slices"
 
 	"vmcp-guard.dev/vmcp-guard/catalog"
-	"vmcp-guard.dev/vmcp-guard/guardrail"
 	"vmcp-guard.dev/vmcp-guard/surface"
 	"vmcp-guard.dev/vmcp-guard/tooldiff"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
 )
 
-// guardrailResults are the outcomes of the guardrails that apply to a vMCP.
-type guardrailResults struct {
-	outcomes []guardrail.Outcome
-	// entries returns the tools of the group that a guardrail.ToolRef names.
-	entries func(group int) []surface.Served
+// A Result is what one guardrail makes of one vMCP that it applies to.
+type Result struct {
+	*Guardrail
+	// Offenders are the tools for which its tool expression is false.
+	Offenders []surface.Served
+	// ServerFails is set if its server expression is false.
+	ServerFails bool
+	// Err is set if an expression could not be evaluated. What is set beside it still holds.
+	Err error
 }
 
-// evaluateGuardrails takes a nil set for no guardrails.
-func evaluateGuardrails(set *guardrail.Set, s *surface.Surface) guardrailResults {
-	if set == nil {
-		return guardrailResults{}
+// Judge returns a result for each guardrail that applies to a vMCP, or that may.
+func (s *Set) Judge(vmcp *surface.Surface) []Result {
+	if s == nil {
+		return nil
 	}
-	groups := newToolGroups(s)
-	return guardrailResults{outcomes: set.Evaluate(groups.input()), entries: groups.entries}
+	groups := newToolGroups(vmcp)
+	var results []Result
+	for _, outcome := range s.Evaluate(groups.input()) {
+		result := Result{Guardrail: outcome.Guardrail, ServerFails: outcome.ServerFails, Err: outcome.Err}
+		for _, at := range outcome.Offenders {
+			result.Offenders = append(result.Offenders, groups.entries(at.Group)[at.Tool])
+		}
+		results = append(results, result)
+	}
+	return results
 }
 
 // toolGroups divides the tools that clients can call for guardrails. It has a group for each backend's
@@ -36,14 +47,12 @@ type toolGroups struct {
 	*surface.Surface
 	// ofObjects holds the composites of each object.
 	ofObjects [][]*surface.Composite
-	// entries returns the tools of a group.
-	entries func(group int) []surface.Served
-	reader  catalog.DefinitionReader
+	collected map[int][]surface.Served
+	reader    catalog.DefinitionReader
 }
 
 func newToolGroups(s *surface.Surface) *toolGroups {
-	g := &toolGroups{Surface: s}
-	g.entries = memoize(func(group int) []surface.Served { return slices.Collect(g.eachEntry(group)) })
+	g := &toolGroups{Surface: s, collected: map[int][]surface.Served{}}
 	start := 0
 	for i, c := range g.Composites {
 		if i+1 == len(g.Composites) || g.Composites[i+1].Place.Object != c.Place.Object {
@@ -54,27 +63,34 @@ func newToolGroups(s *surface.Surface) *toolGroups {
 	return g
 }
 
-func (g *toolGroups) input() *guardrail.Input {
+func (g *toolGroups) entries(group int) []surface.Served {
+	if g.collected[group] == nil {
+		g.collected[group] = slices.Collect(g.eachEntry(group))
+	}
+	return g.collected[group]
+}
+
+func (g *toolGroups) input() *Input {
 	v := g.Config.VMCP
-	in := &guardrail.Input{
-		Server: guardrail.Server{
+	in := &Input{
+		Server: Server{
 			Namespace: g.Config.Namespace.Name, Name: v.Name, Labels: v.Labels,
 			Anonymous: !needsToken(v), Authorized: hasPolicies(v),
 			Backends: make([]string, len(g.Backends)),
 		},
-		Groups: make([]guardrail.Group, 0, len(g.Backends)+len(g.ofObjects)),
+		Groups: make([]Group, 0, len(g.Backends)+len(g.ofObjects)),
 		Tools:  g.tools, Describe: g.describe,
 	}
 	for i, b := range g.Backends {
 		in.Server.Backends[i] = b.Name
-		group := guardrail.Group{Sum: b.Sum}
+		group := Group{Sum: b.Sum}
 		if b.UnfilteredSum != b.Sum {
 			group.Within = b.UnfilteredSum
 		}
 		in.Groups = append(in.Groups, group)
 	}
 	for _, composites := range g.ofObjects {
-		in.Groups = append(in.Groups, guardrail.Group{Sum: sumOfComposites(composites)})
+		in.Groups = append(in.Groups, Group{Sum: sumOfComposites(composites)})
 	}
 	return in
 }
@@ -102,14 +118,14 @@ func mayBeServed(c *surface.Composite) bool {
 	return c.Dropped == surface.Kept || c.AwaitedBackend() != nil
 }
 
-func (g *toolGroups) tools(group int) iter.Seq[guardrail.Tool] {
-	return func(yield func(guardrail.Tool) bool) {
+func (g *toolGroups) tools(group int) iter.Seq[Tool] {
+	return func(yield func(Tool) bool) {
 		var backends []string
 		if group < len(g.Backends) {
 			backends = []string{g.Backends[group].Name}
 		}
 		for entry := range g.eachEntry(group) {
-			var tool guardrail.Tool
+			var tool Tool
 			if entry.Composite != nil {
 				tool = guardedComposite(entry.Composite)
 			} else {
@@ -122,18 +138,18 @@ func (g *toolGroups) tools(group int) iter.Seq[guardrail.Tool] {
 	}
 }
 
-func (g *toolGroups) describe(at guardrail.ToolRef) string {
+func (g *toolGroups) describe(at ToolRef) string {
 	tool := tooldiff.NewTool(g.Surface, g.entries(at.Group)[at.Tool])
 	return tool.Description(&g.reader)
 }
 
 // guardedTool fills in MCP's defaults. An override counts where the backend declares
 // nothing, and never makes the tool safer than the backend says that it is.
-func guardedTool(t *surface.Tool, backends []string) guardrail.Tool {
+func guardedTool(t *surface.Tool, backends []string) Tool {
 	safe := func(aspect catalog.Aspect) bool { return t.Claims(aspect) && t.Listed.Get(aspect) != aspect.Cautious() }
 	saidDestructive := t.Destructive == catalog.True || t.Listed.Destructive == catalog.True
 	readOnly := safe(catalog.ReadOnly) && (t.Listed.Claims(catalog.ReadOnly) || t.Listed.Destructive != catalog.True)
-	return guardrail.Tool{
+	return Tool{
 		Name: t.Name, Backend: t.Backend.Name, OwnName: t.Listed.Name, Backends: backends,
 		ReadOnly: readOnly,
 		// MCP's default for destructiveHint is only for a tool that is not read-only.
@@ -144,9 +160,9 @@ func guardedTool(t *surface.Tool, backends []string) guardrail.Tool {
 }
 
 // guardedComposite is as unsafe as the composite declares, and as any tool that it runs.
-func guardedComposite(c *surface.Composite) guardrail.Tool {
+func guardedComposite(c *surface.Composite) Tool {
 	declared := c.Annotations.Hints
-	tool := guardrail.Tool{
+	tool := Tool{
 		Name: c.Name, Composite: true,
 		ReadOnly:    declared.ReadOnly != catalog.False,
 		Destructive: declared.Destructive == catalog.True,
