@@ -79,7 +79,7 @@ func (r *reader) build(b *build, from origin) error {
 		}
 	}
 	for _, dir := range b.kustomized {
-		r.addPins(u, pinsOfKustomization(dir.kustomization))
+		r.addInstalls(u, installsOfKustomization(dir.kustomization))
 	}
 	for _, n := range slices.Concat(b.files, b.kustomized) {
 		n.read = true

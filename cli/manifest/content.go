@@ -15,8 +15,8 @@ type content uint8
 const (
 	// hasObjects stands for ToolHive's objects and CRDs.
 	hasObjects content = 1 << iota
-	// hasPins stands for what installs ToolHive's operator.
-	hasPins
+	// hasInstalls stands for what installs ToolHive's operator.
+	hasInstalls
 	// hasDeployers stands for Flux Kustomizations and Argo CD Applications.
 	hasDeployers
 	// deploysWanted is set once such a deployer is known to lead to something wanted.
@@ -31,7 +31,7 @@ const (
 	hasPolicies
 
 	// wanted is what makes a kustomization worth building.
-	wanted = hasObjects | hasPins | hasPolicies | deploysWanted
+	wanted = hasObjects | hasInstalls | hasPolicies | deploysWanted
 	// inherited is what a directory holds if any of its entries does.
 	inherited = wanted | hasDeployers
 )
@@ -46,7 +46,7 @@ func contentOf(text []byte) content {
 		c |= hasObjects
 	}
 	if containsAny(text, operatorChart, "toolhive/operator") {
-		c |= hasPins
+		c |= hasInstalls
 	}
 	if containsAny(text, fluxGroup+"/v", argoGroup+"/v") {
 		c |= hasDeployers

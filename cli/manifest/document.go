@@ -95,8 +95,8 @@ func (r *reader) place(u *unit, d *Document) {
 
 // addOther takes what another program's object installs or deploys.
 func (r *reader) addOther(u *unit, d *Document, h head) {
-	if pins := pinsIn(d, h); len(pins) > 0 {
-		r.addPins(r.destinationOf(u, h), pins)
+	if installs := installsIn(d, h); len(installs) > 0 {
+		r.addInstalls(r.destinationOf(u, h), installs)
 	}
 	switch {
 	case h.is(fluxGroup, "Kustomization"), h.is(argoGroup, "Application"):

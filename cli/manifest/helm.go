@@ -44,7 +44,7 @@ func (r *reader) readChart(dir *node, from origin) {
 	data, _ := r.textOf(file)
 	u := r.newUnit(from)
 	for _, dependency := range parseChart(file, data).Dependencies {
-		r.addPins(u, chartPin(dependency.Name, dependency.Version, file.shown()))
+		r.addInstalls(u, chartInstall(dependency.Name, dependency.Version, file.shown()))
 	}
 	r.noteChart(dir)
 }

@@ -70,8 +70,8 @@ func (r *reader) loadKustomization(dir *node) {
 		patch.listed = true
 		k.patches = append(k.patches, patch)
 	}
-	if len(pinsOfKustomization(k)) > 0 {
-		dir.mark(hasPins)
+	if len(installsOfKustomization(k)) > 0 {
+		dir.mark(hasInstalls)
 	}
 	if len(r.policyGenerators(dir, k.Kustomization)) > 0 {
 		dir.mark(hasPolicies)

@@ -12,7 +12,7 @@ import (
 type unit struct {
 	origin
 	documents []*Document
-	pins      []pin
+	installs  []install
 	deployers []*deployer
 }
 

@@ -17,7 +17,7 @@ type Namespace struct {
 	Name string
 	// Shared are the documents that every variant has.
 	Shared []*Document
-	// Release is the ToolHive that the files pin for all variants, if any.
+	// Release is the ToolHive that the files install for all variants, if any.
 	Release release.Release
 	// Variants is empty unless some of the objects cannot be in one cluster together.
 	Variants []Variant
@@ -25,7 +25,7 @@ type Namespace struct {
 
 // A Variant is one way in which a namespace is deployed, such as staging or production.
 //
-// Two units are rivals if they define the same object, pin different releases or go to
+// Two units are rivals if they define the same object, install different releases or go to
 // different clusters. The path segments at which rivals part, such as "staging" and
 // "prod", are labels. A variant is a set of labels, and has each unit whose path has no other.
 type Variant struct {
@@ -35,7 +35,7 @@ type Variant struct {
 	Key string
 	// Documents are those that it has beside the shared ones.
 	Documents []*Document
-	// Release is the ToolHive that the files pin for it, if any.
+	// Release is the ToolHive that the files install for it, if any.
 	Release release.Release
 }
 
@@ -129,8 +129,8 @@ func (r *reader) clusterLabels() labels {
 		for key, value := range u.claims {
 			claims[key] = append(claims[key], definition{u, value})
 		}
-		for _, p := range u.pins {
-			key := fmt.Sprint("pin ", p.rank)
+		for _, p := range u.installs {
+			key := fmt.Sprint("install ", p.rank)
 			claims[key] = append(claims[key], definition{u, p.release.Version()})
 		}
 	}
@@ -144,10 +144,10 @@ func (r *reader) clusterLabels() labels {
 func (r *reader) sortIntoNamespaces() {
 	documents := map[string]map[*unit][]*Document{}
 	units := map[string][]*unit{}
-	var pinning []*unit
+	var installers []*unit
 	for _, u := range r.units {
-		if len(u.pins) > 0 {
-			pinning = append(pinning, u)
+		if len(u.installs) > 0 {
+			installers = append(installers, u)
 		}
 		for _, d := range u.documents {
 			namespace := d.Object.GetNamespace()
@@ -160,7 +160,7 @@ func (r *reader) sortIntoNamespaces() {
 			documents[namespace][u] = append(documents[namespace][u], d)
 		}
 	}
-	s := splitter{reader: r, clusters: r.clusterLabels(), pinning: pinning, explained: map[string]bool{}}
+	s := splitter{reader: r, clusters: r.clusterLabels(), installers: installers, explained: map[string]bool{}}
 	for _, name := range slices.Sorted(maps.Keys(units)) {
 		r.Namespaces = append(r.Namespaces, s.split(name, units[name], documents[name]))
 	}
@@ -170,8 +170,8 @@ func (r *reader) sortIntoNamespaces() {
 type splitter struct {
 	*reader
 	clusters labels
-	// pinning are the units that pin a release, whatever their namespace.
-	pinning []*unit
+	// installers are the units that install a release, whatever their namespace.
+	installers []*unit
 	// explained holds the keys of the variants that a note has explained.
 	explained map[string]bool
 }
@@ -198,19 +198,19 @@ func (s *splitter) split(name string, units []*unit, documents map[*unit][]*Docu
 			apart = append(apart, found)
 		}
 	}
-	var sharedPins []*unit
-	for _, u := range s.pinning {
+	var sharedInstallers []*unit
+	for _, u := range s.installers {
 		if len(s.clusters.on(u).labels) == 0 {
-			sharedPins = append(sharedPins, u)
+			sharedInstallers = append(sharedInstallers, u)
 		} else {
 			apart = append(apart, s.clusters.on(u))
 		}
 	}
-	ns.Release = pinnedRelease(sharedPins)
+	ns.Release = installedRelease(sharedInstallers)
 
 	for _, set := range largestSets(apart) {
 		members := without(apart, func(u labelled) bool { return !isSubset(u.labels, set) })
-		v := newVariant(set, members, documents, sharedPins)
+		v := newVariant(set, members, documents, sharedInstallers)
 		if len(v.Documents) > 0 || len(ns.Shared) > 0 {
 			ns.Variants = append(ns.Variants, v)
 		}
@@ -258,7 +258,7 @@ func largestSets(units []labelled) [][]string {
 	return sets
 }
 
-func newVariant(set []string, members []labelled, documents map[*unit][]*Document, sharedPins []*unit) Variant {
+func newVariant(set []string, members []labelled, documents map[*unit][]*Document, sharedInstallers []*unit) Variant {
 	var v Variant
 	var units []*unit
 	dirs := map[string]bool{}
@@ -275,7 +275,7 @@ func newVariant(set []string, members []labelled, documents map[*unit][]*Documen
 			v.Name = member.dir
 		}
 	}
-	v.Release = pinnedRelease(slices.Concat(units, sharedPins))
+	v.Release = installedRelease(slices.Concat(units, sharedInstallers))
 	segments := make([]string, len(set))
 	for i, label := range set {
 		segments[i] = path.Base(label)
@@ -299,7 +299,7 @@ func (s *splitter) explain(variants []Variant, rivalries map[toolhive.Ref][]defi
 		return
 	}
 	s.explained[key] = true
-	reason := "they go to different clusters, or pin different releases"
+	reason := "they go to different clusters, or install different releases"
 	if len(rivalries) > 0 {
 		first := slices.MinFunc(slices.Collect(maps.Keys(rivalries)), func(a, b toolhive.Ref) int { return strings.Compare(a.String(), b.String()) })
 		reason = first.String() + " is defined more than once"

@@ -19,20 +19,20 @@ const (
 	firstChartRelease = "v0.9.0"
 )
 
-// A pinRank orders the evidence of the release that is installed, the weakest first.
-type pinRank int
+// An installRank orders the evidence of the release that is installed, the weakest first.
+type installRank int
 
 const (
-	notToolHive pinRank = iota
+	notToolHive installRank = iota
 	byCRDChart
 	byOperatorChart
 	// byImage is the image that the operator gives to every vMCP.
 	byImage
 )
 
-// A pin is a version of ToolHive that some file installs.
-type pin struct {
-	rank pinRank
+// An install is a version of ToolHive that some file installs.
+type install struct {
+	rank installRank
 	// version is as it was written. It may be a range.
 	version string
 	file    string
@@ -40,7 +40,7 @@ type pin struct {
 	release release.Release
 }
 
-func rankOfChart(name string) pinRank {
+func rankOfChart(name string) installRank {
 	switch path.Base(name) {
 	case operatorChart:
 		return byOperatorChart
@@ -51,19 +51,19 @@ func rankOfChart(name string) pinRank {
 	}
 }
 
-func chartPin(chart, version, file string) []pin {
+func chartInstall(chart, version, file string) []install {
 	if rankOfChart(chart) == notToolHive {
 		return nil
 	}
-	return []pin{{rank: rankOfChart(chart), version: version, file: file}}
+	return []install{{rank: rankOfChart(chart), version: version, file: file}}
 }
 
-func imagePin(image, file string) []pin {
+func imageInstall(image, file string) []install {
 	tagged := release.OfImage(image, "")
 	if !tagged.Known() {
 		return nil
 	}
-	return []pin{{rank: byImage, version: tagged.Version(), file: file}}
+	return []install{{rank: byImage, version: tagged.Version(), file: file}}
 }
 
 type chartRef struct {
@@ -99,9 +99,9 @@ type installerSpec struct {
 	} `json:"template"`
 }
 
-// pinsIn returns the versions of ToolHive that a document installs.
-func pinsIn(d *Document, h head) []pin {
-	if !contentOf(d.json).has(hasPins) {
+// installsIn returns the versions of ToolHive that a document installs.
+func installsIn(d *Document, h head) []install {
+	if !contentOf(d.json).has(hasInstalls) {
 		return nil
 	}
 	file := d.Locate(nil).File
@@ -109,15 +109,15 @@ func pinsIn(d *Document, h head) []pin {
 	// A field of the wrong type stays empty, and the others are still read.
 	_ = json.Unmarshal(h["spec"], &spec)
 
-	var pins []pin
+	var installs []install
 	switch h.text("kind") {
 	case "OCIRepository":
-		pins = chartPin(spec.URL, cmp.Or(spec.Ref.Semver, spec.Ref.Tag), file)
+		installs = chartInstall(spec.URL, cmp.Or(spec.Ref.Semver, spec.Ref.Tag), file)
 	case "HelmRelease":
-		pins = append(chartPin(spec.Chart.Spec.Chart, spec.Chart.Spec.Version, file), imagePin(spec.Values.Operator.VMCPImage, file)...)
+		installs = append(chartInstall(spec.Chart.Spec.Chart, spec.Chart.Spec.Version, file), imageInstall(spec.Values.Operator.VMCPImage, file)...)
 	case "Application":
 		for _, source := range readArgoSpec(h).Sources {
-			pins = append(pins, chartPin(cmp.Or(source.Chart, source.RepoURL), source.TargetRevision, file)...)
+			installs = append(installs, chartInstall(cmp.Or(source.Chart, source.RepoURL), source.TargetRevision, file)...)
 		}
 	case "Deployment":
 		for _, container := range spec.Template.Spec.Containers {
@@ -130,48 +130,48 @@ func pinsIn(d *Document, h head) []pin {
 					image = env.Value
 				}
 			}
-			pins = append(pins, imagePin(image, file)...)
+			installs = append(installs, imageInstall(image, file)...)
 		}
 	}
-	return pins
+	return installs
 }
 
-func pinsOfKustomization(k *kustomization) []pin {
-	var pins []pin
+func installsOfKustomization(k *kustomization) []install {
+	var installs []install
 	for _, chart := range k.HelmCharts {
-		pins = append(pins, chartPin(chart.Name, chart.Version, k.file.shown())...)
+		installs = append(installs, chartInstall(chart.Name, chart.Version, k.file.shown())...)
 	}
-	return pins
+	return installs
 }
 
 // exactVersion matches one version, perhaps with a digest. To Helm, 0.42 is a range.
 var exactVersion = regexp.MustCompile(`^=?v?(\d+\.\d+\.\d+)([-+_][\w.+-]*)?(@sha256:\w+)?$`)
 
-// addPins keeps the pins that name one release, and says why the others do not count.
-func (r *reader) addPins(u *unit, pins []pin) {
-	for _, p := range pins {
-		match := exactVersion.FindStringSubmatch(p.version)
+// addInstalls keeps the installs that name one release, and says why the others do not count.
+func (r *reader) addInstalls(u *unit, installs []install) {
+	for _, found := range installs {
+		match := exactVersion.FindStringSubmatch(found.version)
 		switch {
 		case match == nil:
 			r.note("%s installs ToolHive at %s, which is not one release. Pass --toolhive-version to say which you run.",
-				p.file, text.Quote(cmp.Or(p.version, "latest")))
-		case p.rank != byImage && semver.Compare("v"+match[1], firstChartRelease) < 0:
-			r.note("%s pins chart %s, from before ToolHive's charts had the number of their release. Pass --toolhive-version to say which you run.",
-				p.file, match[1])
+				found.file, text.Quote(cmp.Or(found.version, "latest")))
+		case found.rank != byImage && semver.Compare("v"+match[1], firstChartRelease) < 0:
+			r.note("%s installs chart %s, from before ToolHive's charts had the number of their release. Pass --toolhive-version to say which you run.",
+				found.file, match[1])
 		default:
-			p.release, _ = release.Parse(match[1], "as pinned in "+p.file) // exactVersion has checked it.
-			u.pins = append(u.pins, p)
+			found.release, _ = release.Parse(match[1], "as installed by "+found.file) // exactVersion has checked it.
+			u.installs = append(u.installs, found)
 		}
 	}
 }
 
-// pinnedRelease returns the release that the best evidence among some units names.
-func pinnedRelease(units []*unit) release.Release {
-	var best pin
+// installedRelease returns the release that the best evidence among some units names.
+func installedRelease(units []*unit) release.Release {
+	var best install
 	for _, u := range units {
-		for _, p := range u.pins {
-			if p.rank > best.rank {
-				best = p
+		for _, found := range u.installs {
+			if found.rank > best.rank {
+				best = found
 			}
 		}
 	}
