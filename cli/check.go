@@ -3,12 +3,17 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
+	"vmcp-guard.dev/vmcp-guard/cli/fix"
+	"vmcp-guard.dev/vmcp-guard/cli/judge"
 	"vmcp-guard.dev/vmcp-guard/cli/manifest"
 	"vmcp-guard.dev/vmcp-guard/cli/report"
+	"vmcp-guard.dev/vmcp-guard/cli/workspace"
 	"vmcp-guard.dev/vmcp-guard/policy"
 )
 
@@ -48,7 +53,7 @@ It exits with 0 if nothing would be denied, 1 if something would, and 2 if it co
 		if err := flags.validate(paths); err != nil {
 			return err
 		}
-		return in.run(paths, func(s *session) error { return s.runCheck(cmd.Context(), paths, flags) })
+		return in.run(paths, func(source workspace.Source, g *judge.Judge) error { return in.check(cmd.Context(), source, g, flags) })
 	}
 	return cmd
 }
@@ -74,47 +79,67 @@ func completeRules(suffix string, directive cobra.ShellCompDirective) cobra.Comp
 	return cobra.FixedCompletions(ids, directive|cobra.ShellCompDirectiveNoFileComp)
 }
 
-func (s *session) runCheck(ctx context.Context, paths []string, flags *checkFlags) error {
-	if err := s.readCRDs(flags.crds); err != nil {
-		return err
-	}
-	result, err := s.check(ctx, paths)
+func (in *input) check(ctx context.Context, source workspace.Source, g *judge.Judge, flags *checkFlags) (err error) {
+	source.CRDs, err = in.readCRDs(flags.crds)
 	if err != nil {
 		return err
 	}
+	result, err := g.Check(ctx, source)
+	if err != nil {
+		return err
+	}
+	advisor := &fix.Advisor{WithEdits: flags.output.value == "sarif"}
+	var fixed *report.Fixed
 	if flags.fix {
-		result, err = s.fix(ctx, paths, result, flags.dryRun)
+		run, err := fix.Files(ctx, g, source, result, flags.dryRun)
 		if err != nil {
 			return err
 		}
+		result, fixed, advisor.Left = run.Result, run.Fixed, run.Left
 	}
-	check := s.describe(result, flags.output.value == "sarif")
-	if err := s.printCheck(check, flags.output.value); err != nil {
+	check := g.Report(result, advisor.Annotate)
+	check.Fixed = fixed
+	if err := in.printCheck(check, flags.output.value); err != nil {
 		return err
 	}
 	if check.Summary.Deny > 0 || flags.failOn.value == string(policy.Warn) && check.Summary.Warn > 0 {
 		return errFound
 	}
-	return s.requireServers(len(result.judgements), paths)
+	return in.requireServers(len(result.Judgements), source)
 }
 
-func (s *session) printCheck(check *report.Check, format string) error {
+// readCRDs reads the paths of --crds.
+func (a *app) readCRDs(paths []string) ([][]byte, error) {
+	if len(paths) == 0 {
+		return nil, nil
+	}
+	set, err := manifest.Read(paths, manifest.Options{Stdin: a.In})
+	if err != nil {
+		return nil, err
+	}
+	if len(set.CRDs) == 0 {
+		return nil, fmt.Errorf("--crds: found none of ToolHive's CRDs in %s", strings.Join(paths, ", "))
+	}
+	return set.CRDs, nil
+}
+
+func (a *app) printCheck(check *report.Check, format string) error {
 	if check.Fixed != nil {
 		// In the formats for programs, standard output holds nothing else.
-		out := s.Err
+		out := a.Err
 		if format == "text" {
-			out = s.Out
+			out = a.Out
 		}
-		if err := s.print(out, check.Fixed.Text); err != nil {
+		if err := a.print(out, check.Fixed.Text); err != nil {
 			return err
 		}
 	}
-	return s.print(s.Out, func(p *report.Page) error {
+	return a.print(a.Out, func(p *report.Page) error {
 		switch format {
 		case "json":
 			return report.JSON(p, check)
 		case "sarif":
-			return check.SARIF(p, s.version)
+			return check.SARIF(p, a.version)
 		case "github":
 			check.GitHub(p)
 		default:
@@ -122,67 +147,4 @@ func (s *session) printCheck(check *report.Check, format string) error {
 		}
 		return nil
 	})
-}
-
-// A checkResult is the judgement of all that some paths hold.
-type checkResult struct {
-	judgements []judgement
-	// findings has each fault once for every variant and namespace that has it.
-	findings []finding
-	notes    []string
-	// fixed is set once --fix has run.
-	fixed *report.Fixed
-	// whyNotFixed says, by fixKey, why a fix was tried and not kept.
-	whyNotFixed map[fixKey]string
-}
-
-// A finding is one of the engine's, with the view in which it was made.
-type finding struct {
-	policy.Finding
-	view *view
-	// position is the zero Position for an object of the cluster.
-	position manifest.Position
-}
-
-func (f *finding) document() *manifest.Document { return f.view.documents[f.Place.Object] }
-
-func (s *session) check(ctx context.Context, paths []string) (*checkResult, error) {
-	views, notes, err := s.load(ctx, paths)
-	if err != nil {
-		return nil, err
-	}
-	validator, err := s.newCRDValidator()
-	if err != nil {
-		return nil, err
-	}
-	refusals, err := validator.validateAll(ctx, views)
-	if err != nil {
-		return nil, err
-	}
-	result := &checkResult{judgements: s.judge(ctx, views), notes: notes}
-	if len(paths) == 0 {
-		s.compareWithRunning(ctx, result.judgements)
-	}
-	members := membersByServer(result.judgements)
-	found := map[*view][]policy.Finding{}
-	// inNamespace holds the findings of all variants, since these share documents.
-	inNamespace := map[string][]policy.Finding{}
-	for i := range result.judgements {
-		j := &result.judgements[i]
-		findings := j.withoutEntriesOfOtherVariants(members)
-		found[j.view] = append(found[j.view], findings...)
-		inNamespace[j.view.Name] = append(inNamespace[j.view.Name], findings...)
-	}
-	for _, v := range views {
-		// No waiver can sway the API server, so these are weighed without any.
-		refused := policy.Weigh(notYetDenied(refusals[v], inNamespace[v.Name]), policy.Context{}, &s.settings)
-		for _, f := range policy.Merge(slices.Concat(found[v], refused, s.exposures(ctx, v))) {
-			placed := finding{Finding: f, view: v}
-			if d := placed.document(); d != nil {
-				placed.position = d.Locate(f.Place.Path)
-			}
-			result.findings = append(result.findings, placed)
-		}
-	}
-	return result, s.lister.err()
 }

@@ -1,5 +1,5 @@
-// Package cli is the vmcp-guard command. It gathers objects from files and
-// clusters, hands them to the engine that the webhook uses, and prints the outcome.
+// Package cli is the vmcp-guard command. It holds the subcommands and their flags.
+// The packages below it load objects and tool lists, judge them, edit files and print.
 package cli
 
 import (

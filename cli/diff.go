@@ -10,8 +10,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"vmcp-guard.dev/vmcp-guard/cli/judge"
 	"vmcp-guard.dev/vmcp-guard/cli/manifest"
 	"vmcp-guard.dev/vmcp-guard/cli/report"
+	"vmcp-guard.dev/vmcp-guard/cli/toolsource"
+	"vmcp-guard.dev/vmcp-guard/cli/workspace"
 	"vmcp-guard.dev/vmcp-guard/tooldiff"
 )
 
@@ -40,13 +43,13 @@ Each change has a grade, and --fail-on picks the grades that exit with 1.`,
 		if err := cmp.Or(err, old.validate(paths, in.usesCluster())); err != nil {
 			return err
 		}
-		return in.run(paths, func(s *session) error {
-			before, after, err := s.bothSides(cmd.Context(), paths, old)
+		return in.run(paths, func(source workspace.Source, g *judge.Judge) error {
+			before, after, err := in.bothSides(cmd.Context(), source, g, old)
 			if err != nil {
 				return err
 			}
 			diff := report.Compare(before, after)
-			err = s.print(s.Out, func(p *report.Page) error {
+			err = in.print(in.Out, func(p *report.Page) error {
 				switch output.value {
 				case "json":
 					return report.JSON(p, diff)
@@ -60,7 +63,7 @@ Each change has a grade, and --fail-on picks the grades that exit with 1.`,
 			if err == nil && diff.Has(failing) {
 				return errFound
 			}
-			return cmp.Or(err, s.requireServers(len(before.Servers)+len(after.Servers), paths))
+			return cmp.Or(err, in.requireServers(len(before.Servers)+len(after.Servers), source))
 		})
 	}
 	return cmd
@@ -118,47 +121,56 @@ func (o oldSide) validate(paths []string, usesCluster bool) error {
 	}
 }
 
-func (s *session) bothSides(ctx context.Context, paths []string, old oldSide) (before, after *report.Tools, err error) {
-	oldPaths, newPaths := paths, paths
-	if old.against == "" && s.kube == nil {
-		oldPaths, newPaths = paths[:1], paths[1:]
+func (in *input) bothSides(ctx context.Context, source workspace.Source, g *judge.Judge, old oldSide) (before, after *report.Tools, err error) {
+	oldSource := source
+	if old.against == "" && source.Cluster == nil {
+		oldSource.Paths, source.Paths = source.Paths[:1], source.Paths[1:]
 	}
-	views, notes, err := s.load(ctx, newPaths)
+	now, err := source.Load(ctx)
 	if err != nil {
 		return nil, nil, err
 	}
-	after = s.tools(ctx, views, notes, false)
+	after = g.Tools(ctx, now, in.caller.claims, false)
 
-	var oldViews []*view
-	var oldNotes []string
+	var then *workspace.Workspace
 	switch {
 	case old.against != "":
-		oldViews, oldNotes, err = s.loadAt(ctx, old.against, oldPaths)
-	case s.kube == nil:
-		oldViews, oldNotes, err = s.load(ctx, oldPaths)
+		then, err = in.loadAt(ctx, old.against, oldSource, g.Lists)
+	case source.Cluster == nil:
+		then, err = oldSource.Load(ctx)
 	default:
-		oldViews = withoutFiles(views)
+		then = now.WithoutFiles()
+	}
+	if err == nil && old.snapshot != "" {
+		err = g.Lists.UseSnapshot(old.snapshot, true)
 	}
 	if err != nil {
 		return nil, nil, err
 	}
-	if old.snapshot != "" {
-		s.lister.preferSaved = true
-		s.lister.saved, err = readSnapshot(old.snapshot)
-		if err != nil {
-			return nil, nil, err
-		}
-	}
-	return s.tools(ctx, oldViews, oldNotes, false), after, s.lister.err()
+	before = g.Tools(ctx, then, in.caller.claims, false)
+	return before, after, g.Lists.Err()
 }
 
-// withoutFiles returns views of the same vMCPs as the cluster has them.
-func withoutFiles(views []*view) []*view {
-	var stored []*view
-	for _, v := range views {
-		if v.stored != nil {
-			stored = append(stored, &view{Namespace: v.stored, variant: v.variant, only: v.only})
-		}
+// loadAt loads what a source held at a Git ref, and switches to the snapshot of that commit, if it has one.
+func (in *input) loadAt(ctx context.Context, ref string, source workspace.Source, lists *toolsource.Lister) (*workspace.Workspace, error) {
+	checkout, err := workspace.CheckOut(ctx, ref)
+	if err != nil {
+		return nil, fmt.Errorf("--against: %w", err)
 	}
-	return stored
+	defer checkout.Close()
+	source, err = checkout.Source(source)
+	if err != nil {
+		return nil, fmt.Errorf("--against: %w", err)
+	}
+	if path := checkout.File(in.snapshot); path != "" {
+		err = lists.UseSnapshot(path, false)
+	}
+	w := &workspace.Workspace{}
+	if err == nil && len(source.Paths) > 0 {
+		w, err = source.Load(ctx)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("at %s: %w", ref, err)
+	}
+	return w, nil
 }

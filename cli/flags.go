@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"vmcp-guard.dev/vmcp-guard/authz"
 	"vmcp-guard.dev/vmcp-guard/discovery"
 	"vmcp-guard.dev/vmcp-guard/internal/text"
 )
@@ -72,4 +73,20 @@ func keepNamed[Server any](servers []Server, name string, nameOf func(*Server) s
 		return nil, fmt.Errorf("found %s, but none named %q", text.Count(found, "vMCP"), name)
 	}
 	return servers, nil
+}
+
+// claimsFlag is --claims. Its claims are nil unless it is given.
+type claimsFlag struct{ claims authz.Claims }
+
+func (f *claimsFlag) Set(value string) (err error) {
+	f.claims, err = authz.ParseClaims(value)
+	return err
+}
+
+func (*claimsFlag) String() string { return "" }
+
+func (*claimsFlag) Type() string { return "JSON" }
+
+func (in *input) addClaimsFlag(cmd *cobra.Command) {
+	cmd.Flags().Var(&in.caller, "claims", `apply the Cedar policies for a caller with these token claims, such as '{"sub":"ada","groups":["dev"]}'`)
 }

@@ -9,7 +9,10 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"vmcp-guard.dev/vmcp-guard/cli/judge"
 	"vmcp-guard.dev/vmcp-guard/cli/manifest"
+	"vmcp-guard.dev/vmcp-guard/cli/toolsource"
+	"vmcp-guard.dev/vmcp-guard/cli/workspace"
 	"vmcp-guard.dev/vmcp-guard/discovery"
 	"vmcp-guard.dev/vmcp-guard/guardrail"
 	"vmcp-guard.dev/vmcp-guard/policy"
@@ -33,48 +36,53 @@ type input struct {
 // usesCluster reports whether files are to be laid over a cluster.
 func (in *input) usesCluster() bool { return in.cluster || in.kubeconfig != "" || in.context != "" }
 
-// A session is one command's access to objects and tool lists.
-type session struct {
-	*input
-	// kube is nil offline.
-	kube   *kube
-	lister *lister
-	// changes are read in place of the files that they change. It may be nil.
-	changes *manifest.Changes
-	// dir is where relative paths start. Empty means the current directory.
-	dir string
-	// fileCRDs are ToolHive's CRDs among the files that were read last.
-	fileCRDs [][]byte
-	// namedCRDs are those of --crds.
-	namedCRDs [][]byte
-}
-
-// run calls a command's work in a session.
-func (in *input) run(paths []string, work func(*session) error) error {
-	if err := in.validate(paths); err != nil {
+// run opens what the flags name, and calls a command's work with it.
+func (in *input) run(paths []string, work func(workspace.Source, *judge.Judge) error) error {
+	allowed, err := discovery.ParseAllowedRanges(in.allowCIDRs)
+	if err := cmp.Or(err, in.validate(paths)); err != nil {
 		return err
 	}
-	s := &session{input: in}
-	var err error
-	if len(paths) == 0 || in.usesCluster() {
-		s.kube, err = in.connect()
-		if err != nil {
-			return err
-		}
-	}
-	s.lister, err = newLister(in, s.kube)
+	source, err := in.source(paths)
 	if err != nil {
 		return err
 	}
-	defer s.lister.close()
-	return work(s)
+	options := toolsource.Options{
+		Cluster: source.Cluster, Backends: in.backends, AllowedRanges: allowed, Snapshot: in.snapshot,
+		Timeout: in.timeout, Version: in.version, Stderr: in.Err,
+	}
+	if isTerminal(in.Err) {
+		options.Terminal = in.Err
+	}
+	lists, err := toolsource.New(options)
+	if err != nil {
+		return err
+	}
+	defer lists.Close()
+	return work(source, &judge.Judge{Cluster: source.Cluster, Lists: lists, Settings: in.settings, Guardrails: in.guardrails.Guardrails})
+}
+
+func (in *input) source(paths []string) (workspace.Source, error) {
+	source := workspace.Source{
+		Paths: paths, AllNamespaces: in.allNamespaces, Release: in.toolhiveVersion.Release,
+		Files: manifest.Options{
+			Namespace: cmp.Or(in.namespace, metav1.NamespaceDefault), Exclude: in.exclude,
+			Unrestricted: in.loadRestrictor.value == noLoadRestrictions, Stdin: in.In,
+		},
+	}
+	if len(paths) > 0 && !in.usesCluster() {
+		return source, nil
+	}
+	cluster, err := workspace.Connect(in.clientConfig(), in.version, in.timeout)
+	if err != nil {
+		return workspace.Source{}, err
+	}
+	source.Cluster = cluster
+	source.Files.Namespace = cluster.Namespace
+	return source, nil
 }
 
 // validate refuses the flags that would have no effect.
 func (in *input) validate(paths []string) error {
-	if _, err := discovery.ParseAllowedRanges(in.allowCIDRs); err != nil {
-		return err
-	}
 	switch {
 	case in.timeout <= 0:
 		return errors.New("--timeout must be above zero")
@@ -93,30 +101,19 @@ func (in *input) validate(paths []string) error {
 	}
 }
 
-func (s *session) readOptions() manifest.Options {
-	namespace := cmp.Or(s.namespace, metav1.NamespaceDefault)
-	if s.kube != nil {
-		namespace = s.kube.namespace
-	}
-	return manifest.Options{
-		Namespace: namespace, Exclude: s.exclude, Unrestricted: s.loadRestrictor.value == noLoadRestrictions,
-		Stdin: s.In, Changes: s.changes, Dir: s.dir,
-	}
-}
-
 // requireServers keeps a wrong path or namespace from passing for a clean result.
-func (s *session) requireServers(found int, paths []string) error {
-	where := "in " + strings.Join(paths, ", ")
+func (in *input) requireServers(found int, source workspace.Source) error {
+	where := "in " + strings.Join(source.Paths, ", ")
 	switch {
-	case found > 0 || s.allowEmpty:
+	case found > 0 || in.allowEmpty:
 		return nil
-	case len(paths) > 0 && s.kube != nil:
+	case len(source.Paths) > 0 && source.Cluster != nil:
 		where += ", nor one in the cluster that rests on their objects"
-	case len(paths) > 0:
-	case s.allNamespaces:
+	case len(source.Paths) > 0:
+	case source.AllNamespaces:
 		where = "in any namespace"
 	default:
-		where = fmt.Sprintf("in namespace %q (try -n or -A)", s.kube.namespace)
+		where = fmt.Sprintf("in namespace %q (try -n or -A)", source.Cluster.Namespace)
 	}
 	return fmt.Errorf("found no VirtualMCPServer %s; if that is expected, pass --allow-empty", where)
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"vmcp-guard.dev/vmcp-guard/catalog"
+	"vmcp-guard.dev/vmcp-guard/cli/manifest"
 	"vmcp-guard.dev/vmcp-guard/internal/jsonutil"
 	"vmcp-guard.dev/vmcp-guard/internal/text"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
@@ -244,4 +245,23 @@ func (e *Backend) parseTools() error {
 	}
 	e.catalog = parsed
 	return nil
+}
+
+// Read reads a snapshot file. For no path, it returns nil.
+func Read(path string) (*Snapshot, error) {
+	if path == "" {
+		return nil, nil
+	}
+	data, err := manifest.ReadFile(path)
+	if err != nil {
+		return nil, fmt.Errorf("reading the snapshot: %w", err)
+	}
+	if err := manifest.CheckJSON(path, data); err != nil {
+		return nil, err
+	}
+	saved, err := Decode(data)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return saved, nil
 }

@@ -1,10 +1,12 @@
-package cli
+package judge
 
 import (
 	"fmt"
 	"slices"
 	"strings"
 
+	"vmcp-guard.dev/vmcp-guard/cli/toolsource"
+	"vmcp-guard.dev/vmcp-guard/cli/workspace"
 	"vmcp-guard.dev/vmcp-guard/internal/text"
 	"vmcp-guard.dev/vmcp-guard/policy"
 	"vmcp-guard.dev/vmcp-guard/surface"
@@ -16,21 +18,21 @@ const maxNamedBackends = 50
 
 // A serverKey names one vMCP of one view.
 type serverKey struct {
-	view *view
+	view *workspace.View
 	root toolhive.Ref
 }
 
 // joinUnlisted makes one finding of all those about a vMCP's backends whose tools are
 // unknown. It also returns the names of those backends, by the new finding's Key.
-func (s *session) joinUnlisted(result *checkResult) (findings []finding, backendsByKey map[string][]string) {
-	judgements := map[serverKey]*judgement{}
-	for i, j := range result.judgements {
-		judgements[serverKey{j.view, j.config.Root}] = &result.judgements[i]
+func (g *Judge) joinUnlisted(result *Result) (findings []Finding, backendsByKey map[string][]string) {
+	judgements := map[serverKey]*Judgement{}
+	for i, j := range result.Judgements {
+		judgements[serverKey{j.View, j.resolved.Root}] = &result.Judgements[i]
 	}
 	positions := map[serverKey]int{}
 	unlisted := map[serverKey][]*surface.Backend{}
-	for _, f := range result.findings {
-		server := serverKey{f.view, f.Root}
+	for _, f := range result.Findings {
+		server := serverKey{f.View, f.Root}
 		b := unlistedBackend(&f.Finding, judgements[server])
 		if b != nil && unlisted[server] == nil {
 			positions[server] = len(findings)
@@ -52,8 +54,8 @@ func (s *session) joinUnlisted(result *checkResult) (findings []finding, backend
 		}
 		f.Message = describeUnlisted(backends) + uncheckedSteps(judgements[server], backends)
 		f.Key = "unlisted " + f.Message + strings.Join(names, " ")
-		if s.kube == nil || len(backends) > 1 {
-			f.Remedy = s.howToList(backends[0].Name)
+		if g.Cluster == nil || len(backends) > 1 {
+			f.Remedy = g.Lists.HowToList(backends[0].Name)
 		}
 		backendsByKey[f.Key] = names
 	}
@@ -61,7 +63,7 @@ func (s *session) joinUnlisted(result *checkResult) (findings []finding, backend
 }
 
 // unlistedBackend returns the backend whose unknown tools a finding is about, or nil.
-func unlistedBackend(f *policy.Finding, j *judgement) *surface.Backend {
+func unlistedBackend(f *policy.Finding, j *Judgement) *surface.Backend {
 	if j == nil || f.Rule != policy.Unverified || f.AboutBackend == (toolhive.Ref{}) {
 		return nil
 	}
@@ -89,7 +91,7 @@ func describeUnlisted(backends []*surface.Backend) string {
 	for i, reason := range reasons {
 		group := names[reason]
 		sentence := fmt.Sprintf("the tools of %s %s are unknown, so nothing about them is checked", text.Agree(len(group), "backend", "backends"), joinNames(group))
-		if reason != notAsked {
+		if reason != toolsource.NotAsked {
 			sentence += text.Agree(len(group), ": ", ". For each: ") + reason
 		}
 		sentences[i] = sentence + "."
@@ -112,7 +114,7 @@ func joinNames(names []string) string {
 }
 
 // uncheckedSteps returns a sentence that names the steps which may call the backends, or "".
-func uncheckedSteps(j *judgement, backends []*surface.Backend) string {
+func uncheckedSteps(j *Judgement, backends []*surface.Backend) string {
 	var steps []string
 	for _, composite := range j.Composites {
 		for _, call := range composite.Calls {
@@ -128,24 +130,8 @@ func uncheckedSteps(j *judgement, backends []*surface.Backend) string {
 	return fmt.Sprintf(" That includes %s %s.", text.Agree(len(steps), "step", "steps"), text.Join(steps))
 }
 
-func isDenied(j *judgement, place toolhive.Place) bool {
+func isDenied(j *Judgement, place toolhive.Place) bool {
 	return slices.ContainsFunc(j.Findings, func(f policy.Finding) bool {
 		return f.Rule == policy.StepUnresolved && f.Place.Object == place.Object && f.Place.Path.Equal(place.Path)
 	})
-}
-
-// howToList gives the commands that supply a backend's tools.
-func (s *session) howToList(example string) string {
-	if !text.IsWord(example) {
-		example = "NAME"
-	}
-	direct := fmt.Sprintf("pass --backend %[1]s=URL, --backend '%[1]s=stdio:COMMAND' or --backend %[1]s=file:PATH", example)
-	switch {
-	case s.kube != nil:
-		return "Until they can be listed, " + direct + "."
-	case s.snapshot != "":
-		return fmt.Sprintf("Refresh the snapshot with: vmcp-guard snapshot -A --snapshot %[1]s --file %[1]s. With no cluster, %s.", s.snapshot, direct)
-	default:
-		return "Run: vmcp-guard snapshot -A --file tools.snapshot.json, and then pass --snapshot tools.snapshot.json. With no cluster, " + direct + "."
-	}
 }

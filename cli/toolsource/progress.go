@@ -1,4 +1,4 @@
-package cli
+package toolsource
 
 import (
 	"fmt"
@@ -22,13 +22,6 @@ type progress struct {
 	// waiting maps the listings under way to their backends' names.
 	waiting map[listing]string
 	total   int
-}
-
-func newProgress(w io.Writer) *progress {
-	if !isTerminal(w) {
-		w = nil
-	}
-	return &progress{w: w}
 }
 
 func (p *progress) start(backends []*resolve.Backend) {

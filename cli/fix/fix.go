@@ -1,4 +1,5 @@
-package cli
+// Package fix edits files to end the findings that have one right answer.
+package fix
 
 import (
 	"context"
@@ -6,8 +7,10 @@ import (
 	"slices"
 	"strings"
 
+	"vmcp-guard.dev/vmcp-guard/cli/judge"
 	"vmcp-guard.dev/vmcp-guard/cli/manifest"
 	"vmcp-guard.dev/vmcp-guard/cli/report"
+	"vmcp-guard.dev/vmcp-guard/cli/workspace"
 	"vmcp-guard.dev/vmcp-guard/internal/text"
 	"vmcp-guard.dev/vmcp-guard/policy"
 	"vmcp-guard.dev/vmcp-guard/surface"
@@ -25,11 +28,11 @@ type fixKey struct {
 	position manifest.Position
 }
 
-func (f *finding) fixKey() fixKey {
-	if d := f.document(); d != nil && f.Rule == policy.VisibilityMissing {
+func keyOf(f *judge.Finding) fixKey {
+	if d := f.Document(); d != nil && f.Rule == policy.VisibilityMissing {
 		return fixKey{f.Rule, d.Locate(nil)}
 	}
-	return fixKey{f.Rule, f.position}
+	return fixKey{f.Rule, f.Position}
 }
 
 // A findingID follows a finding across edits, which move its position.
@@ -46,15 +49,15 @@ type serverID struct {
 	root               toolhive.Ref
 }
 
-func (f *finding) id() findingID {
-	return findingID{serverID{f.view.variant.Key, f.view.Name, f.Root}, f.Place.Object, f.Rule, f.Key}
+func idOf(f *judge.Finding) findingID {
+	return findingID{serverID{f.View.Variant.Key, f.View.Name, f.Root}, f.Place.Object, f.Rule, f.Key}
 }
 
 // inDocuments ties each edit of a fix to its document. It returns nil if one is for an object of the cluster.
-func (f *finding) inDocuments(fix policy.Fix) []manifest.DocumentEdit {
+func inDocuments(f *judge.Finding, fix policy.Fix) []manifest.DocumentEdit {
 	var edits []manifest.DocumentEdit
 	for _, edit := range fix.Edits {
-		d := f.view.documents[edit.Place.Object]
+		d := f.View.Documents[edit.Place.Object]
 		if d == nil {
 			return nil
 		}
@@ -70,45 +73,38 @@ const (
 )
 
 // certainEdits returns the edits that end all of some findings, or else a sentence that says why there are none.
-func certainEdits(findings []finding) (edits []manifest.DocumentEdit, whyNot string) {
+func certainEdits(findings []judge.Finding) (edits []manifest.DocumentEdit, whyNot string) {
 	for _, f := range findings {
 		i := slices.IndexFunc(f.Fixes, func(fix policy.Fix) bool { return fix.Certain })
 		switch {
 		case i < 0 && f.WhyNoFix != "":
-			return nil, f.WhyNoFix + f.foundIn()
+			return nil, f.WhyNoFix + foundIn(&f)
 		case i < 0 && len(f.Fixes) > 0:
 			return nil, noCertainFix
 		case i < 0:
 			return nil, noFix
-		case f.Doubt != nil && f.Doubt.NoEvidence, f.inDocuments(f.Fixes[i]) == nil:
+		case f.Doubt != nil && f.Doubt.NoEvidence, inDocuments(&f, f.Fixes[i]) == nil:
 			return nil, "What it rests on is not among the files."
 		}
-		edits = append(edits, f.inDocuments(f.Fixes[i])...)
+		edits = append(edits, inDocuments(&f, f.Fixes[i])...)
 	}
 	return edits, ""
 }
 
-func (f *finding) foundIn() string {
-	if f.view.variant.Name == "" {
+func foundIn(f *judge.Finding) string {
+	if f.View.Variant.Name == "" {
 		return ""
 	}
-	return " That is so in " + text.Quote(f.view.variant.Name) + "."
-}
-
-func (r *checkResult) explainNotFixed(f *finding) string {
-	why := r.whyNotFixed[f.fixKey()]
-	if why == "" || why == noFix {
-		return ""
-	}
-	return "Not fixed: " + why
+	return " That is so in " + text.Quote(f.View.Variant.Name) + "."
 }
 
 // A fixer applies fixes in memory, and keeps only those that hold up when the files are checked again.
 type fixer struct {
-	*session
-	paths []string
-	// current is the result for session.changes.
-	current *checkResult
+	judge   *judge.Judge
+	source  workspace.Source
+	changes *manifest.Changes
+	// current is the result for changes.
+	current *judge.Result
 	// rejected says why the fix for a finding was not kept.
 	rejected map[findingID]string
 	fixed    *report.Fixed
@@ -116,12 +112,19 @@ type fixer struct {
 	otherUser func(file string) string
 }
 
-// fix edits the files, and returns the result for them as they then are on the disk.
-func (s *session) fix(ctx context.Context, paths []string, original *checkResult, dryRun bool) (*checkResult, error) {
-	s.changes = &manifest.Changes{}
+// A Run is what --fix did.
+type Run struct {
+	// Result is that of the files as they now are on the disk.
+	Result *judge.Result
+	Fixed  *report.Fixed
+	Left   Reasons
+}
+
+// Files edits the files of a source, whose result is given.
+func Files(ctx context.Context, g *judge.Judge, source workspace.Source, original *judge.Result, dryRun bool) (*Run, error) {
 	x := &fixer{
-		session: s, paths: paths, current: original, rejected: map[findingID]string{},
-		fixed: &report.Fixed{DryRun: dryRun}, otherUser: manifest.OtherUsers(paths, s.readOptions()),
+		judge: g, source: source, changes: &manifest.Changes{}, current: original, rejected: map[findingID]string{},
+		fixed: &report.Fixed{DryRun: dryRun}, otherUser: manifest.OtherUsers(source.Paths, source.Files),
 	}
 	for range maxFixRounds {
 		kept := len(x.fixed.Findings)
@@ -132,28 +135,27 @@ func (s *session) fix(ctx context.Context, paths []string, original *checkResult
 			break
 		}
 	}
-	if err := s.lister.err(); err != nil {
+	if err := g.Lists.Err(); err != nil {
 		return nil, err
 	}
-	x.fixed.Files = report.Diffs(s.changes.Files())
-	x.fixed.Left = len(x.current.findings) > 0
+	x.fixed.Files = report.Diffs(x.changes.Files())
+	x.fixed.Left = len(x.current.Findings) > 0
 
 	result := x.current
 	if dryRun {
 		result = original
-	} else if err := s.changes.Write(); err != nil {
+	} else if err := x.changes.Write(); err != nil {
 		return nil, err
 	}
-	result.fixed = x.fixed
-	result.whyNotFixed = map[fixKey]string{}
-	for _, together := range groupBy(result.findings, (*finding).fixKey) {
-		result.whyNotFixed[together[0].fixKey()] = x.whyNot(together)
+	run := &Run{Result: result, Fixed: x.fixed, Left: Reasons{}}
+	for _, together := range judge.GroupBy(result.Findings, keyOf) {
+		run.Left[keyOf(&together[0])] = x.whyNot(together)
 	}
-	return result, nil
+	return run, nil
 }
 
-func (x *fixer) whyNot(together []finding) string {
-	if why := x.rejected[together[0].id()]; why != "" {
+func (x *fixer) whyNot(together []judge.Finding) string {
+	if why := x.rejected[idOf(&together[0])]; why != "" {
 		return why
 	}
 	_, why := certainEdits(together)
@@ -161,18 +163,18 @@ func (x *fixer) whyNot(together []finding) string {
 }
 
 // candidates returns the groups of findings whose fixes are still to be tried.
-func (x *fixer) candidates(ofRule func(policy.ID) bool) [][]finding {
-	return slices.DeleteFunc(groupBy(x.current.findings, (*finding).fixKey), func(together []finding) bool {
+func (x *fixer) candidates(ofRule func(policy.ID) bool) [][]judge.Finding {
+	return slices.DeleteFunc(judge.GroupBy(x.current.Findings, keyOf), func(together []judge.Finding) bool {
 		return !ofRule(together[0].Rule) || x.whyNot(together) != ""
 	})
 }
 
 // try keeps the candidates that hold up. It tries them all at once, as each try reads the files again.
-func (x *fixer) try(ctx context.Context, candidates [][]finding) {
+func (x *fixer) try(ctx context.Context, candidates [][]judge.Finding) {
 	kept := x.changes
 	trial := kept.Clone()
 	for _, together := range candidates {
-		x.rejected[together[0].id()] = x.apply(trial, together)
+		x.rejected[idOf(&together[0])] = x.apply(trial, together)
 	}
 	candidates = x.withoutRejected(candidates)
 	if len(candidates) == 0 {
@@ -180,7 +182,7 @@ func (x *fixer) try(ctx context.Context, candidates [][]finding) {
 	}
 
 	x.changes = trial
-	after, err := x.check(ctx, x.paths)
+	after, err := x.judge.Check(ctx, x.source.Edited(trial))
 	var objections []objection
 	if err != nil {
 		objections = []objection{{reason: fmt.Sprintf("The files could not be read after the edit: %v.", err)}}
@@ -190,7 +192,9 @@ func (x *fixer) try(ctx context.Context, candidates [][]finding) {
 	if len(objections) == 0 {
 		x.current = after
 		for _, together := range candidates {
-			x.fixed.Findings = append(x.fixed.Findings, describeFault(together))
+			described := judge.Describe(together)
+			described.Fixable = true
+			x.fixed.Findings = append(x.fixed.Findings, described)
 		}
 		return
 	}
@@ -206,25 +210,25 @@ func (x *fixer) try(ctx context.Context, candidates [][]finding) {
 	x.try(ctx, candidates[half:])
 }
 
-func (x *fixer) withoutRejected(candidates [][]finding) [][]finding {
-	return slices.DeleteFunc(slices.Clone(candidates), func(together []finding) bool { return x.rejected[together[0].id()] != "" })
+func (x *fixer) withoutRejected(candidates [][]judge.Finding) [][]judge.Finding {
+	return slices.DeleteFunc(slices.Clone(candidates), func(together []judge.Finding) bool { return x.rejected[idOf(&together[0])] != "" })
 }
 
 // blame rejects each candidate that is the only one tried, or the only one for the vMCP of an objection.
-func (x *fixer) blame(candidates [][]finding, objections []objection) {
+func (x *fixer) blame(candidates [][]judge.Finding, objections []objection) {
 	for _, o := range slices.Backward(objections) {
-		suspects := slices.DeleteFunc(slices.Clone(candidates), func(together []finding) bool {
-			return len(candidates) > 1 && !slices.ContainsFunc(together, func(f finding) bool { return f.id().server == o.server })
+		suspects := slices.DeleteFunc(slices.Clone(candidates), func(together []judge.Finding) bool {
+			return len(candidates) > 1 && !slices.ContainsFunc(together, func(f judge.Finding) bool { return idOf(&f).server == o.server })
 		})
 		if len(suspects) == 1 {
-			x.rejected[suspects[0][0].id()] = o.reason
+			x.rejected[idOf(&suspects[0][0])] = o.reason
 		}
 	}
 }
 
 // apply adds a candidate's edits to some changes, or returns a sentence that says why it cannot.
-func (x *fixer) apply(changes *manifest.Changes, together []finding) string {
-	if together[0].Rule == policy.VisibilityMissing && x.hasMisspeltVisibility(together[0].id().server) {
+func (x *fixer) apply(changes *manifest.Changes, together []judge.Finding) string {
+	if together[0].Rule == policy.VisibilityMissing && x.hasMisspeltVisibility(idOf(&together[0]).server) {
 		return "A key that is probably meant for it is there already. Correct that one."
 	}
 	edits, _ := certainEdits(together)
@@ -243,8 +247,8 @@ func (x *fixer) apply(changes *manifest.Changes, together []finding) string {
 // hasMisspeltVisibility reports whether the author seems to have chosen a default, under a wrong key.
 func (x *fixer) hasMisspeltVisibility(server serverID) bool {
 	movesThere := func(fix policy.Fix) bool { return len(fix.Edits) > 0 && fix.Edits[0].To.Equal(toolhive.VisibilityPath) }
-	return slices.ContainsFunc(x.current.findings, func(f finding) bool {
-		return f.id().server == server && slices.ContainsFunc(f.Fixes, movesThere)
+	return slices.ContainsFunc(x.current.Findings, func(f judge.Finding) bool {
+		return idOf(&f).server == server && slices.ContainsFunc(f.Fixes, movesThere)
 	})
 }
 
@@ -254,34 +258,34 @@ type objection struct {
 	reason string
 }
 
-// objectionsTo returns what is wrong with the outcome of fixing some findings.
-func objectionsTo(before, after *checkResult, targets []finding) []objection {
+// objectionsTo returns what is wrong with the result of fixing some findings.
+func objectionsTo(before, after *judge.Result, targets []judge.Finding) []objection {
 	var objections []objection
 	remaining := map[findingID]int{}
 	levels := map[findingID]policy.Level{}
-	for _, f := range before.findings {
-		remaining[f.id()]++
-		levels[f.id()] = f.Level
+	for _, f := range before.Findings {
+		remaining[idOf(&f)]++
+		levels[idOf(&f)] = f.Level
 	}
 	// mayChange holds the vMCPs whose tools a fix is meant to change.
 	mayChange := map[serverID]bool{}
 	for _, f := range targets {
-		remaining[f.id()]--
-		server := f.id().server
+		remaining[idOf(&f)]--
+		server := idOf(&f).server
 		for _, name := range append([]string{f.Root.Name}, f.MoreRoots...) {
 			server.root.Name = name
 			mayChange[server] = f.Rule != policy.VisibilityMissing
 		}
 	}
-	for _, f := range after.findings {
-		level, existed := levels[f.id()]
-		remaining[f.id()]--
+	for _, f := range after.Findings {
+		level, existed := levels[idOf(&f)]
+		remaining[idOf(&f)]--
 		switch {
 		case !existed || f.Level == policy.Deny && level != policy.Deny:
-			reason := fmt.Sprintf("The edit would bring a finding of %s: %s%s", f.Rule, f.Message, f.foundIn())
-			objections = append(objections, objection{f.id().server, reason})
-		case remaining[f.id()] < 0:
-			objections = append(objections, objection{f.id().server, "The edit would not end it, as a patch or another overlay has the last word."})
+			reason := fmt.Sprintf("The edit would bring a finding of %s: %s%s", f.Rule, f.Message, foundIn(&f))
+			objections = append(objections, objection{idOf(&f).server, reason})
+		case remaining[idOf(&f)] < 0:
+			objections = append(objections, objection{idOf(&f).server, "The edit would not end it, as a patch or another overlay has the last word."})
 		}
 	}
 	servedBefore := servedByServer(before)
@@ -293,11 +297,11 @@ func objectionsTo(before, after *checkResult, targets []finding) []objection {
 	return objections
 }
 
-func servedByServer(result *checkResult) map[serverID]string {
+func servedByServer(result *judge.Result) map[serverID]string {
 	served := map[serverID]string{}
-	for _, j := range result.judgements {
-		if isServer(j.config) {
-			served[serverID{j.view.variant.Key, j.view.Name, j.config.Root}] = summarize(j.Surface)
+	for _, j := range result.Judgements {
+		if j.IsServer() {
+			served[serverID{j.View.Variant.Key, j.View.Name, j.Config.Root}] = summarize(j.Surface)
 		}
 	}
 	return served

@@ -1,4 +1,4 @@
-package cli
+package judge
 
 import (
 	"context"
@@ -11,11 +11,11 @@ import (
 
 // compareWithRunning lists the cluster's vMCPs themselves, and judges again
 // each one whose list is not as predicted.
-func (s *session) compareWithRunning(ctx context.Context, judgements []judgement) {
-	if len(s.backends) > 0 {
+func (g *Judge) compareWithRunning(ctx context.Context, judgements []Judgement) {
+	if g.Lists.HasAddresses() {
 		return // The prediction may rest on other lists than the vMCP gets.
 	}
-	var asked []*judgement
+	var asked []*Judgement
 	var predictions []*engine.Prediction
 	var running []*resolve.Backend
 	for i := range judgements {
@@ -25,14 +25,14 @@ func (s *session) compareWithRunning(ctx context.Context, judgements []judgement
 			running = append(running, prediction.VMCP)
 		}
 	}
-	for i, listed := range s.lister.list(ctx, running) {
+	for i, listed := range g.Lists.Live(ctx, running) {
 		if listed.Evidence != catalog.Live {
 			continue
 		}
 		if mismatches := predictions[i].Mismatches(&listed); len(mismatches) > 0 {
-			e := s.engine(s.lister)
+			e := g.engine(g.Lists)
 			e.Mismatches = func(*resolve.Config) []tooldiff.Mismatch { return mismatches }
-			asked[i].Report = e.Check(ctx, asked[i].config)[0]
+			asked[i].Report = e.Check(ctx, asked[i].resolved)[0]
 		}
 	}
 }

@@ -1,4 +1,4 @@
-package cli
+package judge
 
 import (
 	"slices"
@@ -15,18 +15,18 @@ type member struct {
 }
 
 // writtenAt returns where the judged object's base is written, or the zero Position.
-func (j *judgement) writtenAt() manifest.Position {
-	if d := j.view.documents[j.config.Root]; d != nil {
+func (j *Judgement) writtenAt() manifest.Position {
+	if d := j.Document(); d != nil {
 		return d.Locate(nil)
 	}
 	return manifest.Position{}
 }
 
 // membersByServer is empty unless some entry names a workload that is not a backend.
-func membersByServer(judgements []judgement) map[member]bool {
+func membersByServer(judgements []Judgement) map[member]bool {
 	members := map[member]bool{}
 	isUnknownWorkload := func(f policy.Finding) bool { return f.Rule == policy.WorkloadUnknown }
-	if !slices.ContainsFunc(judgements, func(j judgement) bool { return slices.ContainsFunc(j.Findings, isUnknownWorkload) }) {
+	if !slices.ContainsFunc(judgements, func(j Judgement) bool { return slices.ContainsFunc(j.Findings, isUnknownWorkload) }) {
 		return members
 	}
 	for _, j := range judgements {
@@ -41,12 +41,12 @@ func membersByServer(judgements []judgement) map[member]bool {
 // withoutEntriesOfOtherVariants leaves out the warning about an entry in a shared
 // base that only lets in a backend of some other overlay. Such an entry is no typo,
 // and the base needs it under defaultToolVisibility: deny.
-func (j *judgement) withoutEntriesOfOtherVariants(members map[member]bool) []policy.Finding {
+func (j *Judgement) withoutEntriesOfOtherVariants(members map[member]bool) []policy.Finding {
 	return slices.DeleteFunc(slices.Clone(j.Findings), func(f policy.Finding) bool {
 		if f.Rule != policy.WorkloadUnknown {
 			return false
 		}
-		return slices.ContainsFunc(j.config.Entries, func(entry resolve.ToolsEntry) bool {
+		return slices.ContainsFunc(j.resolved.Entries, func(entry resolve.ToolsEntry) bool {
 			isBare := len(entry.Filter) == 0 && len(entry.Overrides) == 0 && !entry.ExcludeAll
 			return isBare && entry.Place.Child("workload").Path.Equal(f.Place.Path) && members[member{j.writtenAt(), entry.Workload}]
 		})

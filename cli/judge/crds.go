@@ -1,4 +1,4 @@
-package cli
+package judge
 
 import (
 	"context"
@@ -12,38 +12,24 @@ import (
 
 	"vmcp-guard.dev/vmcp-guard/cli/crdcheck"
 	"vmcp-guard.dev/vmcp-guard/cli/manifest"
+	"vmcp-guard.dev/vmcp-guard/cli/workspace"
 	"vmcp-guard.dev/vmcp-guard/internal/text"
 	"vmcp-guard.dev/vmcp-guard/policy"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
 )
 
-// readCRDs reads the paths of --crds.
-func (s *session) readCRDs(paths []string) error {
-	if len(paths) == 0 {
-		return nil
-	}
-	set, err := manifest.Read(paths, manifest.Options{Stdin: s.In})
-	if err != nil {
-		return err
-	}
-	if len(set.CRDs) == 0 {
-		return fmt.Errorf("--crds: found none of ToolHive's CRDs in %s", strings.Join(paths, ", "))
-	}
-	s.namedCRDs = set.CRDs
-	return nil
-}
-
 // A crdValidator finds what the API server would refuse in the files.
 type crdValidator struct {
-	kube *kube
+	// cluster is nil offline.
+	cluster *workspace.Cluster
 	// definitions has nil for a kind whose CRD is not to be had.
 	definitions map[toolhive.Kind]*crdcheck.Definition
 }
 
 // newCRDValidator takes a kind's CRD from --crds, or else from the files, or else from the cluster.
-func (s *session) newCRDValidator() (*crdValidator, error) {
-	c := &crdValidator{kube: s.kube, definitions: map[toolhive.Kind]*crdcheck.Definition{}}
-	for _, data := range slices.Concat(s.fileCRDs, s.namedCRDs) {
+func newCRDValidator(crds [][]byte, cluster *workspace.Cluster) (*crdValidator, error) {
+	c := &crdValidator{cluster: cluster, definitions: map[toolhive.Kind]*crdcheck.Definition{}}
+	for _, data := range crds {
 		definition, err := crdcheck.Parse(data)
 		if err != nil {
 			return nil, fmt.Errorf("reading one of ToolHive's CRDs: %w", err)
@@ -54,9 +40,9 @@ func (s *session) newCRDValidator() (*crdValidator, error) {
 }
 
 func (c *crdValidator) definitionOf(ctx context.Context, kind toolhive.Kind) *crdcheck.Definition {
-	if _, asked := c.definitions[kind]; !asked && c.kube != nil {
+	if _, asked := c.definitions[kind]; !asked && c.cluster != nil {
 		c.definitions[kind] = nil
-		if definition, err := crdcheck.Parse(c.kube.crd(ctx, kind)); err == nil {
+		if definition, err := crdcheck.Parse(c.cluster.CRD(ctx, kind)); err == nil {
 			c.definitions[kind] = definition
 		}
 	}
@@ -65,11 +51,11 @@ func (c *crdValidator) definitionOf(ctx context.Context, kind toolhive.Kind) *cr
 
 // validateAll validates each document once, and returns the refusals by the first view that has it.
 // An object that its own CRD accepts is spared our model of the CRD, which may be older.
-func (c *crdValidator) validateAll(ctx context.Context, views []*view) (map[*view][]policy.Finding, error) {
-	refusals := map[*view][]policy.Finding{}
+func (c *crdValidator) validateAll(ctx context.Context, views []*workspace.View) (map[*workspace.View][]policy.Finding, error) {
+	refusals := map[*workspace.View][]policy.Finding{}
 	seen := map[*manifest.Document]bool{}
 	for _, v := range views {
-		for ref, d := range v.documents {
+		for ref, d := range v.Documents {
 			if d.Standalone || ref.Kind == toolhive.KindConfigMap || c.definitionOf(ctx, ref.Kind) == nil || seen[d] {
 				continue
 			}

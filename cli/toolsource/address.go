@@ -1,9 +1,10 @@
-package cli
+package toolsource
 
 import (
 	"errors"
 	"fmt"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -42,11 +43,40 @@ func (a *address) transport() string {
 	return resolve.StreamableHTTP
 }
 
+type addresses []*address
+
+// of returns the last address that names a backend, or nil.
+func (given addresses) of(namespace, name string) *address {
+	for _, a := range slices.Backward(given) {
+		if a.name.matches(namespace, name) {
+			return a
+		}
+	}
+	return nil
+}
+
+// commandOf returns a backend's address if that is a command, or nil.
+func (given addresses) commandOf(b *resolve.Backend) *address {
+	if a := given.of(b.Namespace, b.Name); a != nil && a.process != nil {
+		return a
+	}
+	return nil
+}
+
+func (given addresses) requireUsed() error {
+	for _, a := range given {
+		if !a.used {
+			return fmt.Errorf("--backend %q names no backend that was found, or is overridden by a later one", a.name)
+		}
+	}
+	return nil
+}
+
 var errAddressForm = errors.New("--backend takes NAME=URL, NAME=stdio:COMMAND or NAME=file:PATH, such as files=http://localhost:8080/mcp")
 
 // parseAddresses never quotes a URL or a command's arguments, which may hold a token.
-func parseAddresses(flags []string) ([]*address, error) {
-	var addresses []*address
+func parseAddresses(flags []string) (addresses, error) {
+	var given addresses
 	for i, flag := range flags {
 		name, from, _ := strings.Cut(flag, "=")
 		if name == "" {
@@ -68,9 +98,9 @@ func parseAddresses(flags []string) ([]*address, error) {
 		if err != nil {
 			return nil, fmt.Errorf("--backend %q: %w", name, err)
 		}
-		addresses = append(addresses, a)
+		given = append(given, a)
 	}
-	return addresses, nil
+	return given, nil
 }
 
 func parseURL(raw string) (*url.URL, error) {
