@@ -33,26 +33,26 @@ func ourCondition(conditions []metav1.Condition) *metav1.Condition {
 }
 
 // proven reports whether a finding holds whatever the backends that were not listed would list.
-func proven(f policy.Finding) bool { return f.Doubt == nil && !f.Unverified() }
+func proven(f policy.Weighed) bool { return f.Doubt == nil && !f.Unverified() }
 
 // broken is false for a check that could not be finished, even if its rule is set to deny.
-func broken(f policy.Finding) bool { return f.Level == policy.Deny && proven(f) }
+func broken(f policy.Weighed) bool { return f.Level == policy.Deny && proven(f) }
 
-func unverified(f policy.Finding) bool { return f.Unverified() }
+func unverified(f policy.Weighed) bool { return f.Unverified() }
 
 // conditionFindings returns the reported findings, and the unfinished checks that
 // are not reported because their rule is off. A condition claims only what was checked.
-func conditionFindings(report engine.Report) []policy.Finding {
+func conditionFindings(report engine.Report) []policy.Weighed {
 	if len(report.RulesOff) == 0 {
 		return report.Findings
 	}
 	reported := idsOf(report.Findings)
 	findings := slices.Clone(report.Findings)
-	for _, f := range report.Unchecked {
+	for _, unchecked := range report.Unchecked {
+		f := policy.Weighed{Found: unchecked, Level: policy.Warn}
 		isOff := slices.Contains(report.RulesOff, f.Rule) || slices.Contains(report.RulesOff, policy.Unverified)
 		if isOff && !reported[idOf(f)] && !reported[findingID{policy.Unverified, f.Key}] {
 			f.Rule = policy.Unverified
-			f.Level = policy.Warn
 			findings = append(findings, f)
 		}
 	}
@@ -61,7 +61,7 @@ func conditionFindings(report engine.Report) []policy.Finding {
 }
 
 // conditionFor sums up findings, for a reader of obj.
-func conditionFor(obj toolhive.Object, findings []policy.Finding, rulesOff []policy.ID) metav1.Condition {
+func conditionFor(obj toolhive.Object, findings []policy.Weighed, rulesOff []policy.ID) metav1.Condition {
 	c := metav1.Condition{
 		Type:               ConditionType,
 		ObservedGeneration: obj.GetGeneration(),
@@ -107,7 +107,7 @@ func withCondition(stored *metav1.Condition, next metav1.Condition) (conditions 
 type fingerprint [sha256.Size]byte
 
 // faultsOf identifies the proven findings, whichever vMCPs they were found through.
-func faultsOf(findings []policy.Finding) fingerprint {
+func faultsOf(findings []policy.Weighed) fingerprint {
 	faults := map[string]bool{}
 	for _, f := range findings {
 		if proven(f) {

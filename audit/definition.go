@@ -84,7 +84,7 @@ func (t *term) auditDefinition(ctx context.Context, it item) error {
 // findingsOf gathers a definition's findings from all its vMCPs, or judges it alone if it has none.
 func (t *term) findingsOf(ctx context.Context, ns *store.Namespace, d *toolhive.VirtualMCPCompositeToolDefinition,
 	users []*toolhive.VirtualMCPServer,
-) (findings []policy.Finding, complete bool) {
+) (findings []policy.Weighed, complete bool) {
 	if len(users) == 0 {
 		report := t.Engine.Check(ctx, resolve.Alone(ns, d))[0]
 		return involving(toolhive.RefTo(d), conditionFindings(report)), true
@@ -100,7 +100,7 @@ func (t *term) findingsOf(ctx context.Context, ns *store.Namespace, d *toolhive.
 }
 
 // unusedCondition takes back the True of a definition that was judged alone.
-func unusedCondition(c metav1.Condition, findings []policy.Finding) metav1.Condition {
+func unusedCondition(c metav1.Condition, findings []policy.Weighed) metav1.Condition {
 	lines := []string{"No vMCP uses this definition, so its steps were not checked against any backend."}
 	if len(findings) > 0 {
 		lines = append(lines, c.Message)
@@ -112,8 +112,8 @@ func unusedCondition(c metav1.Condition, findings []policy.Finding) metav1.Condi
 }
 
 // validationOf returns valid or unknown, and the findings behind unknown. The operator goes on under both.
-func validationOf(definition toolhive.Ref, findings []policy.Finding, used bool) (status string, lines []string) {
-	findings = slices.DeleteFunc(slices.Clone(findings), func(f policy.Finding) bool {
+func validationOf(definition toolhive.Ref, findings []policy.Weighed, used bool) (status string, lines []string) {
+	findings = slices.DeleteFunc(slices.Clone(findings), func(f policy.Weighed) bool {
 		return f.Level != policy.Deny && !f.Softened && !f.Unverified()
 	})
 	if used && len(findings) == 0 {

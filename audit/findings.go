@@ -35,7 +35,7 @@ type findingID struct {
 	key  string
 }
 
-func idOf(f policy.Finding) findingID { return findingID{f.Rule, f.Key} }
+func idOf(f policy.Weighed) findingID { return findingID{f.Rule, f.Key} }
 
 type findingRecord struct {
 	since  time.Time
@@ -46,10 +46,10 @@ type findingRecord struct {
 	line string
 }
 
-func lineOf(f policy.Finding) string { return text.Cut(f.SeenFrom(f.Root), 1000) }
+func lineOf(f policy.Weighed) string { return text.Cut(f.SeenFrom(f.Root), 1000) }
 
 // inherit notes the findings that an earlier leader has told of: those in the condition that it wrote.
-func (h findingHistory) inherit(stored, next metav1.Condition, findings []policy.Finding) {
+func (h findingHistory) inherit(stored, next metav1.Condition, findings []policy.Weighed) {
 	for i, f := range findings {
 		if h[idOf(f)].told {
 			continue
@@ -61,7 +61,7 @@ func (h findingHistory) inherit(stored, next metav1.Condition, findings []policy
 }
 
 // markTold notes an Event for the finding at a position of its report.
-func (h findingHistory) markTold(f policy.Finding, position int) {
+func (h findingHistory) markTold(f policy.Weighed, position int) {
 	record := findingRecord{level: f.Level, proven: proven(f), told: true}
 	if position < maxKeptLines {
 		record.line = lineOf(f)
@@ -70,12 +70,12 @@ func (h findingHistory) markTold(f policy.Finding, position int) {
 }
 
 // lacks reports whether a finding is proven, and has had no Event as such at its level.
-func (h findingHistory) lacks(f policy.Finding) bool {
+func (h findingHistory) lacks(f policy.Weighed) bool {
 	record := h[idOf(f)]
 	return proven(f) && (!record.proven || record.level != f.Level)
 }
 
-func (h findingHistory) lacksAny(findings []policy.Finding) bool {
+func (h findingHistory) lacksAny(findings []policy.Weighed) bool {
 	return slices.ContainsFunc(findings, h.lacks)
 }
 
@@ -122,7 +122,7 @@ func (h findingHistory) update(report engine.Report, asLastSeen func() engine.Re
 		findingEvents(cleared, corev1.EventTypeNormal, "FindingCleared", "No longer so: ")), recheck
 }
 
-func idsOf(findings []policy.Finding) map[findingID]bool {
+func idsOf(findings []policy.Weighed) map[findingID]bool {
 	ids := make(map[findingID]bool, len(findings))
 	for _, f := range findings {
 		ids[idOf(f)] = true

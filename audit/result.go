@@ -26,7 +26,7 @@ type ruleLevel struct {
 // A definitionResult is what one vMCP's audit found of one definition.
 type definitionResult struct {
 	spec     fingerprint
-	findings []policy.Finding
+	findings []policy.Weighed
 }
 
 func resultOf(report engine.Report, condition metav1.Condition) *result {
@@ -43,8 +43,8 @@ func resultOf(report engine.Report, condition metav1.Condition) *result {
 	return r
 }
 
-func involving(ref toolhive.Ref, findings []policy.Finding) []policy.Finding {
-	var involved []policy.Finding
+func involving(ref toolhive.Ref, findings []policy.Weighed) []policy.Weighed {
+	var involved []policy.Weighed
 	for _, f := range findings {
 		if f.Involves(ref) {
 			involved = append(involved, f)

@@ -4,13 +4,13 @@ package engine
 
 import (
 	"context"
-	"fmt"
 	"time"
 
 	"vmcp-guard.dev/vmcp-guard/authz"
 	"vmcp-guard.dev/vmcp-guard/catalog"
 	"vmcp-guard.dev/vmcp-guard/guardrail"
 	"vmcp-guard.dev/vmcp-guard/policy"
+	"vmcp-guard.dev/vmcp-guard/policy/facts"
 	"vmcp-guard.dev/vmcp-guard/surface"
 	"vmcp-guard.dev/vmcp-guard/tooldiff"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
@@ -38,14 +38,14 @@ type Engine struct {
 	MaxAge time.Duration
 	// Offline lets declared and last known catalogs count as live.
 	Offline bool
-	// Reread returns a namespace as the API server has it this moment, or its
-	// argument if nothing differs or it cannot tell. It may be nil.
-	Reread func(context.Context, *store.Namespace) *store.Namespace
 	// Mismatches returns where the running vMCP of a configuration differs from the
 	// prediction: see Report.Prediction. It may be nil.
 	Mismatches func(*resolve.Config) []tooldiff.Mismatch
 	// Amend may change the findings of a configuration before they are weighed. It may be nil.
-	Amend func(*resolve.Config, []policy.Finding) []policy.Finding
+	Amend func(*resolve.Config, []policy.Found) []policy.Found
+	// Reread returns a namespace as the API server has it this moment, or its
+	// argument if nothing differs or it cannot tell. It may be nil.
+	Reread func(context.Context, *store.Namespace) *store.Namespace
 	// Observe is shown the catalogs that checks rest on. It may be nil.
 	Observe func([]catalog.Catalog)
 }
@@ -55,10 +55,10 @@ type Report struct {
 	*surface.Surface
 	// Policies are its Cedar policies, or nil.
 	Policies *authz.Policies
-	Findings []policy.Finding
+	Findings []policy.Weighed
 	// Unchecked are the findings that stand for a check that could not be finished,
-	// those of rules that are off included. They have no level.
-	Unchecked []policy.Finding
+	// those of rules that are off included.
+	Unchecked []policy.Found
 	// RulesOff are the rules that the administrator has switched off.
 	RulesOff []policy.ID
 	// Starts is false if the vMCP would not start, and so serves nothing.
@@ -82,18 +82,22 @@ func Configs(ns *store.Namespace, obj toolhive.Object) []*resolve.Config {
 // Check judges configurations as they are, listing all their backends at once.
 // Reports are in the order of configs.
 func (e *Engine) Check(ctx context.Context, configs ...*resolve.Config) []Report {
+	evidence := e.NewEvidence()
+	evidence.ReadConfigMaps(ctx, configs, time.Time{})
+	evidence.List(ctx, BackendsOf(configs), e.MaxAge)
 	reports := make([]Report, len(configs))
-	policies := e.policies(ctx, configs, time.Time{})
-	catalogs := e.catalogs(ctx, configs, e.MaxAge)
 	for i, config := range configs {
-		reports[i] = e.report(surface.Build(config, catalogs[config], e.Offline), policies[config])
+		reports[i] = e.report(evidence.Input(config))
 	}
 	return reports
 }
 
-func (e *Engine) report(s *surface.Surface, policies *authz.Policies) Report {
-	found, weighing := e.find(policy.Input{Surface: s, Policies: policies})
-	report := Report{Surface: s, Policies: policies, Findings: policy.Weigh(found, weighing, &e.Settings), RulesOff: e.Settings.RulesOff(), Starts: true}
+func (e *Engine) report(in facts.Input) Report {
+	found := e.Find(in)
+	report := Report{
+		Surface: in.Surface, Policies: in.Policies, RulesOff: e.Settings.RulesOff(), Starts: true,
+		Findings: e.Weigher(in.Config).WeighAll(found),
+	}
 	for _, f := range found {
 		if f.Unverified() {
 			report.Unchecked = append(report.Unchecked, f)
@@ -104,73 +108,19 @@ func (e *Engine) report(s *surface.Surface, policies *authz.Policies) Report {
 	return report
 }
 
-// find runs the rules. It returns their findings, and what is needed to weigh them.
-func (e *Engine) find(in policy.Input) ([]policy.Finding, policy.Context) {
-	in.Guardrails = e.Guardrails
+// Find runs the rules, and returns their findings with no level yet.
+func (e *Engine) Find(in facts.Input) []policy.Found {
 	if e.Mismatches != nil {
-		in.Mismatches = e.Mismatches(in.Surface.Config)
+		in.Mismatches = e.Mismatches(in.Config)
 	}
-	facts := policy.NewFacts(in)
-	found := policy.Find(facts, &e.Settings)
+	found := policy.Run(in, &e.Settings)
 	if e.Amend != nil {
-		found = e.Amend(in.Surface.Config, found)
+		found = e.Amend(in.Config, found)
 	}
-	return found, facts.Context()
+	return found
 }
 
-// catalogs returns the best evidence for each backend of each configuration.
-func (e *Engine) catalogs(ctx context.Context, configs []*resolve.Config, maxAge time.Duration) map[*resolve.Config][]catalog.Catalog {
-	var backends []*resolve.Backend
-	// starts holds where each slice of backends begins in backends. Configurations may share one.
-	starts := map[*resolve.Backend]int{}
-	for _, config := range configs {
-		if len(config.Backends) == 0 {
-			continue
-		}
-		if _, added := starts[&config.Backends[0]]; added {
-			continue
-		}
-		starts[&config.Backends[0]] = len(backends)
-		for i := range config.Backends {
-			backends = append(backends, &config.Backends[i])
-		}
-	}
-	listed := e.Lister.Catalogs(ctx, backends, maxAge)
-	for i, b := range backends {
-		listed[i] = bestEvidence(b, listed[i])
-	}
-	if e.Observe != nil {
-		e.Observe(listed)
-	}
-	byConfig := make(map[*resolve.Config][]catalog.Catalog, len(configs))
-	for _, config := range configs {
-		if len(config.Backends) > 0 {
-			byConfig[config] = listed[starts[&config.Backends[0]]:][:len(config.Backends)]
-		}
-	}
-	return byConfig
-}
-
-// bestEvidence falls back on declared tools, and applies what is only proposed.
-func bestEvidence(b *resolve.Backend, listed catalog.Catalog) catalog.Catalog {
-	proxy := b.ToolConfig.AtProxy()
-	if !listed.Known() {
-		declared, err := b.Declared()
-		if err != nil {
-			listed.Reason += fmt.Sprintf(", and its annotation %s %v", toolhive.DeclaredAnnotation, err)
-		}
-		if err != nil || !declared.Known() {
-			return listed
-		}
-		declared.Reason = listed.Reason
-		declared.Unauthorized = listed.Unauthorized
-		if proxy.Reflects(declared.Tools) {
-			declared.Through = proxy
-		}
-		listed = declared
-	} else if b.Changing && listed.Evidence == catalog.Live {
-		listed.Evidence = catalog.LastKnown
-		listed.Reason = "this change may alter them"
-	}
-	return listed.Under(proxy)
+// Weigher returns what gives levels to the findings of a configuration.
+func (e *Engine) Weigher(config *resolve.Config) policy.Weigher {
+	return e.Settings.Weigher(config.Namespace.Name, config.Objects)
 }

@@ -25,7 +25,8 @@ func (r *Report) Prediction() *Prediction {
 	uncertain := func(b *surface.Backend) bool {
 		return (b.Catalog.Evidence != catalog.Live || !b.Reliable) && r.Matters(b)
 	}
-	if running == nil || !r.Starts || r.ListFails() || slices.Contains(r.RulesOff, policy.ServedMismatch) || slices.ContainsFunc(r.Backends, uncertain) {
+	asksTheVMCP := func(id policy.ID) bool { return id.Rule().AsksTheVMCP }
+	if running == nil || !r.Starts || r.ListFails() || slices.ContainsFunc(r.RulesOff, asksTheVMCP) || slices.ContainsFunc(r.Backends, uncertain) {
 		return nil
 	}
 	tools, err := authz.AnonymousList(r.Surface, r.Policies)

@@ -44,8 +44,8 @@ func TestCostlySchemasAndTemplatesAreUnverified(t *testing.T) {
 		runtime.ReadMemStats(&before)
 		findings := w.Report(v).Findings
 		runtime.ReadMemStats(&after)
-		unverified := slices.ContainsFunc(findings, func(f policy.Finding) bool { return f.Rule == policy.Unverified })
-		denied := slices.ContainsFunc(findings, func(f policy.Finding) bool { return f.Level == policy.Deny })
+		unverified := slices.ContainsFunc(findings, func(f policy.Weighed) bool { return f.Rule == policy.Unverified })
+		denied := slices.ContainsFunc(findings, func(f policy.Weighed) bool { return f.Level == policy.Deny })
 		if allocated := after.TotalAlloc - before.TotalAlloc; !unverified || denied || allocated > 64<<20 {
 			t.Errorf("%s: unverified = %v and denied = %v, after allocating %d bytes", name, unverified, denied, allocated)
 		}

@@ -42,7 +42,7 @@ func TestEveryRuleIsInTheManualWithAnExampleThatFailsAndAFixThatWorks(t *testing
 		}
 		on := fmt.Sprintf("# rule %s=%s\n", rule.ID, rule.Default)
 		failing, _ := fixture.Scenario(on + side(example[1], '-')).Findings(t)
-		if !slices.ContainsFunc(failing, func(f policy.Finding) bool { return f.Rule == rule.ID && f.Level == rule.Default }) {
+		if !slices.ContainsFunc(failing, func(f policy.Weighed) bool { return f.Rule == rule.ID && f.Level == rule.Default }) {
 			t.Errorf("the example of %s does not fail", rule.ID)
 		}
 		if fixed, subject := fixture.Scenario(on + side(example[1], '+')).Findings(t); len(fixed) > 0 {

@@ -12,7 +12,7 @@ import (
 // Lines writes sorted findings within a budget of runes, one a line. If they do
 // not all fit, it prefers the first finding of each rule, and ends with a line
 // that counts the rest.
-func Lines(findings []Finding, viewer toolhive.Ref, budget int) []string {
+func Lines(findings []Weighed, viewer toolhive.Ref, budget int) []string {
 	const forTheRest = 400
 	var firsts, others []int
 	for i := range findings {

@@ -7,25 +7,10 @@ import (
 	"vmcp-guard.dev/vmcp-guard/toolhive"
 )
 
-// Sort puts weighed findings in a stable order, the most important first.
-func Sort(findings []Finding) {
-	// Findings are large, so the sort moves only pointers to them.
-	order := make([]*Finding, len(findings))
-	for i := range findings {
-		order[i] = &findings[i]
-	}
-	if slices.IsSortedFunc(order, compareFindings) {
-		return
-	}
-	slices.SortStableFunc(order, compareFindings)
-	sorted := make([]Finding, len(findings))
-	for i, f := range order {
-		sorted[i] = *f
-	}
-	copy(findings, sorted)
-}
+// Sort puts findings in a stable order, the most important first.
+func Sort(findings []Weighed) { slices.SortStableFunc(findings, compareFindings) }
 
-func compareFindings(a, b *Finding) int {
+func compareFindings(a, b Weighed) int {
 	order := cmp.Or(
 		cmp.Compare(a.Level, b.Level),
 		cmp.Compare(a.Rule.position(), b.Rule.position()),
@@ -51,7 +36,7 @@ func compareSegments(a, b toolhive.Segment) int {
 
 // Merge sorts findings from several vMCPs, and makes one of those that say the
 // same of a shared object. It overwrites its argument.
-func Merge(findings []Finding) []Finding {
+func Merge(findings []Weighed) []Weighed {
 	Sort(findings)
 	type statement struct {
 		object     toolhive.Ref

@@ -1,11 +1,15 @@
 package policy
 
 import (
-	"fmt"
-	"slices"
-	"strings"
-
-	"vmcp-guard.dev/vmcp-guard/internal/text"
+	"vmcp-guard.dev/vmcp-guard/policy/rules/access"
+	"vmcp-guard.dev/vmcp-guard/policy/rules/client"
+	"vmcp-guard.dev/vmcp-guard/policy/rules/composite"
+	"vmcp-guard.dev/vmcp-guard/policy/rules/deploy"
+	"vmcp-guard.dev/vmcp-guard/policy/rules/hints"
+	"vmcp-guard.dev/vmcp-guard/policy/rules/naming"
+	"vmcp-guard.dev/vmcp-guard/policy/rules/template"
+	"vmcp-guard.dev/vmcp-guard/policy/rules/unchecked"
+	"vmcp-guard.dev/vmcp-guard/policy/rules/visibility"
 )
 
 // An ID names a rule. Users depend on these.
@@ -48,225 +52,179 @@ const (
 	PolicyBypass            ID = "policy-bypass"
 )
 
-// A Rule is one check.
-type Rule struct {
-	ID      ID
-	Default Level
-	Summary string
-	// Supersedes are the rules that say less of a mistake than this one does. A
-	// finding of theirs is dropped if this rule reports the same place or topic, at
-	// the same or a higher level.
-	Supersedes []ID
-
-	needs scope
-	check func(*Facts) []Finding
-	// sharesKeys is set for a rule that may report a fault under a sharedKey.
-	sharesKeys bool
-	// also are further checks that report under the rule's id.
-	also []check
-}
-
-// A check is one function of a rule, and what it needs before it can run.
-type check struct {
-	needs scope
-	run   func(*Facts) []Finding
-}
-
-// A scope is how much a rule needs before it can run.
-type scope int
-
-const (
-	// ownText rules read one object's own text. A finding of theirs that names
-	// no Related object is taken to be proven by that text.
-	ownText scope = iota
-	// withoutVMCP rules have something to say even of an object that no vMCP uses.
-	withoutVMCP
-	wholeVMCP
-)
-
-// Rules returns every rule, in the order in which findings of one level are shown.
-func Rules() []Rule { return slices.Clone(rules) }
-
+// rules are in the order in which findings of one level are shown.
 var rules = []Rule{
 	{
-		ID: InvalidConfig, Default: Deny, needs: ownText, check: invalidConfig,
+		ID: InvalidConfig, Default: Deny, alwaysRuns: true,
 		Summary:    "The operator would not deploy the vMCP, its pod would not start, or a template can never parse.",
 		Supersedes: []ID{StepUnresolved},
-		also:       []check{{ownText, invalidPolicies}},
+		checks:     []check{{ownText, deploy.InvalidConfig}, {ownText, composite.Invalid}, {ownText, template.Invalid}, {ownText, access.InvalidPolicies}},
 	},
 	{
-		ID: VisibilityIgnored, Default: Deny, needs: ownText, check: visibilityIgnored,
+		ID: VisibilityIgnored, Default: Deny,
 		Summary:    "A restriction was written where it will not apply.",
 		Supersedes: []ID{UnknownField, VisibilityMissing},
+		checks:     []check{{ownText, visibility.Ignored}},
 	},
 	{
-		ID: RestrictionIgnored, Default: Deny, needs: wholeVMCP, check: restrictionIgnored,
+		ID: RestrictionIgnored, Default: Deny,
 		Summary:    "Authorization or a rate limit was written, and will not apply.",
 		Supersedes: []ID{SettingIgnored, UnknownField, PolicyUnmatched},
-		also:       []check{{ownText, droppedStatements}, {wholeVMCP, misnamedRestrictions}},
+		checks:     []check{{wholeVMCP, access.RestrictionIgnored}, {ownText, access.DroppedStatements}, {wholeVMCP, access.MisnamedRestrictions}},
 	},
 	{
-		ID: ToolCollision, Default: Deny, needs: wholeVMCP, check: toolCollision,
+		ID: ToolCollision, Default: Deny, EndsWithABackend: true,
 		Summary: "Two backend tools end with one name.",
+		checks:  []check{{wholeVMCP, naming.ToolCollision}},
 	},
 	{
-		ID: CompositeCollision, Default: Deny, needs: wholeVMCP, check: compositeCollision,
+		ID: CompositeCollision, Default: Deny, EndsWithABackend: true,
 		Summary: "A composite takes the name of a shown or built-in tool.",
+		checks:  []check{{wholeVMCP, naming.CompositeCollision}},
 	},
 	{
-		ID: StepUnresolved, Default: Deny, needs: wholeVMCP, check: stepUnresolved, sharesKeys: true,
+		ID: StepUnresolved, Default: Deny,
 		Summary: "A step names no tool.",
+		checks:  []check{{wholeVMCP, composite.StepUnresolved}},
 	},
 	{
-		ID: AnnotationContradiction, Default: Deny, needs: wholeVMCP, check: annotationContradiction, sharesKeys: true,
+		ID: AnnotationContradiction, Default: Deny,
 		Summary:    "A composite claims to be safer than its steps.",
 		Supersedes: []ID{AnnotationHiddenStep},
+		checks:     []check{{wholeVMCP, hints.AnnotationContradiction}},
 	},
 	{
-		ID: AnnotationHiddenStep, Default: Deny, needs: wholeVMCP, check: annotationHiddenStep, sharesKeys: true,
+		ID: AnnotationHiddenStep, Default: Deny,
 		Summary: "A composite's safety hint rests on a hidden tool.",
+		checks:  []check{{wholeVMCP, hints.AnnotationHiddenStep}},
 	},
 	{
-		ID: AnnotationUnverifiable, Default: Warn, needs: wholeVMCP, check: annotationUnverifiable, sharesKeys: true,
+		ID: AnnotationUnverifiable, Default: Warn, NotChecked: true,
 		Summary:    "A composite's safety hint rests on a backend that does not answer.",
 		Supersedes: []ID{Unverified},
+		checks:     []check{{wholeVMCP, hints.AnnotationUnverifiable}},
 	},
 	{
-		ID: StepArguments, Default: Deny, needs: wholeVMCP, check: stepArguments,
+		ID: StepArguments, Default: Deny,
 		Summary: "A tool's input schema refuses a step's arguments.",
+		checks:  []check{{wholeVMCP, composite.StepArguments}},
 	},
 	{
-		ID: TemplateType, Default: Deny, needs: withoutVMCP, check: templateType,
+		ID: TemplateType, Default: Deny,
 		Summary: "A template's value does not suit its place, so calls of the composite fail.",
+		checks:  []check{{withoutVMCP, template.Type}},
 	},
 	{
-		ID: Guardrail, Default: Deny, needs: wholeVMCP, check: guardrails,
+		ID: Guardrail, Default: Deny, BindsTenants: true,
 		Summary: "The served tools break one of the administrator's guardrails.",
+		checks:  []check{{wholeVMCP, access.Guardrails}},
 	},
 	{
-		ID: PinMismatch, Default: Deny, needs: wholeVMCP, check: pinMismatch,
+		ID: PinMismatch, Default: Deny,
 		Summary: "The served tools differ from those that the vMCP pins.",
+		checks:  []check{{wholeVMCP, access.PinMismatch}},
 	},
 	{
-		ID: OptimizerWithAuthz, Default: Warn, needs: wholeVMCP, check: optimizerWithAuthz,
+		ID: OptimizerWithAuthz, Default: Warn,
 		Summary: "The optimizer is combined with Cedar authorization.",
+		checks:  []check{{wholeVMCP, deploy.OptimizerWithAuthz}},
 	},
 	{
-		ID: ServedMismatch, Default: Warn, needs: wholeVMCP, check: servedMismatch,
+		ID: ServedMismatch, Default: Warn, AsksTheVMCP: true,
 		Summary: "The running vMCP lists other tools than vmcp-guard predicts.",
+		checks:  []check{{wholeVMCP, client.ServedMismatch}},
 	},
 	{
-		ID: Exposure, Default: Warn, needs: wholeVMCP, check: exposure,
+		ID: Exposure, Default: Warn, OnlyOfChanges: true,
 		Summary: "A change to another object makes a vMCP serve tools that nobody chose.",
+		checks:  []check{{wholeVMCP, visibility.Exposure}},
 	},
 	{
-		ID: PolicyBypass, Default: Warn, needs: wholeVMCP, check: policyBypass,
+		ID: PolicyBypass, Default: Warn,
 		Summary: "A composite runs a tool that a forbid or a rate limit covers, and is not covered itself.",
+		checks:  []check{{wholeVMCP, access.PolicyBypass}},
 	},
 	{
-		ID: PolicyUnmatched, Default: Warn, needs: wholeVMCP, check: policyUnmatched,
+		ID: PolicyUnmatched, Default: Warn,
 		Summary: "A Cedar policy or a rate limit names what no request has, or leaves nobody any tool.",
+		checks:  []check{{wholeVMCP, access.PolicyUnmatched}},
 	},
 	{
-		ID: VisibilityMissing, Default: Warn, needs: wholeVMCP, check: visibilityMissing,
+		ID: VisibilityMissing, Default: Warn,
 		Summary: "No default visibility is set.",
+		checks:  []check{{wholeVMCP, visibility.Missing}},
 	},
 	{
-		ID: ToolDropped, Default: Warn, needs: wholeVMCP, check: toolDropped,
+		ID: ToolDropped, Default: Warn,
 		Summary: "The vMCP loses a tool or a whole backend.",
+		checks:  []check{{wholeVMCP, client.ToolDropped}},
 	},
 	{
-		ID: OverrideContradiction, Default: Warn, needs: wholeVMCP, check: overrideContradiction,
+		ID: OverrideContradiction, Default: Warn,
 		Summary: "An override's hint is safer than what the backend declares.",
+		checks:  []check{{wholeVMCP, hints.OverrideContradiction}},
 	},
 	{
-		ID: ToolText, Default: Warn, needs: wholeVMCP, check: toolText,
+		ID: ToolText, Default: Warn,
 		Summary: "A served tool's text has characters that a reviewer cannot see.",
+		checks:  []check{{wholeVMCP, client.ToolText}},
 	},
 	{
-		ID: WorkloadUnknown, Default: Warn, needs: wholeVMCP, check: workloadUnknown,
+		ID: WorkloadUnknown, Default: Warn,
 		Summary: "A setting names no backend of the vMCP.",
+		checks:  []check{{wholeVMCP, naming.WorkloadUnknown}},
 	},
 	{
-		ID: WorkloadCollision, Default: Warn, needs: wholeVMCP, check: workloadCollision,
+		ID: WorkloadCollision, Default: Warn,
 		Summary:    "Two backends share a name, or a backend and the vMCP do.",
 		Supersedes: []ID{ToolCollision},
+		checks:     []check{{wholeVMCP, naming.WorkloadCollision}},
 	},
 	{
-		ID: SettingIgnored, Default: Warn, needs: withoutVMCP, check: settingIgnored,
+		ID: SettingIgnored, Default: Warn,
 		Summary:    "ToolHive overwrites a setting, or never reads it.",
 		Supersedes: []ID{UnknownField},
+		checks:     []check{{withoutVMCP, deploy.SettingIgnored}},
 	},
 	{
-		ID: UnknownField, Default: Warn, needs: ownText, check: unknownField,
+		ID: UnknownField, Default: Warn,
 		Summary: "ToolHive will ignore a key.",
+		checks:  []check{{ownText, visibility.UnknownField}},
 	},
 	{
-		ID: Unverified, Default: Warn, needs: withoutVMCP, check: unverified, sharesKeys: true,
+		ID: Unverified, Default: Warn, NotChecked: true, alwaysRuns: true,
 		Summary:    "A check could not be made, or a reference is not there yet.",
 		Supersedes: []ID{WorkloadUnknown},
-		also:       []check{{withoutVMCP, uncheckedPolicies}},
+		checks:     []check{{withoutVMCP, unchecked.Unverified}, {withoutVMCP, access.UncheckedPolicies}},
 	},
 	{
-		ID: ToolShadowed, Default: Warn, needs: wholeVMCP, check: toolShadowed,
+		ID: ToolShadowed, Default: Warn,
 		Summary: "Under priority, a tool loses its name by accident.",
+		checks:  []check{{wholeVMCP, naming.ToolShadowed}},
 	},
 	{
-		ID: FilterUnmatched, Default: Warn, needs: withoutVMCP, check: filterUnmatched,
+		ID: FilterUnmatched, Default: Warn,
 		Summary: "A filter entry or override key matches no tool.",
+		checks:  []check{{withoutVMCP, naming.FilterUnmatched}},
 	},
 	{
-		ID: TemplateReference, Default: Warn, needs: withoutVMCP, check: templateReference,
+		ID: TemplateReference, Default: Warn,
 		Summary: "A template reads a value that may not be there.",
+		checks:  []check{{withoutVMCP, template.Reference}},
 	},
 	{
-		ID: ArgumentType, Default: Warn, needs: wholeVMCP, check: argumentType,
+		ID: ArgumentType, Default: Warn,
 		Summary: "An argument will reach the tool with the wrong type, or is not in its schema.",
+		checks:  []check{{wholeVMCP, composite.ArgumentType}},
 	},
 	{
-		ID: ClientLimit, Default: Warn, needs: wholeVMCP, check: clientLimit,
+		ID: ClientLimit, Default: Warn,
 		Summary: "Common clients or model APIs would refuse the tool list.",
+		checks:  []check{{wholeVMCP, client.Limit}},
 	},
 	{
-		ID: ToolName, Default: Warn, needs: wholeVMCP, check: toolName,
+		ID: ToolName, Default: Warn,
 		Summary: "Model APIs would refuse a served name.",
+		checks:  []check{{wholeVMCP, client.ToolName}},
 	},
-}
-
-// position returns the rule's place in rules, or -1.
-func (id ID) position() int {
-	if position, known := positions[id]; known {
-		return position
-	}
-	return -1
-}
-
-var positions = func() map[ID]int {
-	positions := map[ID]int{}
-	for i := range rules {
-		positions[rules[i].ID] = i
-	}
-	return positions
-}()
-
-func (id ID) rule() *Rule { return &rules[id.position()] }
-
-// Default returns the rule's level where no administrator has set one.
-func (id ID) Default() Level { return id.rule().Default }
-
-// ParseID checks a rule id. The error lists the valid ones.
-func ParseID(name string) (ID, error) {
-	if ID(name).position() >= 0 {
-		return ID(name), nil
-	}
-	var valid []string
-	for _, r := range rules {
-		valid = append(valid, string(r.ID))
-	}
-	slices.Sort(valid)
-	guess := ""
-	if near, _ := text.Nearest(name, slices.Values(valid)); near != "" {
-		guess = fmt.Sprintf(" (did you mean %q?)", near)
-	}
-	return "", fmt.Errorf("%s is not a rule id%s; the valid ones are %s", text.Quote(name), guess, strings.Join(valid, ", "))
 }

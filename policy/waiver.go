@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"vmcp-guard.dev/vmcp-guard/policy/finding"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
 )
 
@@ -27,7 +28,7 @@ func readWaivers(objects []toolhive.Object) map[toolhive.Ref]waivers {
 func parseWaivers(annotation string) waivers {
 	w := waivers{reasons: map[ID]string{}}
 	for line := range strings.Lines(annotation) {
-		if strings.TrimSpace(line) == "" || len(w.mistakes) == MaxFindingsPerRule {
+		if strings.TrimSpace(line) == "" || len(w.mistakes) == finding.MaxPerCheck {
 			continue
 		}
 		name, reason, _ := strings.Cut(line, ":")
@@ -43,4 +44,21 @@ func parseWaivers(annotation string) waivers {
 		}
 	}
 	return w
+}
+
+// malformedWaivers reports each line of the objects' waive annotations that waives nothing.
+func malformedWaivers(objects []toolhive.Object) []finding.Finding {
+	var r finding.Report
+	for _, obj := range objects {
+		ref := toolhive.RefTo(obj)
+		for _, mistake := range parseWaivers(obj.GetAnnotations()[toolhive.WaiveAnnotation]).mistakes {
+			r.Add(finding.Finding{
+				Place: toolhive.Place{Object: ref, Path: toolhive.AnnotationsPath.Child(toolhive.WaiveAnnotation)},
+				Key:   finding.Key("waiver", ref.String(), mistake.Error()), Advisory: true,
+				Message: mistake.Error() + ". The line would waive nothing.",
+				Remedy:  `Write one "rule-id: reason" a line.`,
+			})
+		}
+	}
+	return r.Findings()
 }

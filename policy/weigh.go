@@ -3,140 +3,111 @@ package policy
 import (
 	"cmp"
 	"fmt"
-	"slices"
+	"strings"
 
 	"vmcp-guard.dev/vmcp-guard/internal/text"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
 )
 
-// A Context is what weighing needs to know of the vMCP in which findings were made.
-type Context struct {
+// Weighed is a finding with its level, as users see it.
+type Weighed struct {
+	Found
+	Level Level
+	// Note says why Level is not what the rule's level alone would make it.
+	Note string
+	// Softened is set if it would deny, but for the reason in Note.
+	Softened bool
+	// MoreRoots names further vMCPs through which the very same was found. Merge sets it.
+	MoreRoots []string
+}
+
+// Text is the message, the remedy and the note.
+func (f *Weighed) Text() string {
+	return strings.TrimSpace(f.Message + " " + strings.TrimSpace(f.Remedy+" "+f.Note))
+}
+
+// SeenFrom writes the finding on one line, for a reader who has viewer's manifest open.
+func (f *Weighed) SeenFrom(viewer toolhive.Ref) string {
+	place := f.Place.SeenFrom(viewer)
+	if f.Root != viewer && f.Root != f.Place.Object {
+		users := append([]string{f.Root.Name}, f.MoreRoots...)
+		kind := string(f.Root.Kind)
+		place += ", as used by " + text.Agree(len(users), kind, kind+"s") + " " + text.QuoteAll(users)
+	}
+	return "[" + string(f.Rule) + "] " + place + ": " + f.Text()
+}
+
+// A Weigher gives levels to the findings of one vMCP. It is the only place where a level is decided.
+type Weigher struct {
+	settings  *Settings
 	namespace string
 	waivers   map[toolhive.Ref]waivers
 }
 
-// Context returns what Weigh needs of the facts, so that the rest can be freed.
-func (facts *Facts) Context() Context { return Context{facts.Config.Namespace.Name, facts.waivers} }
-
-// Weigh gives each finding its level, and returns those that are to be reported,
-// sorted. It is the only place where a level is decided. It leaves found as it is.
-func Weigh(found []Finding, context Context, settings *Settings) []Finding {
-	reported := slices.Grow([]Finding(nil), len(found))
-	placeholdersAt := map[string]bool{}
-	for _, f := range found {
-		weigh(&f, context, settings)
-		if f.Level == Off {
-			continue
-		}
-		if len(f.Placeholders) > 0 {
-			at := f.Place.SeenFrom(f.Root)
-			if placeholdersAt[at] {
-				continue
-			}
-			placeholdersAt[at] = true
-		}
-		reported = append(reported, f)
-	}
-	reported = dropSuperseded(reported)
-	Sort(reported)
-	return reported
+// Weigher returns the weigher for a vMCP of a namespace. It honours the waivers of some objects: the vMCP, and those that it uses.
+func (s *Settings) Weigher(namespace string, objects []toolhive.Object) Weigher {
+	return Weigher{s, namespace, readWaivers(objects)}
 }
 
-// LevelOf returns the level that Weigh gives a finding.
-func LevelOf(f Finding, context Context, settings *Settings) Level {
-	weigh(&f, context, settings)
-	return f.Level
+// WeighAll weighs findings that have no excuse, and returns those that are to be reported, sorted.
+func (w Weigher) WeighAll(found []Found) []Weighed {
+	weighed := make([]Weighed, len(found))
+	for i, f := range found {
+		weighed[i] = w.Weigh(f, "")
+	}
+	return Reportable(weighed)
 }
 
-func weigh(f *Finding, context Context, settings *Settings) {
-	if settings.level(f.Rule) == Off {
-		f.Level = Off
-		return
+// Weigh starts from the rule's level, and lowers a denial for the first reason that applies.
+// The excuse, if there is one, is a clause that says why the request under review is not to be denied.
+func (w Weigher) Weigh(found Found, excuse string) Weighed {
+	if w.settings.level(found.Rule) == Off {
+		return Weighed{Found: found, Level: Off}
 	}
-	explainDoubt(f)
-	setLevel(f, context, settings)
+	f := withDoubtExplained(found)
+	f.Level = w.settings.level(f.Rule)
+	if f.Level != Deny {
+		return f
+	}
+	waiver := cmp.Or(w.waivers[f.Place.Object].reasons[f.Rule], w.waivers[f.Root].reasons[f.Rule])
+	switch {
+	case f.Advisory, f.Doubt != nil && f.Rule != Unverified:
+		f.Level = Warn
+	case !w.settings.Enforces(w.namespace):
+		f.soften("vmcp-guard is in warn-only mode here")
+	case waiver != "" && w.settings.WaiverNamespaces.Has(w.namespace):
+		f.soften("waived, for the reason " + text.Quote(waiver))
+	case excuse != "":
+		f.soften(excuse)
+	case waiver != "":
+		f.Note = fmt.Sprintf("The waiver was not honoured: the administrator allows none in namespace %s.", text.Quote(w.namespace))
+	}
+	return f
 }
 
-// explainDoubt says what is not known, and turns a finding with no evidence into an unverified one.
-func explainDoubt(f *Finding) {
-	if f.Doubt != nil && f.Doubt.Reason != "" {
-		f.Note = "Not certain: " + f.Doubt.Reason + "."
-	}
-	if len(f.Placeholders) > 0 {
-		f.Message = fmt.Sprintf("this rests on %s, which is filled in on the way to the cluster, so it is not checked.", text.QuoteAll(f.Placeholders))
+// withDoubtExplained says what is not known, and turns a finding with no evidence into an unverified one.
+func withDoubtExplained(found Found) Weighed {
+	f := Weighed{Found: found}
+	switch {
+	case f.Doubt == nil:
+	case len(f.Doubt.Placeholders) > 0:
+		f.Message = fmt.Sprintf("this rests on %s, which is filled in on the way to the cluster, so it is not checked.", text.QuoteAll(f.Doubt.Placeholders))
 		f.Remedy = "To check it, pipe the manifests in with their values, as flux build kustomization prints them."
 		f.Fixes = nil
 		if f.Rule != Unverified {
 			f.Note = fmt.Sprintf("As written, it would be %s.", f.Rule)
 		}
+	case f.Doubt.Reason != "":
+		f.Note = "Not certain: " + f.Doubt.Reason + "."
 	}
 	if f.undecided() {
 		f.Rule = Unverified
 	}
+	return f
 }
 
-// setLevel starts from the rule's level, and lowers a denial for the first reason that applies.
-func setLevel(f *Finding, context Context, settings *Settings) {
-	f.Level = settings.level(f.Rule)
-	if f.Level != Deny {
-		return
-	}
-	namespace := context.namespace
-	waiver := cmp.Or(context.waivers[f.Place.Object].reasons[f.Rule], context.waivers[f.Root].reasons[f.Rule])
-	switch {
-	case f.Advisory, f.Doubt != nil && f.Rule != Unverified:
-		f.Level = Warn
-	case !settings.Enforces(namespace):
-		soften(f, "vmcp-guard is in warn-only mode here")
-	case waiver != "" && settings.WaiverNamespaces.Has(namespace):
-		soften(f, "waived, for the reason "+text.Quote(waiver))
-	case f.Excuse != "":
-		soften(f, f.Excuse)
-	case waiver != "":
-		f.Note = fmt.Sprintf("The waiver was not honoured: the administrator allows none in namespace %s.", text.Quote(namespace))
-	}
-}
-
-func soften(f *Finding, why string) {
+func (f *Weighed) soften(why string) {
 	f.Level = Warn
 	f.Softened = true
 	f.Note = "Not denied: " + why + "."
-}
-
-// dropSuperseded removes each finding for which a superseding rule reports the
-// same mistake, at the same or a higher level.
-func dropSuperseded(findings []Finding) []Finding {
-	if len(findings) < 2 {
-		return findings
-	}
-	type mistake struct {
-		rule  ID
-		topic string
-	}
-	coveredAt := map[mistake]Level{}
-	for _, f := range findings {
-		for _, rule := range f.Rule.rule().Supersedes {
-			for _, topic := range topicsOf(&f) {
-				if coveredAt[mistake{rule, topic}] != Deny {
-					coveredAt[mistake{rule, topic}] = f.Level
-				}
-			}
-		}
-	}
-	if len(coveredAt) == 0 {
-		return findings
-	}
-	return slices.DeleteFunc(findings, func(f Finding) bool {
-		return slices.ContainsFunc(topicsOf(&f), func(topic string) bool {
-			level := coveredAt[mistake{f.Rule, topic}]
-			return level == Deny || level == f.Level
-		})
-	})
-}
-
-func topicsOf(f *Finding) []string {
-	if f.Topics != nil {
-		return f.Topics
-	}
-	return []string{placeTopic(f.Place)}
 }

@@ -30,6 +30,9 @@ var (
 	AnnotationsPath = (*Path)(nil).Child("metadata").Child("annotations")
 )
 
+// AuthzConfigRefPath is where a vMCP names its MCPAuthzConfig.
+var AuthzConfigRefPath = IncomingAuthPath.Child("authzConfigRef")
+
 // Child returns the path of one key below p.
 func (p *Path) Child(key string) *Path { return &Path{p, Segment{key, -1}} }
 
@@ -48,6 +51,11 @@ func (p *Path) Equal(other *Path) bool {
 		return p == other
 	}
 	return p.Segment == other.Segment && p.parent.Equal(other.parent)
+}
+
+// IsWithin reports whether the path leads to the field of outer, or to something below it.
+func (p *Path) IsWithin(outer *Path) bool {
+	return p.Equal(outer) || p != nil && p.parent.IsWithin(outer)
 }
 
 // InList reports whether the path leads into an item of some list.

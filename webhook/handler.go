@@ -18,6 +18,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"vmcp-guard.dev/vmcp-guard/engine"
+	"vmcp-guard.dev/vmcp-guard/engine/review"
 	"vmcp-guard.dev/vmcp-guard/internal/jsonutil"
 	"vmcp-guard.dev/vmcp-guard/internal/text"
 	"vmcp-guard.dev/vmcp-guard/metrics"
@@ -82,9 +83,12 @@ func (h *Handler) admit(ctx context.Context, req *admissionv1.AdmissionRequest, 
 		change.Recreation = change.Old != nil
 	}
 	change.CallerGone = callerGone
-	findings := h.Engine.Review(ctx, ns, change)
-	if change.Abandoned() {
-		h.logOf(req, subject).Info("Gave up a review, as its caller has gone")
+	if deadline, ok := ctx.Deadline(); ok {
+		change.AnswerBy = deadline.Add(answerMargin)
+	}
+	findings, err := review.Review(ctx, h.Engine, ns, change)
+	if err != nil {
+		h.logOf(req, subject).Info("Gave up a review, as its caller has gone or its deadline has passed")
 		return nil, errBusy
 	}
 	var denied []policy.ID
@@ -138,7 +142,7 @@ func (h *Handler) namespace(ctx context.Context, name string) (ns *store.Namespa
 	return confirmed, true
 }
 
-func (h *Handler) readChange(req *admissionv1.AdmissionRequest) (change engine.Change, err error) {
+func (h *Handler) readChange(req *admissionv1.AdmissionRequest) (change review.Change, err error) {
 	read := func(field string, data []byte) (toolhive.Object, error) {
 		obj, err := toolhive.Decode(data)
 		if err != nil {

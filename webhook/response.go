@@ -28,8 +28,8 @@ var escapeTriggerWords = strings.NewReplacer("is immutable", `is\x20immutable`, 
 
 // respond answers with findings, which are sorted. A denial is a 403: on a 422
 // or a 409, "kubectl apply --force" would delete the live object.
-func respond(subject toolhive.Ref, findings []policy.Finding) *admissionv1.AdmissionResponse {
-	denials := slices.IndexFunc(findings, func(f policy.Finding) bool { return f.Level != policy.Deny })
+func respond(subject toolhive.Ref, findings []policy.Weighed) *admissionv1.AdmissionResponse {
+	denials := slices.IndexFunc(findings, func(f policy.Weighed) bool { return f.Level != policy.Deny })
 	if denials < 0 {
 		denials = len(findings)
 	}

@@ -13,6 +13,7 @@ import (
 	"vmcp-guard.dev/vmcp-guard/cli/workspace"
 	"vmcp-guard.dev/vmcp-guard/internal/text"
 	"vmcp-guard.dev/vmcp-guard/policy"
+	"vmcp-guard.dev/vmcp-guard/policy/finding"
 	"vmcp-guard.dev/vmcp-guard/surface"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
 )
@@ -54,7 +55,7 @@ func idOf(f *judge.Finding) findingID {
 }
 
 // inDocuments ties each edit of a fix to its document. It returns nil if one is for an object of the cluster.
-func inDocuments(f *judge.Finding, fix policy.Fix) []manifest.DocumentEdit {
+func inDocuments(f *judge.Finding, fix finding.Fix) []manifest.DocumentEdit {
 	var edits []manifest.DocumentEdit
 	for _, edit := range fix.Edits {
 		d := f.View.Documents[edit.Place.Object]
@@ -75,7 +76,7 @@ const (
 // certainEdits returns the edits that end all of some findings, or else a sentence that says why there are none.
 func certainEdits(findings []judge.Finding) (edits []manifest.DocumentEdit, whyNot string) {
 	for _, f := range findings {
-		i := slices.IndexFunc(f.Fixes, func(fix policy.Fix) bool { return fix.Certain })
+		i := slices.IndexFunc(f.Fixes, func(fix finding.Fix) bool { return fix.Certain })
 		switch {
 		case i < 0 && f.WhyNoFix != "":
 			return nil, f.WhyNoFix + foundIn(&f)
@@ -246,7 +247,9 @@ func (x *fixer) apply(changes *manifest.Changes, together []judge.Finding) strin
 
 // hasMisspeltVisibility reports whether the author seems to have chosen a default, under a wrong key.
 func (x *fixer) hasMisspeltVisibility(server serverID) bool {
-	movesThere := func(fix policy.Fix) bool { return len(fix.Edits) > 0 && fix.Edits[0].To.Equal(toolhive.VisibilityPath) }
+	movesThere := func(fix finding.Fix) bool {
+		return len(fix.Edits) > 0 && fix.Edits[0].To.Equal(toolhive.VisibilityPath)
+	}
 	return slices.ContainsFunc(x.current.Findings, func(f judge.Finding) bool {
 		return idOf(&f).server == server && slices.ContainsFunc(f.Fixes, movesThere)
 	})

@@ -19,7 +19,7 @@ type Result struct {
 
 // A Finding is one of the engine's, with the view in which it was made.
 type Finding struct {
-	policy.Finding
+	policy.Weighed
 	View *workspace.View
 	// Position is the zero Position for an object of the cluster.
 	Position manifest.Position
@@ -47,9 +47,9 @@ func (g *Judge) Check(ctx context.Context, source workspace.Source) (*Result, er
 		g.compareWithRunning(ctx, result.Judgements)
 	}
 	members := membersByServer(result.Judgements)
-	found := map[*workspace.View][]policy.Finding{}
+	found := map[*workspace.View][]policy.Weighed{}
 	// inNamespace holds the findings of all variants, since these share documents.
-	inNamespace := map[string][]policy.Finding{}
+	inNamespace := map[string][]policy.Weighed{}
 	for i := range result.Judgements {
 		j := &result.Judgements[i]
 		findings := j.withoutEntriesOfOtherVariants(members)
@@ -58,9 +58,9 @@ func (g *Judge) Check(ctx context.Context, source workspace.Source) (*Result, er
 	}
 	for _, v := range w.Views {
 		// No waiver can sway the API server, so these are weighed without any.
-		refused := policy.Weigh(notYetDenied(refusals[v], inNamespace[v.Name]), policy.Context{}, &g.Settings)
+		refused := g.Settings.Weigher(v.Name, nil).WeighAll(notYetDenied(refusals[v], inNamespace[v.Name]))
 		for _, f := range policy.Merge(slices.Concat(found[v], refused, g.exposures(ctx, v))) {
-			placed := Finding{Finding: f, View: v}
+			placed := Finding{Weighed: f, View: v}
 			if d := placed.Document(); d != nil {
 				placed.Position = d.Locate(f.Place.Path)
 			}

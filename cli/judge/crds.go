@@ -15,6 +15,7 @@ import (
 	"vmcp-guard.dev/vmcp-guard/cli/workspace"
 	"vmcp-guard.dev/vmcp-guard/internal/text"
 	"vmcp-guard.dev/vmcp-guard/policy"
+	"vmcp-guard.dev/vmcp-guard/policy/finding"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
 )
 
@@ -51,8 +52,8 @@ func (c *crdValidator) definitionOf(ctx context.Context, kind toolhive.Kind) *cr
 
 // validateAll validates each document once, and returns the refusals by the first view that has it.
 // An object that its own CRD accepts is spared our model of the CRD, which may be older.
-func (c *crdValidator) validateAll(ctx context.Context, views []*workspace.View) (map[*workspace.View][]policy.Finding, error) {
-	refusals := map[*workspace.View][]policy.Finding{}
+func (c *crdValidator) validateAll(ctx context.Context, views []*workspace.View) (map[*workspace.View][]policy.Found, error) {
+	refusals := map[*workspace.View][]policy.Found{}
 	seen := map[*manifest.Document]bool{}
 	for _, v := range views {
 		for ref, d := range v.Documents {
@@ -72,10 +73,10 @@ func (c *crdValidator) validateAll(ctx context.Context, views []*workspace.View)
 }
 
 // notYetDenied returns the refusals that no rule has denied in its own words.
-func notYetDenied(refusals, found []policy.Finding) []policy.Finding {
-	return slices.DeleteFunc(refusals, func(refusal policy.Finding) bool {
-		return slices.ContainsFunc(found, func(f policy.Finding) bool {
-			return f.Rule == policy.InvalidConfig && f.Level == policy.Deny && overlap(f.Place, refusal.Place)
+func notYetDenied(refusals []policy.Found, found []policy.Weighed) []policy.Found {
+	return slices.DeleteFunc(refusals, func(refusal policy.Found) bool {
+		return slices.ContainsFunc(found, func(f policy.Weighed) bool {
+			return f.Rule == refusal.Rule && f.Level == policy.Deny && overlap(f.Place, refusal.Place)
 		})
 	})
 }
@@ -88,20 +89,20 @@ func overlap(a, b toolhive.Place) bool {
 	return a.Object == b.Object && (a.Path.Equal(b.Path) || isKeyOf(a.Path, b.Path) || isKeyOf(b.Path, a.Path))
 }
 
-func (c *crdValidator) validate(ctx context.Context, d *manifest.Document) ([]policy.Finding, error) {
+func (c *crdValidator) validate(ctx context.Context, d *manifest.Document) ([]policy.Found, error) {
 	ref := toolhive.RefTo(d.Object)
 	_, version, _ := strings.Cut(d.Object.Manifest().APIVersion, "/")
 	refusals, err := c.definitions[ref.Kind].Validate(ctx, version, d.JSON())
-	var findings []policy.Finding
+	var findings []policy.Found
 	for _, refusal := range refusals {
 		path := parseFieldPath(refusal.Field)
 		if manifest.Placeholders(string(d.Value(path))) != nil {
 			continue // Its value is not known yet.
 		}
-		findings = append(findings, policy.Finding{
-			Rule: policy.InvalidConfig, Root: ref, Place: toolhive.Place{Object: ref, Path: path}, Key: "crd " + refusal.ErrorBody(),
+		findings = append(findings, policy.Invalid(ref, finding.Finding{
+			Place: toolhive.Place{Object: ref, Path: path}, Key: "crd " + refusal.ErrorBody(),
 			Message: "the API server would refuse this, by ToolHive's CRD: " + describeRefusal(refusal) + ".",
-		})
+		}))
 	}
 	return findings, err
 }

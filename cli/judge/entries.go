@@ -25,7 +25,7 @@ func (j *Judgement) writtenAt() manifest.Position {
 // membersByServer is empty unless some entry names a workload that is not a backend.
 func membersByServer(judgements []Judgement) map[member]bool {
 	members := map[member]bool{}
-	isUnknownWorkload := func(f policy.Finding) bool { return f.Rule == policy.WorkloadUnknown }
+	isUnknownWorkload := func(f policy.Weighed) bool { return f.Rule == policy.WorkloadUnknown }
 	if !slices.ContainsFunc(judgements, func(j Judgement) bool { return slices.ContainsFunc(j.Findings, isUnknownWorkload) }) {
 		return members
 	}
@@ -41,8 +41,8 @@ func membersByServer(judgements []Judgement) map[member]bool {
 // withoutEntriesOfOtherVariants leaves out the warning about an entry in a shared
 // base that only lets in a backend of some other overlay. Such an entry is no typo,
 // and the base needs it under defaultToolVisibility: deny.
-func (j *Judgement) withoutEntriesOfOtherVariants(members map[member]bool) []policy.Finding {
-	return slices.DeleteFunc(slices.Clone(j.Findings), func(f policy.Finding) bool {
+func (j *Judgement) withoutEntriesOfOtherVariants(members map[member]bool) []policy.Weighed {
+	return slices.DeleteFunc(slices.Clone(j.Findings), func(f policy.Weighed) bool {
 		if f.Rule != policy.WorkloadUnknown {
 			return false
 		}

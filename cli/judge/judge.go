@@ -11,6 +11,7 @@ import (
 	"vmcp-guard.dev/vmcp-guard/cli/toolsource"
 	"vmcp-guard.dev/vmcp-guard/cli/workspace"
 	"vmcp-guard.dev/vmcp-guard/engine"
+	"vmcp-guard.dev/vmcp-guard/engine/review"
 	"vmcp-guard.dev/vmcp-guard/guardrail"
 	"vmcp-guard.dev/vmcp-guard/policy"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
@@ -63,7 +64,7 @@ func (g *Judge) All(ctx context.Context, w *workspace.Workspace) []Judgement {
 		byConfig[j.resolved] = j
 	}
 	e := g.engine(g.Lists)
-	e.Amend = func(config *resolve.Config, found []policy.Finding) []policy.Finding {
+	e.Amend = func(config *resolve.Config, found []policy.Found) []policy.Found {
 		return byConfig[config].withPlaceholders(found)
 	}
 	for i, r := range e.Check(ctx, configs...) {
@@ -97,24 +98,25 @@ func plan(views []*workspace.View) []Judgement {
 
 // exposures returns the warnings that only a change can raise: the files make a
 // stored vMCP serve tools that nobody chose. Call it after All.
-func (g *Judge) exposures(ctx context.Context, v *workspace.View) []policy.Finding {
+func (g *Judge) exposures(ctx context.Context, v *workspace.View) []policy.Weighed {
 	if v.Stored == nil {
 		return nil
 	}
-	var findings []policy.Finding
+	var findings []policy.Weighed
 	for ref, d := range v.Documents {
-		change := engine.Change{Old: v.Stored.Get(ref), New: d.Object}
+		change := review.Change{Old: v.Stored.Get(ref), New: d.Object}
 		if mayExpose(change) {
-			findings = append(findings, g.engine(g.Lists.Found()).Review(ctx, v.Namespace, change)...)
+			found, _ := review.Review(ctx, g.engine(g.Lists.Found()), v.Namespace, change) // Only a review that has a caller or a deadline can fail.
+			findings = append(findings, found...)
 		}
 	}
-	return slices.DeleteFunc(findings, func(f policy.Finding) bool {
-		return f.Rule != policy.Exposure || v.Stored.Get(f.Root) == nil || !v.Covers(f.Root.Name)
+	return slices.DeleteFunc(findings, func(f policy.Weighed) bool {
+		return !f.Rule.Rule().OnlyOfChanges || v.Stored.Get(f.Root) == nil || !v.Covers(f.Root.Name)
 	})
 }
 
 // mayExpose reports whether a change is to a tool config, or to the group or tool config of a backend.
-func mayExpose(change engine.Change) bool {
+func mayExpose(change review.Change) bool {
 	now, isWorkload := change.New.(toolhive.Workload)
 	if was, stored := change.Old.(toolhive.Workload); stored && isWorkload {
 		before, after := &was.Body().Spec, &now.Body().Spec

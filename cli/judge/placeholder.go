@@ -7,6 +7,7 @@ import (
 	"vmcp-guard.dev/vmcp-guard/cli/manifest"
 	"vmcp-guard.dev/vmcp-guard/internal/text"
 	"vmcp-guard.dev/vmcp-guard/policy"
+	"vmcp-guard.dev/vmcp-guard/policy/finding"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
 )
 
@@ -18,23 +19,23 @@ var namingRules = []policy.ID{
 
 // markPlaceholders notes on each finding the placeholders that may have caused it,
 // and adds a finding for each field that could not be read because of one.
-func (j *judgement) markPlaceholders(found []policy.Finding) []policy.Finding {
+func (j *judgement) markPlaceholders(found []policy.Found) []policy.Found {
 	if j.view.documents == nil {
 		return found // In a cluster, ${VAR} is what it says.
 	}
 	j.unfilled = j.namingPlaceholders()
 	for i := range found {
-		if f := &found[i]; f.Rule != policy.Unverified {
-			f.Placeholders = j.causes(f)
+		if causes := j.causes(&found[i]); len(causes) > 0 && !found[i].Rule.Rule().NotChecked {
+			found[i].Doubt = &finding.Doubt{Placeholders: causes}
 		}
 	}
 	for _, d := range j.documents() {
 		ref := toolhive.RefTo(d.Object)
 		for _, path := range d.Blanks {
-			found = append(found, policy.Finding{
-				Rule: policy.Unverified, Root: j.config.Root, Place: toolhive.Place{Object: ref, Path: path},
-				Placeholders: manifest.Placeholders(string(d.Value(path))),
-			})
+			found = append(found, policy.NotChecked(j.config.Root, finding.Finding{
+				Place: toolhive.Place{Object: ref, Path: path},
+				Doubt: &finding.Doubt{Placeholders: manifest.Placeholders(string(d.Value(path)))},
+			}))
 		}
 	}
 	return found
@@ -52,7 +53,7 @@ func (j *judgement) documents() []*manifest.Document {
 }
 
 // causes returns the placeholders that a finding may rest on.
-func (j *judgement) causes(f *policy.Finding) []string {
+func (j *judgement) causes(f *policy.Found) []string {
 	// Under priority and manual, a name does not tell which backend's hints apply.
 	if j.unfilled != nil && (slices.Contains(namingRules, f.Rule) || f.Rule == policy.AnnotationContradiction && j.config.Strategy != toolhive.Prefix) {
 		return j.unfilled

@@ -23,7 +23,7 @@ type placeholderView struct {
 }
 
 // withPlaceholders sets Unfilled, and marks the findings that a placeholder may have caused.
-func (j *Judgement) withPlaceholders(found []policy.Finding) []policy.Finding {
+func (j *Judgement) withPlaceholders(found []policy.Found) []policy.Found {
 	search := &judgement{view: placeholderView{j.View.Documents, j.View.Groups}, config: j.resolved}
 	found = search.markPlaceholders(found)
 	j.Unfilled = search.unfilled
@@ -31,7 +31,7 @@ func (j *Judgement) withPlaceholders(found []policy.Finding) []policy.Finding {
 }
 
 // placeholdersInAccess returns those that a finding about policies or rate limits may rest on, outside its own field.
-func (j *judgement) placeholdersInAccess(f *policy.Finding) []string {
+func (j *judgement) placeholdersInAccess(f *policy.Found) []string {
 	aboutNames := f.Rule == policy.PolicyUnmatched || f.Rule == policy.PolicyBypass || f.Rule == policy.RestrictionIgnored && len(f.Parts) > 0
 	if aboutNames && j.unfilled != nil {
 		return j.unfilled

@@ -33,7 +33,7 @@ func (g *Judge) joinUnlisted(result *Result) (findings []Finding, backendsByKey 
 	unlisted := map[serverKey][]*surface.Backend{}
 	for _, f := range result.Findings {
 		server := serverKey{f.View, f.Root}
-		b := unlistedBackend(&f.Finding, judgements[server])
+		b := unlistedBackend(&f.Weighed, judgements[server])
 		if b != nil && unlisted[server] == nil {
 			positions[server] = len(findings)
 		}
@@ -63,7 +63,7 @@ func (g *Judge) joinUnlisted(result *Result) (findings []Finding, backendsByKey 
 }
 
 // unlistedBackend returns the backend whose unknown tools a finding is about, or nil.
-func unlistedBackend(f *policy.Finding, j *Judgement) *surface.Backend {
+func unlistedBackend(f *policy.Weighed, j *Judgement) *surface.Backend {
 	if j == nil || f.Rule != policy.Unverified || f.AboutBackend == (toolhive.Ref{}) {
 		return nil
 	}
@@ -131,7 +131,7 @@ func uncheckedSteps(j *Judgement, backends []*surface.Backend) string {
 }
 
 func isDenied(j *Judgement, place toolhive.Place) bool {
-	return slices.ContainsFunc(j.Findings, func(f policy.Finding) bool {
+	return slices.ContainsFunc(j.Findings, func(f policy.Weighed) bool {
 		return f.Rule == policy.StepUnresolved && f.Place.Object == place.Object && f.Place.Path.Equal(place.Path)
 	})
 }

@@ -16,7 +16,7 @@ import (
 
 	"vmcp-guard.dev/vmcp-guard/cli/atomicfile"
 	"vmcp-guard.dev/vmcp-guard/cli/yamledit"
-	"vmcp-guard.dev/vmcp-guard/policy"
+	"vmcp-guard.dev/vmcp-guard/policy/finding"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
 )
 
@@ -83,13 +83,13 @@ func (c *Changes) Write() error {
 func Annotation(d *Document, key, value string) (DocumentEdit, error) {
 	encoded, err := json.Marshal(value)
 	place := toolhive.Place{Object: toolhive.RefTo(d.Object), Path: toolhive.AnnotationsPath.Child(key)}
-	return DocumentEdit{d, policy.Edit{Op: policy.Set, Place: place, Value: encoded}}, err
+	return DocumentEdit{d, finding.Edit{Op: finding.OpSet, Place: place, Value: encoded}}, err
 }
 
 // A DocumentEdit is an edit to the object of a document.
 type DocumentEdit struct {
 	Document *Document
-	policy.Edit
+	finding.Edit
 }
 
 // Apply makes all of the edits, or none. Its error is a clause that says why not.
@@ -99,7 +99,7 @@ func (c *Changes) Apply(edits ...DocumentEdit) error {
 		index int
 	}
 	var targets []target
-	byTarget := map[target][]policy.Edit{}
+	byTarget := map[target][]finding.Edit{}
 	for _, edit := range edits {
 		s, located, err := edit.locate()
 		if err != nil {
@@ -147,7 +147,7 @@ func (c *Changes) current(pending *Changes, file *node) (FileChange, error) {
 }
 
 // locate returns the mapping that an edit belongs in, and the edit with paths from the top of its chunk.
-func (e DocumentEdit) locate() (*source, policy.Edit, error) {
+func (e DocumentEdit) locate() (*source, finding.Edit, error) {
 	d, edit := e.Document, e.Edit
 	s := d.sourceToEdit(edit)
 	switch {
@@ -175,7 +175,7 @@ func join(outer, inner *toolhive.Path) *toolhive.Path {
 }
 
 // sourceToEdit returns the base or the patch that has the last word on an edit's field, or nil.
-func (d *Document) sourceToEdit(edit policy.Edit) *source {
+func (d *Document) sourceToEdit(edit finding.Edit) *source {
 	sources := d.sources()
 	// A patch replaces a list whole, so a new key in an item belongs where the item is.
 	path := edit.Place.Path
@@ -198,7 +198,7 @@ func (d *Document) sourceToEdit(edit policy.Edit) *source {
 func isCollection(value jsontext.Value) bool { return value.Kind() == '[' || value.Kind() == '{' }
 
 // editFile edits one chunk of a file's bytes.
-func editFile(file *node, data []byte, index int, edits []policy.Edit) ([]byte, error) {
+func editFile(file *node, data []byte, index int, edits []finding.Edit) ([]byte, error) {
 	if utf8.Valid(data) || !isUTF16(data) {
 		text := bytes.TrimPrefix(data, []byte(byteOrderMark))
 		edited, err := editChunk(file, text, index, edits)
@@ -223,7 +223,7 @@ func isUTF16(data []byte) bool {
 	return bytes.HasPrefix(data, []byte("\xff\xfe")) || bytes.HasPrefix(data, []byte("\xfe\xff"))
 }
 
-func editChunk(file *node, text []byte, index int, edits []policy.Edit) ([]byte, error) {
+func editChunk(file *node, text []byte, index int, edits []finding.Edit) ([]byte, error) {
 	chunks, _, err := split(file, text)
 	if err != nil {
 		return nil, err

@@ -32,7 +32,7 @@ type Summary struct {
 	Unverified int `json:"unverified"`
 }
 
-// A Finding is a policy.Finding, placed in its file if it has one.
+// A Finding is a policy.Weighed, placed in its file if it has one.
 type Finding struct {
 	Rule              policy.ID     `json:"rule"`
 	Level             policy.Level  `json:"level"`

@@ -12,7 +12,7 @@ import (
 	yamlv3 "go.yaml.in/yaml/v3"
 	"sigs.k8s.io/yaml"
 
-	"vmcp-guard.dev/vmcp-guard/policy"
+	"vmcp-guard.dev/vmcp-guard/policy/finding"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
 )
 
@@ -25,7 +25,7 @@ var (
 
 // Apply makes edits to one document. Their paths start at its top. It reads the result
 // back, and returns an error unless exactly those fields changed and every comment is there.
-func Apply(text []byte, edits ...policy.Edit) ([]byte, error) {
+func Apply(text []byte, edits ...finding.Edit) ([]byte, error) {
 	original, err := parse(string(text))
 	if err != nil {
 		return nil, err
@@ -56,18 +56,18 @@ func Apply(text []byte, edits ...policy.Edit) ([]byte, error) {
 }
 
 // draft returns the document as kubectl reads it, held as the spec of a nameless object.
-func (d *document) draft() (*policy.Draft, error) {
+func (d *document) draft() (*finding.Draft, error) {
 	data, err := yaml.YAMLToJSON([]byte(d.parsed))
 	if err != nil {
 		return nil, errLayout
 	}
 	holder := &toolhive.VirtualMCPServer{}
 	holder.Manifest().SetSpec(data)
-	return policy.NewDraft(holder), nil
+	return finding.NewDraft(holder), nil
 }
 
 // inDraft returns an edit as it applies to the result of draft.
-func inDraft(edit policy.Edit) policy.Edit {
+func inDraft(edit finding.Edit) finding.Edit {
 	edit.Place = toolhive.Place{Path: belowSpec(edit.Place.Path)}
 	edit.To = belowSpec(edit.To)
 	return edit
@@ -81,22 +81,22 @@ func belowSpec(path *toolhive.Path) *toolhive.Path {
 }
 
 // apply returns the document after one edit. To make an edit twice changes nothing.
-func (d *document) apply(edit policy.Edit) (*document, error) {
+func (d *document) apply(edit finding.Edit) (*document, error) {
 	current, err := d.draft()
 	if err != nil {
 		return nil, err
 	}
-	if current.Shows(policy.Fix{Edits: []policy.Edit{inDraft(edit)}}) {
+	if current.Shows(finding.Fix{Edits: []finding.Edit{inDraft(edit)}}) {
 		return d, nil
 	}
 	path := edit.Place.Path
 	at, missing := d.find(path)
 	switch {
-	case edit.Op == policy.Set:
+	case edit.Op == finding.OpSet:
 		return d.set(path, edit.Value)
-	case edit.Op == policy.Append && len(missing) == 0 && at.value.Kind == yamlv3.SequenceNode:
+	case edit.Op == finding.OpAppend && len(missing) == 0 && at.value.Kind == yamlv3.SequenceNode:
 		return d.appendItem(at.value, edit.Value)
-	case edit.Op == policy.Append:
+	case edit.Op == finding.OpAppend:
 		// The list is absent, null or an alias, so it is written out whole.
 		current.Apply(inDraft(edit))
 		if len(missing) == 0 && at.value.Alias != nil {
@@ -105,7 +105,7 @@ func (d *document) apply(edit policy.Edit) (*document, error) {
 		return d.set(path, slices.Concat(jsontext.Value("["), edit.Value, jsontext.Value("]")))
 	case len(missing) > 0:
 		return nil, errLayout
-	case edit.Op == policy.Remove:
+	case edit.Op == finding.OpRemove:
 		return d.remove(at)
 	case path.Parent().Equal(edit.To.Parent()):
 		return d.rename(at, edit.To.Key)

@@ -8,12 +8,12 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"vmcp-guard.dev/vmcp-guard/cli/yamledit"
-	"vmcp-guard.dev/vmcp-guard/policy"
+	"vmcp-guard.dev/vmcp-guard/policy/finding"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
 )
 
 // edit reads "OP PATH [JSON or PATH]", where a path is keys and positions with dots between.
-func edit(written string) policy.Edit {
+func edit(written string) finding.Edit {
 	path := func(dotted string) (p *toolhive.Path) {
 		for step := range strings.SplitSeq(dotted, ".") {
 			if index, err := strconv.Atoi(step); err == nil {
@@ -25,8 +25,8 @@ func edit(written string) policy.Edit {
 		return p
 	}
 	words := strings.SplitN(written+" ", " ", 3)
-	e := policy.Edit{Op: policy.Op(words[0]), Place: toolhive.Place{Path: path(words[1])}}
-	if argument := strings.TrimSpace(words[2]); e.Op == policy.Move {
+	e := finding.Edit{Op: finding.Op(words[0]), Place: toolhive.Place{Path: path(words[1])}}
+	if argument := strings.TrimSpace(words[2]); e.Op == finding.OpMove {
 		e.To = path(argument)
 	} else {
 		e.Value = jsontext.Value(argument)

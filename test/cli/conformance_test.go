@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"vmcp-guard.dev/vmcp-guard/catalog"
-	"vmcp-guard.dev/vmcp-guard/engine"
+	"vmcp-guard.dev/vmcp-guard/engine/review"
 	"vmcp-guard.dev/vmcp-guard/test/cluster"
 	"vmcp-guard.dev/vmcp-guard/test/conformance"
 	"vmcp-guard.dev/vmcp-guard/test/expect"
@@ -47,7 +47,7 @@ func TestCheckFindsWhatAdmissionDoes(t *testing.T) {
 		}
 		w, v := fixture.FromCase(t, c)
 		w.Settings.Levels = nil
-		for _, f := range w.Review(t.Context(), w.View(), engine.Change{New: v}) {
+		for _, f := range w.Review(review.Change{New: v}) {
 			want = append(want, fmt.Sprintln(f.Level, f.Rule, f.Place.Path, f.Message, f.Remedy))
 		}
 		if !slices.Equal(got, want) {

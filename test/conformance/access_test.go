@@ -75,7 +75,7 @@ func TestEachCallerGetsWhatTheRuntimeGaveIt(t *testing.T) {
 
 func checkAccess(t *testing.T, c *accessCase) {
 	report := c.report(t)
-	refused := slices.ContainsFunc(report.Findings, func(f policy.Finding) bool { return f.Rule == policy.InvalidConfig && f.Level == policy.Deny })
+	refused := slices.ContainsFunc(report.Findings, func(f policy.Weighed) bool { return f.Rule == policy.InvalidConfig && f.Level == policy.Deny })
 	if serves := c.Runtime.Outcome == "serves"; report.Starts != serves || refused == serves {
 		t.Errorf("%s: the outcome is %s, and the findings are %q", c.Name, c.Runtime.Outcome, policy.Lines(report.Findings, report.Config.Root, 2000))
 		return

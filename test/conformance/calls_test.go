@@ -15,7 +15,7 @@ func TestTemplatesAreJudgedAsTheirCallsEnded(t *testing.T) {
 	cases, withFinding, denied := map[string]int{}, map[string]int{}, map[string]int{}
 	for _, c := range readDeclaredCases(t, "calls.jsonl") {
 		findings := c.report(t).Findings
-		isDenied := slices.ContainsFunc(findings, func(f policy.Finding) bool { return f.Level == policy.Deny })
+		isDenied := slices.ContainsFunc(findings, func(f policy.Weighed) bool { return f.Level == policy.Deny })
 		cases[c.Expect]++
 		if len(findings) > 0 {
 			withFinding[c.Expect]++

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"testing"
 
-	"vmcp-guard.dev/vmcp-guard/engine"
+	"vmcp-guard.dev/vmcp-guard/engine/review"
 	"vmcp-guard.dev/vmcp-guard/policy"
 	"vmcp-guard.dev/vmcp-guard/test/conformance"
 	"vmcp-guard.dev/vmcp-guard/test/fixture"
@@ -48,9 +48,9 @@ func TestSurfaceIsWhatTheRuntimeServed(t *testing.T) {
 func TestVerdicts(t *testing.T) {
 	for _, c := range conformance.Cases() {
 		w, v := fixture.FromCase(t, c)
-		findings := w.Review(t.Context(), w.View(), engine.Change{New: v})
-		denied := slices.ContainsFunc(findings, func(f policy.Finding) bool { return f.Level == policy.Deny })
-		warned := slices.ContainsFunc(findings, func(f policy.Finding) bool { return f.Rule == policy.Unverified })
+		findings := w.Review(review.Change{New: v})
+		denied := slices.ContainsFunc(findings, func(f policy.Weighed) bool { return f.Level == policy.Deny })
+		warned := slices.ContainsFunc(findings, func(f policy.Weighed) bool { return f.Rule == policy.Unverified })
 		if right := map[string]bool{"admit": !denied, "deny": denied, "flag": denied || warned}; !right[c.Expect] {
 			t.Errorf("%s: want %s, got %q", c.Name, c.Expect, policy.Lines(findings, toolhive.RefTo(v), 10_000))
 		}

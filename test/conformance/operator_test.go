@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"vmcp-guard.dev/vmcp-guard/catalog"
-	"vmcp-guard.dev/vmcp-guard/engine"
+	"vmcp-guard.dev/vmcp-guard/engine/review"
 	"vmcp-guard.dev/vmcp-guard/policy"
 	"vmcp-guard.dev/vmcp-guard/test/fixture"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
@@ -55,9 +55,9 @@ func TestVerdictsOnWhatTheOperatorDid(t *testing.T) {
 		}
 		t.Run(c.Name, func(t *testing.T) {
 			w, v := c.stage(t)
-			findings := w.Review(t.Context(), w.View(), engine.Change{New: v})
-			denied := slices.ContainsFunc(findings, func(f policy.Finding) bool { return f.Level == policy.Deny })
-			found := slices.ContainsFunc(findings, func(f policy.Finding) bool { return f.Rule != policy.Unverified })
+			findings := w.Review(review.Change{New: v})
+			denied := slices.ContainsFunc(findings, func(f policy.Weighed) bool { return f.Level == policy.Deny })
+			found := slices.ContainsFunc(findings, func(f policy.Weighed) bool { return f.Rule != policy.Unverified })
 			right := map[string]bool{"deny": denied, "finding": found, "wait": len(findings) > 0 && !found, "admit": !found}
 			if !right[c.Expect] {
 				t.Errorf("want %s, got %q\nToolHive: %s", c.Expect, policy.Lines(findings, toolhive.RefTo(v), 10_000), c.ToolHive)

@@ -85,7 +85,7 @@ func TestOddSchemasLoseWhatTheRuntimeLost(t *testing.T) {
 			t.Errorf("%s %s: lists %v, want %v", c.Name, c.Release, got, want)
 		}
 		lost := !slices.Contains(want, "a_odd")
-		reported := slices.ContainsFunc(report.Findings, func(f policy.Finding) bool { return f.Rule == policy.ToolDropped })
+		reported := slices.ContainsFunc(report.Findings, func(f policy.Weighed) bool { return f.Rule == policy.ToolDropped })
 		if reported != lost {
 			t.Errorf("%s %s: lost = %v, but reported = %v", c.Name, c.Release, lost, reported)
 		}

@@ -1,0 +1,78 @@
+package facts
+
+import (
+	"sync"
+
+	"vmcp-guard.dev/vmcp-guard/internal/memo"
+	"vmcp-guard.dev/vmcp-guard/policy/finding"
+	"vmcp-guard.dev/vmcp-guard/policy/tree"
+	"vmcp-guard.dev/vmcp-guard/toolhive"
+	"vmcp-guard.dev/vmcp-guard/toolhive/crd"
+	"vmcp-guard.dev/vmcp-guard/toolhive/resolve"
+)
+
+// Specs are the specs of the vMCP and of the objects that it uses, as they were written.
+type Specs struct {
+	// UnknownKeys returns the keys that ToolHive will ignore.
+	UnknownKeys func() []crd.UnknownKey
+	// Pod returns the vMCP's podTemplateSpec.
+	Pod func() *toolhive.Pod
+	// Of returns the spec of one object.
+	Of func(toolhive.Ref) *tree.Value
+}
+
+func newSpecs(config *resolve.Config) *Specs {
+	return &Specs{
+		UnknownKeys: sync.OnceValue(func() []crd.UnknownKey { return findUnknownKeys(config) }),
+		Pod:         sync.OnceValue(config.VMCP.Pod),
+		Of:          memo.Func(func(ref toolhive.Ref) *tree.Value { return readSpec(config, ref) }),
+	}
+}
+
+func readSpec(config *resolve.Config, ref toolhive.Ref) *tree.Value {
+	var spec toolhive.JSON
+	for _, obj := range config.Objects {
+		if toolhive.RefTo(obj) == ref {
+			spec.Raw = obj.Manifest().Spec()
+		}
+	}
+	return tree.Read(spec, toolhive.Place{Object: ref, Path: toolhive.SpecPath})
+}
+
+func findUnknownKeys(config *resolve.Config) []crd.UnknownKey {
+	var keys []crd.UnknownKey
+	for _, obj := range config.Objects {
+		fields := config.Namespace.Fields(obj.Manifest().Kind)
+		keys = append(keys, fields.UnknownKeys(obj)...)
+	}
+	return keys
+}
+
+// At returns the value that is written at a place, or nil.
+func (s *Specs) At(place toolhive.Place) *tree.Value {
+	return s.Of(place.Object).Find(place.Path.Segments()[1:])
+}
+
+// MoveFix returns the fix that moves a key, or none if that would overwrite a value.
+func (s *Specs) MoveFix(from toolhive.Place, to *toolhive.Path, certain bool) []finding.Fix {
+	if s.At(toolhive.Place{Object: from.Object, Path: to}) != nil {
+		return nil
+	}
+	move := finding.Edit{Op: finding.OpMove, Place: from, To: to}
+	if s.At(from) == nil {
+		for _, unknown := range s.UnknownKeys() {
+			if unknown.Place.Object == from.Object && unknown.Place.Path.Equal(from.Path) {
+				move.Value = unknown.Value
+			}
+		}
+	}
+	return []finding.Fix{{Edits: []finding.Edit{move}, Certain: certain}}
+}
+
+// RenameKey returns the fix that gives a suggested name to the key at a place.
+func (s *Specs) RenameKey(place toolhive.Place, meant finding.Suggestion) []finding.Fix {
+	if meant.Name == "" {
+		return nil
+	}
+	return s.MoveFix(place, place.Path.Parent().Child(meant.Name), meant.Sole)
+}

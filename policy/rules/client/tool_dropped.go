@@ -1,0 +1,98 @@
+// tool-dropped guards against a tool, or a whole backend, that the vMCP loses
+// while it stays Ready.
+
+package client
+
+import (
+	"cmp"
+	"fmt"
+
+	"vmcp-guard.dev/vmcp-guard/catalog"
+	"vmcp-guard.dev/vmcp-guard/internal/text"
+	"vmcp-guard.dev/vmcp-guard/policy/facts"
+	"vmcp-guard.dev/vmcp-guard/policy/finding"
+	"vmcp-guard.dev/vmcp-guard/surface"
+	"vmcp-guard.dev/vmcp-guard/toolhive"
+	"vmcp-guard.dev/vmcp-guard/toolhive/release"
+)
+
+func ToolDropped(facts *facts.Facts) []finding.Finding {
+	var r finding.Report
+	reportDroppedBackends(facts, &r)
+	for _, b := range facts.Backends {
+		reportRefusedCredentials(facts, &r, b)
+		switch {
+		case b.Catalog.Unannounced:
+			reportUnannounced(facts, &r, b)
+		case len(b.Undecodable) > 0:
+			reportUndecodable(facts, &r, b)
+		default:
+			reportLostTools(facts, &r, b)
+		}
+	}
+	return r.Findings()
+}
+
+// lossFinding starts a finding about what the vMCP loses of a backend.
+func lossFinding(facts *facts.Facts, b *surface.Backend, what ...string) finding.Finding {
+	f := finding.Finding{Place: b.Place, Key: finding.Key(b.Name, finding.Key(what...)), AboutBackend: b.Place.Object, Doubt: finding.DoubtOfList(b)}
+	if b.Workload != nil {
+		f.Place = facts.Config.In(toolhive.SpecPath.Child("groupRef"))
+	}
+	return f
+}
+
+func reportUnannounced(facts *facts.Facts, r *finding.Report, b *surface.Backend) {
+	if facts.Hides(b) != surface.NotHidden {
+		return
+	}
+	f := lossFinding(facts, b, "unannounced")
+	f.Message = fmt.Sprintf("backend %s has tools, but does not announce the tools capability, so the vMCP never asks for them. Clients would get none of its tools.", text.Quote(b.Name))
+	f.Remedy = "Have the server declare capabilities.tools."
+	r.Add(f)
+}
+
+func reportUndecodable(facts *facts.Facts, r *finding.Report, b *surface.Backend) {
+	names := make([]string, len(b.Undecodable))
+	for i, t := range b.Undecodable {
+		names[i] = t.Name
+	}
+	f := lossFinding(facts, b, "undecodable")
+	f.Message = fmt.Sprintf("the vMCP cannot decode a schema of %s%s, and so would drop all of backend %s, which has %s.",
+		text.QuoteAll(names), placeOfFlaw(b.Undecodable[0], catalog.Undecodable), text.Quote(b.Name), text.Count(len(b.Tools), "tool"))
+	f.Remedy = "At a schema's root, type must be one string, properties an object, and required a list of names. " +
+		"Have the server correct it, or leave the tool out with the backend's own toolConfigRef: a filter in the vMCP comes too late."
+	f.Doubt = cmp.Or(f.Doubt, facts.DoubtOfDefect(release.OneSchemaLosesTheBackend))
+	r.Add(f)
+}
+
+func reportLostTools(facts *facts.Facts, r *finding.Report, b *surface.Backend) {
+	for t := range b.All {
+		if t.Loss == surface.NoLoss || !t.Visible() || t.ShadowedBy() != nil || r.Full() {
+			continue
+		}
+		f := lossFinding(facts, b, "tool", t.Listed.Name)
+		effect := "Clients would not get it, though steps can call it."
+		if t.Discarded() {
+			effect = "Clients would not get it, and steps cannot call it."
+		}
+		f.Message = fmt.Sprintf("the vMCP would drop %s, as %s. %s", t, t.Loss.Cause(), effect)
+		f.Remedy = "Have the server correct the schema, or hide the tool with a filter."
+		r.Add(f)
+	}
+}
+
+// placeOfFlaw returns " (first at ...)" for the first place of a flaw in a tool's schemas, or "".
+func placeOfFlaw(t *catalog.Tool, flaw catalog.Flaws) string {
+	var reader catalog.DefinitionReader
+	definition := reader.Read(t.Definition)
+	return describeFlawPlace(catalog.Inspect([]byte(definition.InputSchema), []byte(definition.OutputSchema)), flaw)
+}
+
+func describeFlawPlace(inspection catalog.Inspection, flaw catalog.Flaws) string {
+	where := inspection.Where[flaw]
+	if where == "" {
+		return ""
+	}
+	return " (first at " + text.Quote(where) + ")"
+}

@@ -1,0 +1,41 @@
+// annotation-hidden-step guards against a claim that is true, and fatal all the
+// same: the runtime reads no hints from hidden tools, and drops the composite.
+
+package hints
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"vmcp-guard.dev/vmcp-guard/internal/text"
+	"vmcp-guard.dev/vmcp-guard/policy/facts"
+	"vmcp-guard.dev/vmcp-guard/policy/finding"
+	"vmcp-guard.dev/vmcp-guard/surface"
+	"vmcp-guard.dev/vmcp-guard/toolhive/release"
+)
+
+func AnnotationHiddenStep(facts *facts.Facts) []finding.Finding {
+	var r finding.Report
+	for _, c := range findClaims(facts) {
+		steps, doubt := stepsWhere(facts, c, func(t *surface.Tool) bool { return !t.Visible() })
+		if len(steps) == 0 {
+			continue
+		}
+		var ways []string
+		for _, s := range steps {
+			if way := finding.HowToShow(s.tool); !slices.Contains(ways, way) {
+				ways = append(ways, way)
+			}
+		}
+		evidence := describeSteps(steps, func(t *surface.Tool) string { return "is " + t.Absence() })
+		r.Add(finding.Finding{
+			Place: c.place(), Key: c.key(), Doubt: cmp.Or(doubt, facts.DoubtOfDefect(release.HiddenStepsDeclareNothing)),
+			Message: fmt.Sprintf("%s, but %s. The vMCP treats a hidden tool as declaring nothing, whatever it declares, and would drop %s.",
+				c, evidence, text.Quote(c.Name)),
+			Remedy: fmt.Sprintf("Remove the hint, or show %s: %s.", text.Agree(len(steps), "the tool", "the tools"), text.Clauses(ways)),
+			Fixes:  finding.PossibleFix(finding.Remove(c.place())),
+		})
+	}
+	return r.Findings()
+}

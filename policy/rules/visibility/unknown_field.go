@@ -1,0 +1,66 @@
+// unknown-field guards against a key that passes kubectl and then does nothing.
+
+package visibility
+
+import (
+	"fmt"
+	"maps"
+
+	"vmcp-guard.dev/vmcp-guard/internal/text"
+	"vmcp-guard.dev/vmcp-guard/policy/facts"
+	"vmcp-guard.dev/vmcp-guard/policy/finding"
+	"vmcp-guard.dev/vmcp-guard/toolhive"
+	"vmcp-guard.dev/vmcp-guard/toolhive/crd"
+	"vmcp-guard.dev/vmcp-guard/toolhive/release"
+)
+
+func UnknownField(facts *facts.Facts) []finding.Finding {
+	var r finding.Report
+	for _, unknown := range facts.Specs.UnknownKeys() {
+		if r.Full() {
+			break
+		}
+		place := unknown.Place
+		name, kind := place.Path.Key, place.Object.Kind
+		f := finding.Finding{
+			Place: place, Key: finding.Key(place.Object.String(), unknown.Address),
+			Message: fmt.Sprintf("ToolHive has no field %s here, and will ignore it.", text.Quote(name)),
+		}
+		removeIt := "Remove it."
+		f.Doubt = facts.DoubtOfUnknownKey(kind)
+		if f.Doubt != nil {
+			removeIt = "Remove it, unless your release has it."
+			f.Message = fmt.Sprintf("ToolHive %s has no field %s here.", release.Newest, text.Quote(name))
+		}
+		modelled := crd.ModelledFields(kind)
+		switch home := homeOf(modelled, name); {
+		case modelled.Knows(place.Path):
+			f.Message = fmt.Sprintf("the installed %s CRD has no field %s, so it will be ignored.", kind, text.Quote(name))
+			f.Remedy = "Upgrade ToolHive and its CRDs, or remove it."
+		case kind == toolhive.KindVMCP && home != nil && !place.Path.InList():
+			f.Remedy = fmt.Sprintf("Did you mean %s?", home)
+			f.Fixes = facts.Specs.MoveFix(place, home, false)
+		default:
+			near := r.Suggest(name, maps.Keys(unknown.Siblings))
+			near.Sole = false // A setting that starts to apply changes what the vMCP does.
+			f.Remedy = near.Or(removeIt)
+			f.Fixes = facts.Specs.RenameKey(place, near)
+		}
+		r.Add(f)
+	}
+	return r.Findings()
+}
+
+// homeOf returns the level of spec.config to which a misplaced key belongs, or nil.
+func homeOf(modelled *crd.Fields, written string) *toolhive.Path {
+	if right := visibilityKeyFor(written); right != "" {
+		written = right
+	}
+	for _, parent := range []*toolhive.Path{toolhive.AggregationPath, toolhive.StrategyPath, toolhive.ConfigPath} {
+		// Steps and entries have keys of these names too, so an unknown one there says nothing.
+		if home := parent.Child(written); written != "name" && written != "tools" && written != "metadata" && modelled.Knows(home) {
+			return home
+		}
+	}
+	return nil
+}
