@@ -4,17 +4,15 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
-	"fmt"
 	"maps"
 	"os"
 	"slices"
-	"unicode/utf8"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-	"golang.org/x/text/encoding/unicode"
 
 	"vmcp-guard.dev/vmcp-guard/cli/atomicfile"
+	"vmcp-guard.dev/vmcp-guard/cli/manifest/yamlfile"
 	"vmcp-guard.dev/vmcp-guard/cli/yamledit"
 	"vmcp-guard.dev/vmcp-guard/policy/finding"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
@@ -38,22 +36,23 @@ type FileChange struct {
 // Clone returns changes that can be added to without changing c.
 func (c *Changes) Clone() *Changes { return &Changes{maps.Clone(c.files)} }
 
-// content returns the changed bytes of a file, or nil. C may be nil.
-func (c *Changes) content(realPath string) []byte {
+// edited returns the bytes of each changed file, by its real path. C may be nil.
+func (c *Changes) edited() map[string][]byte {
 	if c == nil {
 		return nil
 	}
-	return c.files[realPath].After
+	files := map[string][]byte{}
+	for realPath, file := range c.files {
+		files[realPath] = file.After
+	}
+	return files
 }
 
 // Files returns the files that change, sorted by path, with their content as UTF-8.
 func (c *Changes) Files() []FileChange {
 	var files []FileChange
 	for _, file := range c.files {
-		// Both have been decoded before.
-		before, _ := decodeText(file.Before)
-		after, _ := decodeText(file.After)
-		files = append(files, FileChange{file.Path, before, after})
+		files = append(files, FileChange{file.Path, yamlfile.Decode(file.Before), yamlfile.Decode(file.After)})
 	}
 	slices.SortFunc(files, func(a, b FileChange) int { return cmp.Compare(a.Path, b.Path) })
 	return files
@@ -64,15 +63,15 @@ func (c *Changes) Write() error {
 	for realPath, file := range c.files {
 		current, err := os.ReadFile(realPath)
 		if err != nil {
-			return fileError(file.Path, err)
+			return yamlfile.ErrorIn(file.Path, err)
 		}
 		if !bytes.Equal(current, file.Before) {
-			return fileError(file.Path, errors.New("it changed while it was being edited, so nothing was written"))
+			return yamlfile.ErrorIn(file.Path, errors.New("it changed while it was being edited, so nothing was written"))
 		}
 	}
 	for realPath, file := range c.files {
 		if err := atomicfile.Write(realPath, file.After); err != nil {
-			return fileError(file.Path, err)
+			return yamlfile.ErrorIn(file.Path, err)
 		}
 	}
 	return nil
@@ -95,7 +94,7 @@ type DocumentEdit struct {
 // Apply makes all of the edits, or none. Its error is a clause that says why not.
 func (c *Changes) Apply(edits ...DocumentEdit) error {
 	type target struct {
-		file  *node
+		file  yamlfile.File
 		index int
 	}
 	var targets []target
@@ -105,7 +104,7 @@ func (c *Changes) Apply(edits ...DocumentEdit) error {
 		if err != nil {
 			return err
 		}
-		t := target{s.file, s.index}
+		t := target{s.File, s.Index}
 		if byTarget[t] == nil {
 			targets = append(targets, t)
 		}
@@ -117,11 +116,13 @@ func (c *Changes) Apply(edits ...DocumentEdit) error {
 		if err != nil {
 			return err
 		}
-		file.After, err = editFile(t.file, file.After, t.index, byTarget[t])
+		file.After, err = yamlfile.EditDocument(t.file, file.After, t.index, func(text []byte) ([]byte, error) {
+			return yamledit.Apply(text, byTarget[t]...)
+		})
 		if err != nil {
 			return err
 		}
-		edited.files[t.file.realPath] = file
+		edited.files[t.file.RealPath] = file
 	}
 	if c.files == nil {
 		c.files = map[string]FileChange{}
@@ -136,33 +137,33 @@ func (c *Changes) Apply(edits ...DocumentEdit) error {
 }
 
 // current returns a file with the changes so far: those of pending, or else those of c.
-func (c *Changes) current(pending *Changes, file *node) (FileChange, error) {
+func (c *Changes) current(pending *Changes, file yamlfile.File) (FileChange, error) {
 	for _, changes := range []*Changes{pending, c} {
-		if change, found := changes.files[file.realPath]; found {
+		if change, found := changes.files[file.RealPath]; found {
 			return change, nil
 		}
 	}
-	data, err := os.ReadFile(file.realPath)
-	return FileChange{file.shown(), data, data}, err
+	data, err := os.ReadFile(file.RealPath)
+	return FileChange{file.Name, data, data}, err
 }
 
-// locate returns the mapping that an edit belongs in, and the edit with paths from the top of its chunk.
-func (e DocumentEdit) locate() (*source, finding.Edit, error) {
+// locate returns the mapping that an edit belongs in, and the edit with paths from the top of its YAML document.
+func (e DocumentEdit) locate() (*yamlfile.Mapping, finding.Edit, error) {
 	d, edit := e.Document, e.Edit
 	s := d.sourceToEdit(edit)
 	switch {
 	case s == nil:
 		return nil, edit, errors.New("the value comes from an inline patch, a transformer or a variable")
-	case s.file == nil || s.file.info == nil || !s.file.info.Mode().IsRegular():
+	case s.File.RealPath == "":
 		return nil, edit, errors.New("the object is not in a file")
-	case s.head["sops"] != nil:
+	case s.Fields["sops"] != nil:
 		return nil, edit, errors.New("the file is encrypted, and an edit would break its checksum")
 	case d.Field(edit.Place.Path) == nil || edit.To != nil && d.Field(edit.To) == nil:
 		return nil, edit, errors.New("a configuration file of the vmcp command has no such field")
 	}
-	edit.Place.Path = join(s.within, d.Field(edit.Place.Path))
+	edit.Place.Path = join(s.Within, d.Field(edit.Place.Path))
 	if edit.To != nil {
-		edit.To = join(s.within, d.Field(edit.To))
+		edit.To = join(s.Within, d.Field(edit.To))
 	}
 	return s, edit, nil
 }
@@ -175,7 +176,7 @@ func join(outer, inner *toolhive.Path) *toolhive.Path {
 }
 
 // sourceToEdit returns the base or the patch that has the last word on an edit's field, or nil.
-func (d *Document) sourceToEdit(edit finding.Edit) *source {
+func (d *Document) sourceToEdit(edit finding.Edit) *yamlfile.Mapping {
 	sources := d.sources()
 	// A patch replaces a list whole, so a new key in an item belongs where the item is.
 	path := edit.Place.Path
@@ -187,8 +188,8 @@ func (d *Document) sourceToEdit(edit finding.Edit) *source {
 		return sources[0]
 	}
 	for _, s := range slices.Backward(sources) {
-		written := valueAt(s.json, path)
-		if sameJSON(written, final) || written != nil && isCollection(final) {
+		written := yamlfile.ValueAt(s.JSON, path)
+		if yamlfile.Same(written, final) || written != nil && isCollection(final) {
 			return s
 		}
 	}
@@ -197,51 +198,11 @@ func (d *Document) sourceToEdit(edit finding.Edit) *source {
 
 func isCollection(value jsontext.Value) bool { return value.Kind() == '[' || value.Kind() == '{' }
 
-// editFile edits one chunk of a file's bytes.
-func editFile(file *node, data []byte, index int, edits []finding.Edit) ([]byte, error) {
-	if utf8.Valid(data) || !isUTF16(data) {
-		text := bytes.TrimPrefix(data, []byte(byteOrderMark))
-		edited, err := editChunk(file, text, index, edits)
-		return slices.Concat(data[:len(data)-len(text)], edited), err
-	}
-	text, err := decodeText(data)
-	if err != nil {
-		return nil, err
-	}
-	edited, err := editChunk(file, text, index, edits)
-	if err != nil {
-		return nil, err
-	}
-	order := unicode.LittleEndian
-	if data[0] == 0xfe {
-		order = unicode.BigEndian
-	}
-	return unicode.UTF16(order, unicode.UseBOM).NewEncoder().Bytes(edited)
-}
-
-func isUTF16(data []byte) bool {
-	return bytes.HasPrefix(data, []byte("\xff\xfe")) || bytes.HasPrefix(data, []byte("\xfe\xff"))
-}
-
-func editChunk(file *node, text []byte, index int, edits []finding.Edit) ([]byte, error) {
-	chunks, _, err := split(file, text)
-	if err != nil {
-		return nil, err
-	}
-	if index >= len(chunks) {
-		return nil, fmt.Errorf("%s changed while it was being edited", file.shown())
-	}
-	start := chunks[index].offset
-	end := start + len(chunks[index].text)
-	edited, err := yamledit.Apply(text[start:end], edits...)
-	return slices.Concat(text[:start], edited, text[end:]), err
-}
-
 // File returns the path of the file that the edit would change, or "".
 func (e DocumentEdit) File() string {
 	s := e.Document.sourceToEdit(e.Edit)
-	if s == nil || s.file == nil {
+	if s == nil || s.File.RealPath == "" {
 		return ""
 	}
-	return s.file.shown()
+	return s.File.Name
 }

@@ -8,11 +8,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"vmcp-guard.dev/vmcp-guard/internal/jsonutil"
-	"vmcp-guard.dev/vmcp-guard/internal/text"
+	"vmcp-guard.dev/vmcp-guard/cli/manifest/yamlfile"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
 )
 
@@ -29,95 +27,8 @@ type Document struct {
 	json             []byte
 	assumedNamespace bool
 	hasPlaceholders  bool
-	// sources are the texts that it may have come from, the likeliest first. There is at least one.
-	sources func() []*source
-}
-
-// mayBeOfUse reports whether add could take an object of some kind.
-func mayBeOfUse(group, kind string) bool {
-	_, known := toolhive.ResourceOf(toolhive.Group, toolhive.Kind(kind))
-	others := []string{"CustomResourceDefinition", "Kustomization", "Application", "OCIRepository", "HelmRelease", "Deployment", "ResourceSet"}
-	return known || group == toolhive.Group || slices.Contains(others, kind) || strings.HasPrefix(kind, sopsPrefix)
-}
-
-// add takes one mapping into a unit, if it is something that we read.
-func (r *reader) add(u *unit, d *Document, h head, how arrival) error {
-	apiVersion, kind := h.text("apiVersion"), toolhive.Kind(h.text("kind"))
-	group, version, _ := strings.Cut(apiVersion, "/")
-	_, known := toolhive.ResourceOf(toolhive.Group, kind)
-	d.Object = policyConfigMap(d, h)
-	switch {
-	case d.Object != nil:
-		r.place(u, d)
-		return nil
-	case kind == "CustomResourceDefinition":
-		if headOf(h["spec"]).text("group") == toolhive.Group {
-			r.CRDs = append(r.CRDs, d.json)
-		}
-		return nil
-	case strings.HasPrefix(string(kind), sopsPrefix):
-		r.note("%s is encrypted, and was not checked.", d.Locate(nil).File)
-		return nil
-	case isStandalone(h, how):
-		d.wrap(h)
-	case !known && group == toolhive.Group:
-		return d.checkKind(string(kind))
-	case !known:
-		r.addOther(u, d, h)
-		return nil
-	case apiVersion == "" && h["metadata"] != nil, text.Near(group, toolhive.Group, 2) && group != toolhive.Group:
-		return &Error{d.Locate(nil), fmt.Sprintf("the apiVersion of this %s must be %s/%s, not %s", kind, toolhive.Group, toolhive.Versions[0], text.Quote(apiVersion))}
-	case group != toolhive.Group:
-		r.note("%s: this %s was skipped, as its apiVersion is not in %s.", d.Locate(nil), kind, toolhive.Group)
-		return nil
-	case !slices.Contains(toolhive.Versions, version):
-		r.note("%s: version %s is new to vmcp-guard, and was read as %s.", d.Locate(nil), text.Quote(version), toolhive.Versions[0])
-	}
-	if err := d.decode(); err != nil {
-		return err
-	}
-	r.place(u, d)
-	return nil
-}
-
-// place gives a decoded document its namespace, and keeps it.
-func (r *reader) place(u *unit, d *Document) {
-	if d.Object.GetNamespace() == "" {
-		d.Object.SetNamespace(cmp.Or(u.namespace, r.Namespace))
-		d.assumedNamespace = u.namespace == ""
-	}
-	if d.Standalone {
-		r.Standalone = append(r.Standalone, d)
-	} else {
-		u.documents = append(u.documents, d)
-	}
-}
-
-// addOther takes what another program's object installs or deploys.
-func (r *reader) addOther(u *unit, d *Document, h head) {
-	if installs := installsIn(d, h); len(installs) > 0 {
-		r.addInstalls(r.destinationOf(u, h), installs)
-	}
-	switch {
-	case h.is(fluxGroup, "Kustomization"), h.is(argoGroup, "Application"):
-		u.deployers = append(u.deployers, r.deployersIn(d.sources()[0].file, h)...)
-	case h.text("kind") != "Component" && h.text("kind") != "Kustomization" && mayHoldServer(d.json):
-		r.note("%s may hold a vMCP as a template or a value, which was not checked. Render it, and pipe it into vmcp-guard check -", d.Locate(nil))
-	}
-}
-
-// checkKind refuses a kind of ToolHive's group that is a slip. There are others that we just do not read.
-func (d *Document) checkKind(kind string) error {
-	at := d.Locate((*toolhive.Path)(nil).Child("kind"))
-	for _, resource := range toolhive.Resources {
-		if resource.Group == toolhive.Group && text.Near(kind, string(resource.Kind), 1) {
-			return &Error{at, fmt.Sprintf("ToolHive has no kind %s; did you mean %s?", text.Quote(kind), resource.Kind)}
-		}
-	}
-	if kind == "" || !text.IsWord(kind) {
-		return &Error{at, fmt.Sprintf("kind must be a word in ASCII letters, not %+q", text.Cut(kind, 100))}
-	}
-	return nil
+	// sources are the mapping that it comes from, and then those that patch it. There is at least one.
+	sources func() []*yamlfile.Mapping
 }
 
 func (d *Document) decode() error {
@@ -126,44 +37,27 @@ func (d *Document) decode() error {
 		err = errors.New("metadata.name is missing")
 	}
 	if err != nil {
-		return &Error{d.Locate((*toolhive.Path)(nil).Child("metadata")), err.Error()}
+		return yamlfile.Errorf(d.Locate((*toolhive.Path)(nil).Child("metadata")), "%v", err)
 	}
 	// In the other kinds a wrong type is a finding. Here it would leave a backend half read.
 	if bad := obj.Manifest().Malformed; bad != nil && !obj.Manifest().Kind.ShapesTools() {
-		return &Error{d.Locate(bad.Path), fmt.Sprintf("%s of %s %s", bad.Path, toolhive.RefTo(obj), bad.Problem)}
+		return yamlfile.Errorf(d.Locate(bad.Path), "%s of %s %s", bad.Path, toolhive.RefTo(obj), bad.Problem)
 	}
 	if server, ok := obj.(*toolhive.VirtualMCPServer); ok {
 		server.Standalone = d.Standalone
 	}
 	obj.Manifest().Unvalidated = true
 	d.Object = obj
-	d.hasPlaceholders = Placeholders(string(d.json)) != nil
 	return nil
 }
 
-// standaloneSettings are keys that a configuration of the vmcp command has at its top.
-var standaloneSettings = []string{"aggregation", "compositeTools", "groupRef", "incomingAuth", "outgoingAuth"}
-
-// isStandalone reports whether a mapping is a configuration of the vmcp command.
-// One that is merely found in a directory needs more signs, since a chart's values can look alike.
-func isStandalone(h head, how arrival) bool {
-	if h["apiVersion"] != nil || h["kind"] != nil {
-		return false
-	}
-	var backends []head
-	_ = json.Unmarshal(h["backends"], &backends, jsonutil.Lenient)
-	static := len(backends) > 0 && backends[0]["url"] != nil
-	settings := slices.ContainsFunc(standaloneSettings, func(key string) bool { return h[key] != nil })
-	return static && settings || how != walked && (static || settings)
-}
-
 // wrap puts a standalone configuration where a VirtualMCPServer has it.
-func (d *Document) wrap(h head) {
+func (d *Document) wrap(name string) {
 	file := path.Base(d.Locate(nil).File)
-	name, _ := jsontext.AppendQuote(nil, cmp.Or(h.text("name"), strings.TrimSuffix(file, path.Ext(file)))) // It mends bad UTF-8.
+	quoted, _ := jsontext.AppendQuote(nil, cmp.Or(name, strings.TrimSuffix(file, path.Ext(file)))) // It mends bad UTF-8.
 	d.Standalone = true
 	d.json = fmt.Appendf(nil, `{"apiVersion":"%s/%s","kind":"%s","metadata":{"name":%s},"spec":{"config":%s}}`,
-		toolhive.Group, toolhive.Versions[0], toolhive.KindVMCP, name, d.json)
+		toolhive.Group, toolhive.Versions[0], toolhive.KindVMCP, quoted, d.json)
 }
 
 // Field returns a path as the document's author sees it. A standalone file starts at spec.config.
@@ -186,32 +80,29 @@ func (d *Document) Field(p *toolhive.Path) *toolhive.Path {
 	return field
 }
 
-// valueAt returns the JSON at a path, or nil.
-func valueAt(data jsontext.Value, p *toolhive.Path) jsontext.Value {
-	for _, s := range p.Segments() {
-		var items []jsontext.Value
-		switch {
-		case s.Index < 0:
-			data = headOf(data)[s.Key]
-		case json.Unmarshal(data, &items, jsonutil.Lenient) == nil && s.Index < len(items):
-			data = items[s.Index]
-		default:
-			return nil
-		}
-	}
-	return data
-}
-
 // JSON returns the whole object, as it would be applied.
 func (d *Document) JSON() []byte { return d.json }
 
-// canonical returns the one spelling of some JSON, or "" if it is none.
-func canonical(data jsontext.Value) string {
-	data = data.Clone()
-	if data.Canonicalize(jsonutil.Lenient) != nil {
-		return ""
-	}
-	return string(data)
-}
+// Value returns the JSON of a field, as it would be applied, or nil.
+func (d *Document) Value(p *toolhive.Path) jsontext.Value { return yamlfile.ValueAt(d.json, p) }
 
-func sameJSON(a, b jsontext.Value) bool { return len(a) > 0 && canonical(a) == canonical(b) }
+// Locate returns where a field was written, or else the nearest field above it.
+// Of a Kustomize base and its patches, it picks the one that has the final value.
+func (d *Document) Locate(p *toolhive.Path) Position {
+	sources := d.sources()
+	if len(sources) > 1 {
+		final := d.Value(p)
+		if i := slices.IndexFunc(sources, func(s *yamlfile.Mapping) bool { return yamlfile.Same(yamlfile.ValueAt(s.JSON, p), final) }); i >= 0 {
+			sources = sources[i : i+1]
+		}
+	}
+	best, deepest := Position{}, -1
+	for _, s := range sources {
+		at, depth := s.Locate(d.Field(p))
+		if depth > deepest {
+			best = at
+			deepest = depth
+		}
+	}
+	return best
+}

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"vmcp-guard.dev/vmcp-guard/cli/manifest/yamlfile"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
 )
 
@@ -29,7 +30,7 @@ func FuzzRead(f *testing.F) {
 			}
 		}
 		set, err := Read([]string{Stdin}, Options{Namespace: "default", Stdin: strings.NewReader(input)})
-		if placed, ok := errors.AsType[*Error](err); ok {
+		if placed, ok := errors.AsType[*yamlfile.Error](err); ok {
 			inside(placed.Position)
 			return
 		} else if err != nil {

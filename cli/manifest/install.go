@@ -9,6 +9,9 @@ import (
 
 	"golang.org/x/mod/semver"
 
+	"vmcp-guard.dev/vmcp-guard/cli/manifest/deployer"
+	"vmcp-guard.dev/vmcp-guard/cli/manifest/kustomize"
+	"vmcp-guard.dev/vmcp-guard/cli/manifest/yamlfile"
 	"vmcp-guard.dev/vmcp-guard/internal/text"
 	"vmcp-guard.dev/vmcp-guard/toolhive/release"
 )
@@ -35,7 +38,6 @@ type install struct {
 	rank installRank
 	// version is as it was written. It may be a range.
 	version string
-	file    string
 	// release is filled in if version names exactly one.
 	release release.Release
 }
@@ -51,19 +53,19 @@ func rankOfChart(name string) installRank {
 	}
 }
 
-func chartInstall(chart, version, file string) []install {
+func chartInstall(chart, version string) []install {
 	if rankOfChart(chart) == notToolHive {
 		return nil
 	}
-	return []install{{rank: rankOfChart(chart), version: version, file: file}}
+	return []install{{rank: rankOfChart(chart), version: version}}
 }
 
-func imageInstall(image, file string) []install {
+func imageInstall(image string) []install {
 	tagged := release.OfImage(image, "")
 	if !tagged.Known() {
 		return nil
 	}
-	return []install{{rank: byImage, version: tagged.Version(), file: file}}
+	return []install{{rank: byImage, version: tagged.Version()}}
 }
 
 type chartRef struct {
@@ -99,25 +101,21 @@ type installerSpec struct {
 	} `json:"template"`
 }
 
-// installsIn returns the versions of ToolHive that a document installs.
-func installsIn(d *Document, h head) []install {
-	if !contentOf(d.json).has(hasInstalls) {
-		return nil
-	}
-	file := d.Locate(nil).File
+// installsIn returns the versions of ToolHive that an object installs.
+func installsIn(o yamlfile.Object) []install {
 	var spec installerSpec
 	// A field of the wrong type stays empty, and the others are still read.
-	_ = json.Unmarshal(h["spec"], &spec)
+	_ = json.Unmarshal(o.Fields["spec"], &spec)
 
 	var installs []install
-	switch h.text("kind") {
+	switch o.Kind() {
 	case "OCIRepository":
-		installs = chartInstall(spec.URL, cmp.Or(spec.Ref.Semver, spec.Ref.Tag), file)
+		installs = chartInstall(spec.URL, cmp.Or(spec.Ref.Semver, spec.Ref.Tag))
 	case "HelmRelease":
-		installs = append(chartInstall(spec.Chart.Spec.Chart, spec.Chart.Spec.Version, file), imageInstall(spec.Values.Operator.VMCPImage, file)...)
+		installs = append(chartInstall(spec.Chart.Spec.Chart, spec.Chart.Spec.Version), imageInstall(spec.Values.Operator.VMCPImage)...)
 	case "Application":
-		for _, source := range readArgoSpec(h).Sources {
-			installs = append(installs, chartInstall(cmp.Or(source.Chart, source.RepoURL), source.TargetRevision, file)...)
+		for _, chart := range deployer.ChartsOf(o) {
+			installs = append(installs, chartInstall(chart.Name, chart.Version)...)
 		}
 	case "Deployment":
 		for _, container := range spec.Template.Spec.Containers {
@@ -130,16 +128,16 @@ func installsIn(d *Document, h head) []install {
 					image = env.Value
 				}
 			}
-			installs = append(installs, imageInstall(image, file)...)
+			installs = append(installs, imageInstall(image)...)
 		}
 	}
 	return installs
 }
 
-func installsOfKustomization(k *kustomization) []install {
+func installsOfKustomization(k *kustomize.Kustomization) []install {
 	var installs []install
 	for _, chart := range k.HelmCharts {
-		installs = append(installs, chartInstall(chart.Name, chart.Version, k.file.shown())...)
+		installs = append(installs, chartInstall(chart.Name, chart.Version)...)
 	}
 	return installs
 }
@@ -148,31 +146,29 @@ func installsOfKustomization(k *kustomization) []install {
 var exactVersion = regexp.MustCompile(`^=?v?(\d+\.\d+\.\d+)([-+_][\w.+-]*)?(@sha256:\w+)?$`)
 
 // addInstalls keeps the installs that name one release, and says why the others do not count.
-func (r *reader) addInstalls(u *unit, installs []install) {
+func (c *collector) addInstalls(u *unit, installs []install, file string) {
 	for _, found := range installs {
 		match := exactVersion.FindStringSubmatch(found.version)
 		switch {
 		case match == nil:
-			r.note("%s installs ToolHive at %s, which is not one release. Pass --toolhive-version to say which you run.",
-				found.file, text.Quote(cmp.Or(found.version, "latest")))
+			c.account.note("%s installs ToolHive at %s, which is not one release. Pass --toolhive-version to say which you run.",
+				file, text.Quote(cmp.Or(found.version, "latest")))
 		case found.rank != byImage && semver.Compare("v"+match[1], firstChartRelease) < 0:
-			r.note("%s installs chart %s, from before ToolHive's charts had the number of their release. Pass --toolhive-version to say which you run.",
-				found.file, match[1])
+			c.account.note("%s installs chart %s, from before ToolHive's charts had the number of their release. Pass --toolhive-version to say which you run.",
+				file, match[1])
 		default:
-			found.release, _ = release.Parse(match[1], "as installed by "+found.file) // exactVersion has checked it.
+			found.release, _ = release.Parse(match[1], "as installed by "+file) // exactVersion has checked it.
 			u.installs = append(u.installs, found)
 		}
 	}
 }
 
-// installedRelease returns the release that the best evidence among some units names.
-func installedRelease(units []*unit) release.Release {
+// installedRelease returns the release that the best evidence names.
+func installedRelease(installs []install) release.Release {
 	var best install
-	for _, u := range units {
-		for _, found := range u.installs {
-			if found.rank > best.rank {
-				best = found
-			}
+	for _, found := range installs {
+		if found.rank > best.rank {
+			best = found
 		}
 	}
 	return best.release

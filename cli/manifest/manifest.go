@@ -1,15 +1,17 @@
 // Package manifest reads ToolHive's objects from files, directories and streams as
 // Kustomize, Flux and Argo CD would, and remembers where each field was written.
 // It never uses the network, and runs no other program.
+//
+// Reading has four steps. A walk finds the roots, and with them a graph of what includes
+// and deploys what. A loader reads each root from as high up as it is deployed. A collector
+// sorts what was read into units. Last, an account is given of all that was not read.
 package manifest
 
 import (
-	"fmt"
 	"io"
-	"path/filepath"
-	"slices"
 
-	"vmcp-guard.dev/vmcp-guard/toolhive"
+	"vmcp-guard.dev/vmcp-guard/cli/manifest/yamlfile"
+	"vmcp-guard.dev/vmcp-guard/toolhive/release"
 )
 
 // Stdin is the path that stands for standard input, and StdinName its name in a Position.
@@ -17,6 +19,9 @@ const (
 	Stdin     = "-"
 	StdinName = "<stdin>"
 )
+
+// A Position is a place in a file.
+type Position = yamlfile.Position
 
 // Options say how to read.
 type Options struct {
@@ -41,139 +46,60 @@ type Set struct {
 	Standalone []*Document
 	// CRDs are the JSON of ToolHive's own, if the files have them.
 	CRDs [][]byte
-	// Notes are sentences about what was left out or assumed.
+	// Unread are the parts that were not read although they would define a ToolHive object, or are built with one.
+	Unread []Unread
+	// Notes are sentences about what else was left out or assumed.
 	Notes []string
 }
 
-// A Position is a place in a file. Line and Column count from 1, and are 0 if unknown.
-type Position struct {
-	File   string `json:"file,omitzero"`
-	Line   int    `json:"line,omitzero"`
-	Column int    `json:"column,omitzero"`
+// A Namespace is the objects that the files put in one namespace.
+type Namespace struct {
+	Name string
+	// Shared are the documents that every variant has.
+	Shared []*Document
+	// Release is the ToolHive that the files install for all variants, if any.
+	Release release.Release
+	// Variants is empty unless some of the objects cannot be in one cluster together.
+	Variants []Variant
 }
 
-func (p Position) String() string {
-	switch {
-	case p.Line == 0:
-		return p.File
-	case p.Column == 0:
-		return fmt.Sprintf("%s:%d", p.File, p.Line)
-	default:
-		return fmt.Sprintf("%s:%d:%d", p.File, p.Line, p.Column)
-	}
-}
-
-// An Error is a fault in a file.
-type Error struct {
-	Position
-	Problem string
-}
-
-func (e *Error) Error() string { return e.String() + ": " + e.Problem }
-
-type reader struct {
-	Options
-	Set
-	// nodes holds every file and directory that has been looked at, by its real path.
-	nodes map[string]*node
-	// realPaths remembers where absolute paths lead, once links are followed.
-	realPaths map[string]string
-	// roots are the files and kustomizations at which reading may start.
-	roots []root
-	units []*unit
-	// deployed holds the deployments that have been followed.
-	deployed map[string]bool
-	// variableSources is filled in when a Flux variable is first needed.
-	variableSources map[variableRef][]variableSource
-	noted           map[string]bool
-}
-
-func newReader(options Options) *reader {
-	return &reader{
-		Options: options, nodes: map[string]*node{}, realPaths: map[string]string{},
-		deployed: map[string]bool{}, noted: map[string]bool{},
-	}
+// A Variant is one way in which a namespace is deployed, such as staging or production.
+type Variant struct {
+	// Name is the directory that sets it apart, or else its Key.
+	Name string
+	// Key is the path segments that set it apart. Two checkouts agree on it.
+	Key string
+	// Documents are those that it has beside the shared ones.
+	Documents []*Document
+	// Release is the ToolHive that the files install for it, if any.
+	Release release.Release
 }
 
 // Read reads each path: a file, a directory, a Kustomize directory, or Stdin.
 func Read(paths []string, options Options) (*Set, error) {
-	for _, pattern := range options.Exclude {
-		if _, err := filepath.Match(pattern, ""); err != nil {
-			return nil, fmt.Errorf("cannot exclude %q: %w", pattern, err)
-		}
+	g, err := newGraph(options)
+	if err != nil {
+		return nil, err
 	}
-	r := newReader(options)
+	a := &account{}
+	c := &collector{namespace: options.Namespace, account: a}
+	l := &loader{graph: g, collector: c, account: a, unrestricted: options.Unrestricted, followed: map[deployment]bool{}}
+	w := &walker{graph: g}
 	for _, path := range paths {
-		if err := r.addPath(filepath.Clean(path)); err != nil {
+		if path == Stdin {
+			err = l.readStream(options.Stdin)
+		} else {
+			err = w.add(path)
+		}
+		if err != nil {
 			return nil, err
 		}
 	}
-	if err := r.readRoots(); err != nil {
+	if err := l.readRoots(w.roots); err != nil {
 		return nil, err
 	}
-	r.noteUnread()
-	r.noteNamespaces()
-	r.sortIntoNamespaces()
-	return &r.Set, nil
-}
-
-func (r *reader) addPath(path string) error {
-	if path == Stdin {
-		data, err := readAll(r.Stdin)
-		if err != nil {
-			return fileError(StdinName, err)
-		}
-		return r.readData(r.newUnit(origin{path: []string{StdinName}}), &node{path: StdinName}, data, piped)
-	}
-	if isKustomization(path) {
-		if file := r.node(path, r.absolute(path)); file.err != nil {
-			return fileError(path, file.err)
-		}
-		path = filepath.Dir(path)
-	}
-	n := r.node(path, r.absolute(path))
-	switch {
-	case n.info == nil:
-		return fileError(path, n.err)
-	case !n.info.IsDir():
-		r.roots = append(r.roots, root{n, named})
-		return nil
-	case n.kustomization != nil:
-		r.roots = append(r.roots, root{n, named})
-		return r.walk(n, true)
-	default:
-		return r.walk(n, false)
-	}
-}
-
-func (r *reader) absolute(path string) string {
-	if !filepath.IsAbs(path) {
-		path = filepath.Join(r.Dir, path)
-	}
-	if abs, err := filepath.Abs(path); err == nil {
-		return abs
-	}
-	return path
-}
-
-func (r *reader) note(format string, args ...any) {
-	note := fmt.Sprintf(format, args...)
-	if !r.noted[note] {
-		r.noted[note] = true
-		r.Notes = append(r.Notes, note)
-	}
-}
-
-// noteNamespaces warns of the usual reason for which a vMCP does not find its backends.
-func (r *reader) noteNamespaces() {
-	var documents []*Document
-	for _, u := range r.units {
-		documents = append(documents, u.documents...)
-	}
-	assumed := slices.IndexFunc(documents, func(d *Document) bool { return d.assumedNamespace })
-	elsewhere := slices.IndexFunc(documents, func(d *Document) bool { return d.Object.GetNamespace() != r.Namespace })
-	if assumed >= 0 && elsewhere >= 0 {
-		r.note("Objects with no namespace, such as %s, were put in %q, apart from those in %q. Pass -n to choose theirs.",
-			toolhive.RefTo(documents[assumed].Object), r.Namespace, documents[elsewhere].Object.GetNamespace())
-	}
+	a.addSkipped(w.roots)
+	c.noteAssumedNamespace()
+	namespaces := sortIntoNamespaces(c.units, a)
+	return &Set{namespaces, c.standalone, c.crds, a.unread, a.notes}, nil
 }

@@ -1,45 +1,32 @@
 package manifest
 
 import (
-	"regexp"
 	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"vmcp-guard.dev/vmcp-guard/cli/manifest/deployer"
+	"vmcp-guard.dev/vmcp-guard/cli/manifest/yamlfile"
 	"vmcp-guard.dev/vmcp-guard/internal/jsonutil"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
 )
 
-const (
-	sopsPrefix = "ENC[AES256_GCM,"
-	// maxBlanks bounds how often one object is decoded again.
-	maxBlanks = 100
-)
-
-// variable matches Flux's ${NAME} and ${NAME:=default}, and the escape $${NAME}.
-var variable = regexp.MustCompile(`\$?\$\{[A-Za-z_][^{}"]*\}`)
+// maxBlanks bounds how often one object is decoded again.
+const maxBlanks = 100
 
 // Placeholders returns the parts of s that are filled in on the way to the
 // cluster: Flux variables, and the start of a value that SOPS encrypted.
 func Placeholders(s string) []string {
-	var found []string
-	for _, match := range variable.FindAllString(s, -1) {
-		if match[1] != '$' {
-			found = append(found, match)
-		}
-	}
-	if strings.Contains(s, sopsPrefix) {
-		found = append(found, sopsPrefix)
+	found := deployer.Variables(s)
+	if strings.Contains(s, yamlfile.SOPSPrefix) {
+		found = append(found, yamlfile.SOPSPrefix)
 	}
 	return found
 }
 
 // HasPlaceholders reports whether there is one anywhere in the document.
 func (d *Document) HasPlaceholders() bool { return d.hasPlaceholders }
-
-// Value returns the JSON of a field as it was written, or nil.
-func (d *Document) Value(p *toolhive.Path) jsontext.Value { return valueAt(d.json, p) }
 
 // decodeAroundPlaceholders leaves out each placeholder that stands for a number,
 // a boolean or a list, so that the rest of the object is still checked.
@@ -51,7 +38,7 @@ func (d *Document) decodeAroundPlaceholders() (toolhive.Object, error) {
 			return obj, err
 		}
 		path := obj.Manifest().Malformed.Path
-		if value := valueAt(data, path); value.Kind() != '"' || Placeholders(string(value)) == nil {
+		if value := yamlfile.ValueAt(data, path); value.Kind() != '"' || Placeholders(string(value)) == nil {
 			return obj, nil
 		}
 		d.Blanks = append(d.Blanks, path)
@@ -68,14 +55,14 @@ func blank(data jsontext.Value, path []toolhive.Segment) (jsontext.Value, error)
 		return jsontext.Value("null"), nil
 	}
 	step := path[0]
-	inner, err := blank(valueAt(data, (*toolhive.Path)(nil).Then(step)), path[1:])
+	inner, err := blank(yamlfile.ValueAt(data, (*toolhive.Path)(nil).Then(step)), path[1:])
 	if err != nil {
 		return nil, err
 	}
 	if step.Index < 0 {
-		h := headOf(data)
-		h[step.Key] = inner
-		return json.Marshal(h, jsonutil.Lenient, json.Deterministic(true))
+		fields := yamlfile.FieldsOf(data)
+		fields[step.Key] = inner
+		return json.Marshal(fields, jsonutil.Lenient, json.Deterministic(true))
 	}
 	var items []jsontext.Value
 	if err := json.Unmarshal(data, &items, jsonutil.Lenient); err != nil {

@@ -2,9 +2,14 @@ package manifest
 
 import (
 	"fmt"
+	"maps"
 	"path/filepath"
+	"slices"
 	"strings"
 
+	"vmcp-guard.dev/vmcp-guard/cli/manifest/deployer"
+	"vmcp-guard.dev/vmcp-guard/cli/manifest/tree"
+	"vmcp-guard.dev/vmcp-guard/cli/manifest/variant"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
 )
 
@@ -13,31 +18,27 @@ type unit struct {
 	origin
 	documents []*Document
 	installs  []install
-	deployers []*deployer
 }
 
 // An origin says where a unit comes from, and so which other units it belongs with.
 type origin struct {
-	// path has the segments of the file or directory. For what a deployer applies,
-	// it has those of the first deployer's directory, and then the deployers' names.
-	path []string
-	// scope is the directory or the cluster within which two equal objects are one.
-	scope string
-	// claims are facts on which all units of one cluster agree.
+	// path, scope and claims are those of a variant.Unit.
+	path   []string
+	scope  string
 	claims map[string]string
 	// namespace is for the objects that name none, if the deployer has one for them.
 	namespace string
-	// entry is the real path of the directory in which the first deployer was found.
-	entry string
+	// entry is the directory in which the first deployer was found.
+	entry *tree.Entry
 	// targets are the directories of the deployers that led here.
-	targets []*node
+	targets []*tree.Entry
 }
 
-func originAt(n *node) origin {
-	if n.isDir() {
-		return origin{path: segmentsOf(n.path), scope: n.path, entry: n.realPath}
+func originAt(e *tree.Entry) origin {
+	if e.IsDir() {
+		return origin{path: segmentsOf(e.Path), scope: e.Path, entry: e}
 	}
-	return origin{path: segmentsOf(n.path), scope: filepath.Dir(n.path), entry: filepath.Dir(n.realPath)}
+	return origin{path: segmentsOf(e.Path), scope: filepath.Dir(e.Path), entry: e.Child("..")}
 }
 
 func segmentsOf(path string) []string {
@@ -47,33 +48,86 @@ func segmentsOf(path string) []string {
 	return strings.Split(filepath.ToSlash(path), "/")
 }
 
-func (r *reader) newUnit(from origin) *unit {
-	u := &unit{origin: from}
-	r.units = append(r.units, u)
-	return u
+// below returns the origin of one part of what a deployer applies.
+func (o origin) below(path string) origin {
+	o.path = slices.Concat(o.path, segmentsOf(path))
+	return o
 }
 
-// An objectID names an object across namespaces.
-type objectID struct {
-	namespace string
-	toolhive.Ref
+// through returns the origin of what a deployer applies, given the deployer's own.
+func (o origin) through(d *deployer.Deployer) origin {
+	next := origin{
+		path: slices.Concat(o.path, []string{d.Name}), scope: o.scope, claims: maps.Clone(o.claims),
+		namespace: d.Namespace, entry: o.entry, targets: slices.Concat(o.targets, []*tree.Entry{d.Target}),
+	}
+	if len(o.targets) == 0 {
+		// Two directories that each start a deployer of one name are two clusters.
+		next.path = slices.Concat(segmentsOf(o.scope), []string{d.Name})
+		next.claims = map[string]string{"deployer " + d.Name: o.scope}
+	}
+	if !d.IsFlux() || d.Cluster != "" {
+		next.claims["cluster"] = d.Cluster
+	}
+	if d.Cluster != "" {
+		next.path = slices.Concat([]string{d.Cluster}, next.path)
+		next.scope += "\x00" + d.Cluster
+	}
+	return next
 }
 
-// finish refuses a unit that defines an object in two ways, and follows the unit's deployers.
-func (r *reader) finish(u *unit) error {
-	first := map[objectID]*Document{}
+// parts returns the unit's objects and then its installs, if any, as package variant takes them.
+func (u *unit) parts() []*variant.Unit {
+	objects := &variant.Unit{Path: u.path, Scope: u.scope, Claims: u.claims, Objects: map[string][]variant.Object{}}
 	for _, d := range u.documents {
-		id := objectID{d.Object.GetNamespace(), toolhive.RefTo(d.Object)}
-		earlier := first[id]
-		if earlier != nil && !sameJSON(earlier.json, d.json) {
-			return &Error{d.Locate(nil), fmt.Sprintf("%s is defined differently at %s; remove one of the two", id.Ref, earlier.Locate(nil))}
-		}
-		first[id] = d
+		namespace := d.Object.GetNamespace()
+		objects.Objects[namespace] = append(objects.Objects[namespace], variant.Object{Ref: toolhive.RefTo(d.Object), JSON: d.json})
 	}
-	for _, d := range u.deployers {
-		if err := r.deploy(d, u.origin); err != nil {
-			return err
+	parts := []*variant.Unit{objects}
+	for _, found := range u.installs {
+		claims := map[string]string{fmt.Sprint("install ", found.rank): found.release.Version()}
+		parts = append(parts, &variant.Unit{Path: u.path, Scope: u.scope, Claims: claims, ClusterWide: true})
+	}
+	return parts
+}
+
+// sortIntoNamespaces works out the variants of each namespace.
+func sortIntoNamespaces(units []*unit, a *account) []Namespace {
+	var parts []*variant.Unit
+	owners := map[*variant.Unit]*unit{}
+	for _, u := range units {
+		for _, part := range u.parts() {
+			parts = append(parts, part)
+			owners[part] = u
 		}
 	}
-	return nil
+	gather := func(namespace string, parts []*variant.Unit) (documents []*Document, installs []install) {
+		for _, part := range parts {
+			if part.ClusterWide {
+				installs = append(installs, owners[part].installs...)
+				continue
+			}
+			for _, d := range owners[part].documents {
+				if d.Object.GetNamespace() == namespace {
+					documents = append(documents, d)
+				}
+			}
+		}
+		return documents, installs
+	}
+
+	split, reasons := variant.Split(parts)
+	for _, reason := range reasons {
+		a.note("%s", reason)
+	}
+	var namespaces []Namespace
+	for _, found := range split {
+		shared, sharedInstalls := gather(found.Name, found.Shared)
+		ns := Namespace{Name: found.Name, Shared: shared, Release: installedRelease(sharedInstalls)}
+		for _, v := range found.Variants {
+			documents, installs := gather(found.Name, v.Units)
+			ns.Variants = append(ns.Variants, Variant{v.Name, v.Key, documents, installedRelease(append(installs, sharedInstalls...))})
+		}
+		namespaces = append(namespaces, ns)
+	}
+	return namespaces
 }

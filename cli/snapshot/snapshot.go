@@ -14,7 +14,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"vmcp-guard.dev/vmcp-guard/catalog"
-	"vmcp-guard.dev/vmcp-guard/cli/manifest"
+	"vmcp-guard.dev/vmcp-guard/cli/manifest/yamlfile"
 	"vmcp-guard.dev/vmcp-guard/internal/jsonutil"
 	"vmcp-guard.dev/vmcp-guard/internal/text"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
@@ -252,11 +252,11 @@ func Read(path string) (*Snapshot, error) {
 	if path == "" {
 		return nil, nil
 	}
-	data, err := manifest.ReadFile(path)
+	data, err := yamlfile.ReadFile(path)
 	if err != nil {
 		return nil, fmt.Errorf("reading the snapshot: %w", err)
 	}
-	if err := manifest.CheckJSON(path, data); err != nil {
+	if err := yamlfile.CheckJSON(path, data); err != nil {
 		return nil, err
 	}
 	saved, err := Decode(data)

@@ -13,6 +13,7 @@ import (
 
 	"vmcp-guard.dev/vmcp-guard/catalog"
 	"vmcp-guard.dev/vmcp-guard/cli/manifest"
+	"vmcp-guard.dev/vmcp-guard/cli/manifest/yamlfile"
 	"vmcp-guard.dev/vmcp-guard/cli/stdio"
 	"vmcp-guard.dev/vmcp-guard/internal/jsonutil"
 	"vmcp-guard.dev/vmcp-guard/toolhive/resolve"
@@ -123,11 +124,11 @@ type listResult struct {
 
 // readToolList reads an array of tools, or a listResult.
 func readToolList(path string) (*catalog.Catalog, error) {
-	data, err := manifest.ReadFile(path)
+	data, err := yamlfile.ReadFile(path)
 	if err != nil {
 		return nil, err
 	}
-	if err := manifest.CheckJSON(path, data); err != nil {
+	if err := yamlfile.CheckJSON(path, data); err != nil {
 		return nil, err
 	}
 	result := &listResult{}

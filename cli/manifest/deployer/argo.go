@@ -1,14 +1,17 @@
-package manifest
+package deployer
 
 import (
 	"cmp"
 	"encoding/json"
 	"net/url"
-	"path/filepath"
 	"regexp"
 	"strings"
 
 	"sigs.k8s.io/kustomize/api/types"
+
+	"vmcp-guard.dev/vmcp-guard/cli/manifest/kustomize"
+	"vmcp-guard.dev/vmcp-guard/cli/manifest/tree"
+	"vmcp-guard.dev/vmcp-guard/cli/manifest/yamlfile"
 )
 
 const argoGroup = "argoproj.io"
@@ -35,32 +38,33 @@ type argoSource struct {
 		Exclude string `json:"exclude"`
 	} `json:"directory"`
 	Kustomize struct {
-		overlay
+		kustomize.Overlay
 		Namespace string   `json:"namespace"`
 		Images    []string `json:"images"`
 	} `json:"kustomize"`
 }
 
-// An argoDeployment is one source, and the namespace for its objects that name none.
-type argoDeployment struct {
-	argoSource
-	namespace string
-}
+func isArgo(o yamlfile.Object) bool { return o.Is(argoGroup, "Application") }
 
-func readArgoSpec(h head) *argoSpec {
+func readArgoSpec(o yamlfile.Object) *argoSpec {
 	spec := &argoSpec{}
 	// A field of the wrong type stays empty, and the others are still read.
-	_ = json.Unmarshal(h["spec"], spec)
+	_ = json.Unmarshal(o.Fields["spec"], spec)
 	if len(spec.Sources) == 0 {
 		spec.Sources = []argoSource{spec.Source}
 	}
 	return spec
 }
 
-// cluster names the destination, or is empty for the cluster in which Argo CD runs.
-func (s *argoSpec) cluster() string {
-	name := s.Destination.Name
-	if server, err := url.Parse(s.Destination.Server); err == nil {
+// ClusterOf names the destination of an Application. It is empty for the cluster in
+// which Argo CD runs, and for any other object.
+func ClusterOf(o yamlfile.Object) string {
+	if !isArgo(o) {
+		return ""
+	}
+	destination := readArgoSpec(o).Destination
+	name := destination.Name
+	if server, err := url.Parse(destination.Server); err == nil {
 		name = cmp.Or(name, server.Hostname())
 	}
 	if name == "in-cluster" || strings.HasPrefix(name, "kubernetes.default") {
@@ -69,57 +73,39 @@ func (s *argoSpec) cluster() string {
 	return name
 }
 
-func (r *reader) argoDeployers(file *node, h head) []*deployer {
-	spec := readArgoSpec(h)
-	var deployers []*deployer
+// A Chart is a Helm chart in a registry. Its name may be a whole URL.
+type Chart struct{ Name, Version string }
+
+// ChartsOf returns the sources of an Application, each read as a chart.
+func ChartsOf(o yamlfile.Object) []Chart {
+	var charts []Chart
+	for _, source := range readArgoSpec(o).Sources {
+		charts = append(charts, Chart{cmp.Or(source.Chart, source.RepoURL), source.TargetRevision})
+	}
+	return charts
+}
+
+func argoDeployers(file *tree.Entry, o yamlfile.Object) []*Deployer {
+	spec := readArgoSpec(o)
+	var deployers []*Deployer
 	for _, source := range spec.Sources {
-		d := &deployer{
-			name: h.name(), file: file, cluster: spec.cluster(), spec: string(h["spec"]),
-			argo: &argoDeployment{source, spec.Destination.Namespace},
+		d := &Deployer{
+			Name: o.Name(), Cluster: ClusterOf(o), Namespace: spec.Destination.Namespace,
+			Overlay: source.Kustomize.Overlay, Spec: yamlfile.Canonical(o.Fields["spec"]), argo: &source,
 		}
-		if r.locate(d, source.Path) && !d.containsItself() {
+		d.Overlay.Namespace = source.Kustomize.Namespace
+		d.Overlay.Images = argoImages(source.Kustomize.Images)
+		if d.locate(file, source.Path) && !file.IsWithin(d.Target) {
 			deployers = append(deployers, d)
 		}
 	}
 	return deployers
 }
 
-// destinationOf returns the unit for what an object installs. That is the object's
-// own, unless it is an Application for another cluster.
-func (r *reader) destinationOf(u *unit, h head) *unit {
-	cluster := readArgoSpec(h).cluster()
-	if !h.is(argoGroup, "Application") || cluster == "" {
-		return u
-	}
-	return r.newUnit(u.through(&deployer{name: h.name(), cluster: cluster}))
-}
-
-func (r *reader) deployWithArgo(d *deployer, from origin) error {
-	from.namespace = d.argo.namespace
-	switch {
-	case d.target.kustomization != nil:
-		top := r.kustomizationFor(d, d.argo.Kustomize.Namespace, argoImages(d.argo.Kustomize.Images))
-		// Whether Argo CD restricts a build is set in the cluster, so this takes the lenient choice.
-		return r.build(&build{dir: d.target, top: top, unrestricted: true, repository: d.repository.realPath}, from)
-	case r.chartOf(d.target) != nil:
-		r.readChart(d.target, from)
-		return nil
-	}
-	for _, file := range d.target.below() {
-		below, _ := filepath.Rel(d.target.realPath, file.realPath)
-		if file.isDir() || !file.holds.has(wanted) || !d.argo.selects(filepath.ToSlash(below)) {
-			continue
-		}
-		if err := r.readFile(file, from.below(below), walked); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// selects reports whether a source of plain manifests takes a file, by its path below the source's.
-func (s *argoSource) selects(file string) bool {
-	directory := s.Directory
+// Selects reports whether an Application whose target has no kustomization takes a file.
+func (d *Deployer) Selects(entry *tree.Entry) bool {
+	file := entry.From(d.Target)
+	directory := d.argo.Directory
 	switch {
 	case strings.HasPrefix(file, "../"), strings.Contains(file, "/") && !directory.Recurse:
 		return false

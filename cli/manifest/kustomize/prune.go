@@ -1,0 +1,94 @@
+package kustomize
+
+import (
+	"slices"
+
+	"sigs.k8s.io/kustomize/api/types"
+
+	"vmcp-guard.dev/vmcp-guard/cli/manifest/tree"
+	"vmcp-guard.dev/vmcp-guard/cli/manifest/yamlfile"
+)
+
+// A Filter says which parts of a kustomization are wanted. A build leaves out the
+// others, so that no fault in another program's files can stop it.
+type Filter interface {
+	WantsResource(*tree.Entry) bool
+	// WantsPatch is asked about a patch that names its object by its own kind and name.
+	WantsPatch(yamlfile.Object) bool
+	WantsConfigMap(data map[string]string) bool
+}
+
+// An External is a part of a kustomization that would have to be fetched or run.
+type External struct {
+	In   *Kustomization
+	Kind ExternalKind
+	// Name is the URL, the name of the chart, or the path of the plugin's configuration.
+	Name string
+}
+
+// An ExternalKind is the noun for an External.
+type ExternalKind string
+
+// The kinds of External.
+const (
+	Remote ExternalKind = "remote"
+	Chart  ExternalKind = "Helm chart"
+	Plugin ExternalKind = "plugin"
+)
+
+// withoutExternals returns a copy of the kustomization that needs only local files, and what that lacks.
+func (k *Kustomization) withoutExternals() (*Kustomization, []External) {
+	var externals []External
+	leaveOut := func(entries []string, kind ExternalKind, isExternal func(string) bool) []string {
+		return without(entries, func(entry string) bool {
+			if !isExternal(entry) {
+				return false
+			}
+			externals = append(externals, External{k, kind, entry})
+			return true
+		})
+	}
+	local := *k
+	local.Resources = leaveOut(k.Resources, Remote, remote.MatchString)
+	local.Generators = leaveOut(k.Generators, Plugin, k.isPlugin)
+	local.HelmCharts = nil
+	for _, chart := range k.HelmCharts {
+		externals = append(externals, External{k, Chart, chart.Name})
+	}
+	return &local, externals
+}
+
+// isPlugin reports whether an entry is a file that configures no generator of Kustomize's own.
+func (k *Kustomization) isPlugin(entry string) bool {
+	if isInline(entry) || remote.MatchString(entry) || k.Dir.Child(entry).IsDir() {
+		return false
+	}
+	return !slices.ContainsFunc(k.Dir.Child(entry).Contents().Mappings, func(m *yamlfile.Mapping) bool { return m.Group() == "builtin" })
+}
+
+// filtered returns a copy of the kustomization with only what a filter wants.
+func (k Kustomization) filtered(f Filter) *Kustomization {
+	k.Resources = without(k.Resources, func(entry string) bool { return !f.WantsResource(k.Dir.Child(entry)) })
+	k.SecretGenerator = nil
+	k.ConfigMapGenerator = without(k.ConfigMapGenerator, func(g types.ConfigMapArgs) bool { return !f.WantsConfigMap(k.ConfigMapData(g)) })
+	// A patch with a target may match nothing. One without fails if its object was left out.
+	k.Patches = without(k.Patches, func(p types.Patch) bool { return p.Target == nil && !k.wantsPatch(f, p) })
+	k.PatchesStrategicMerge = without(k.PatchesStrategicMerge, func(p types.PatchStrategicMerge) bool { //nolint:staticcheck // Repositories still have it.
+		return !k.wantsPatch(f, asPatch(p))
+	})
+	return &k
+}
+
+// wantsPatch keeps a patch that cannot be read, for Kustomize to report.
+func (k *Kustomization) wantsPatch(f Filter, patch types.Patch) bool {
+	contents := yamlfile.Parse(yamlfile.File{}, []byte(patch.Patch))
+	if patch.Path != "" {
+		contents = k.Dir.Child(patch.Path).Contents()
+	}
+	return len(contents.Faults) > 0 || len(contents.Mappings) == 0 ||
+		slices.ContainsFunc(contents.Mappings, func(m *yamlfile.Mapping) bool { return f.WantsPatch(m.Object) })
+}
+
+func without[T any](items []T, leaveOut func(T) bool) []T {
+	return slices.DeleteFunc(slices.Clone(items), leaveOut)
+}
