@@ -20,6 +20,9 @@ import (
 // maxCatchUp is how long a watch that has reconnected may take to deliver what it missed.
 const maxCatchUp = 2 * time.Second
 
+// forbiddenRetry is the pause before a resource is listed again, after that was forbidden.
+const forbiddenRetry = 30 * time.Second
+
 // reconnectBackoff pauses for at most 6 seconds, where client-go would for a minute.
 var reconnectBackoff = wait.Backoff{Duration: 500 * time.Millisecond, Factor: 2, Jitter: 1, Steps: 4, Cap: 3 * time.Second}
 

@@ -32,9 +32,9 @@ var (
 	AdmissionDuration = factory.NewHistogramVec(prometheus.HistogramOpts{
 		Name: "admission_duration_seconds", Help: "Time to answer an admission review, by kind.", Buckets: seconds,
 	}, []string{"kind"})
-	// PodReviews counts the reviews that were not judged, and that Admissions leaves out.
+	// PodReviews counts the reviews from an address that a pod outside the control plane reports.
 	PodReviews = factory.NewCounter(prometheus.CounterOpts{
-		Name: "pod_reviews_total", Help: "Admission reviews that came from a pod outside the control plane, and were allowed unchecked.",
+		Name: "pod_reviews_total", Help: "Admission reviews that came from a pod outside the control plane, and were answered without details.",
 	})
 	// AuditFindings is what the audit finds now.
 	AuditFindings = factory.NewGaugeVec(prometheus.GaugeOpts{

@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
-	"net/netip"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -17,37 +15,6 @@ import (
 	"vmcp-guard.dev/vmcp-guard/toolhive/resolve"
 	"vmcp-guard.dev/vmcp-guard/toolhive/store"
 )
-
-// reportedPod holds every address: at once, or only when it is waited for.
-type reportedPod struct{ atOnce, later string }
-
-func (p reportedPod) Known() bool                                      { return p != reportedPod{} }
-func (p reportedPod) HolderOf(netip.Addr) string                       { return p.atOnce }
-func (p reportedPod) AwaitHolderOf(context.Context, netip.Addr) string { return p.later }
-
-func TestAPodLearnsNothing(t *testing.T) {
-	const want = "vmcp-guard did not check this request, because it came from a pod. If the API server calls through that pod, " +
-		"add its namespace to the chart value controlPlaneNamespaces (--control-plane-namespaces)."
-	for _, pods := range []reportedPod{{atOnce: "team/a"}, {later: "team/a"}} {
-		h, w := newHandler(t)
-		h.Pods = pods
-		if pods.atOnce != "" {
-			w.Lister = listerFunc(func(context.Context) { t.Error("a known pod had backends listed") })
-		}
-		got := ask(t, h, review(calling("files_raed_file", strings.Repeat("a", 5000)), ""))
-		if !got.Allowed || got.UID != "7" || got.Result != nil || len(got.Warnings) != 1 || got.Warnings[0] != want {
-			t.Errorf("%+v: got %+v", pods, got)
-		}
-	}
-}
-
-func TestNobodyIsAnsweredBeforeThePodsAreKnown(t *testing.T) {
-	h, _ := newHandler(t)
-	h.Pods = reportedPod{}
-	if got := post(h, "", strings.NewReader(review(calling("files_raed_file"), ""))); got.Code != http.StatusServiceUnavailable {
-		t.Errorf("got HTTP %d: %s", got.Code, got.Body)
-	}
-}
 
 func TestStaleWatchesAreNeverSilent(t *testing.T) {
 	h, _ := newHandler(t)

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/netip"
 	"slices"
 	"sync"
 	"time"
@@ -17,6 +18,7 @@ import (
 	admissionv1 "k8s.io/api/admission/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"vmcp-guard.dev/vmcp-guard/cluster"
 	"vmcp-guard.dev/vmcp-guard/engine"
 	"vmcp-guard.dev/vmcp-guard/engine/review"
 	"vmcp-guard.dev/vmcp-guard/internal/jsonutil"
@@ -36,8 +38,9 @@ type Handler struct {
 	// Confirm returns a namespace of Store as the API server has it, should the
 	// watches be behind, or else an error. It may be nil.
 	Confirm func(context.Context, *store.Namespace) (*store.Namespace, error)
-	// Pods tells which callers are pods, and so get no verdict. If it is nil, none is.
-	Pods Pods
+	// Identify tells whether a caller may be a tenant's pod, which gets a verdict
+	// without its details. If it is nil, every caller is trusted.
+	Identify func(context.Context, netip.Addr) cluster.Caller
 	// Deadline is the longest that an answer takes.
 	Deadline time.Duration
 	// GitOpsManagers are the field managers whose dry runs try a whole commit.
@@ -48,7 +51,7 @@ type Handler struct {
 
 	setUpOnce sync.Once
 	gate      *gate
-	podLog    rate.Sometimes
+	callerLog rate.Sometimes
 }
 
 // errBusy is answered as a fault of transport, so that failurePolicy decides.
@@ -56,8 +59,8 @@ var errBusy = errors.New("vmcp-guard is starting or overloaded; try again")
 
 const staleWarning = "[unverified] vmcp-guard has lost touch with the API server, so it checked this request against objects that may be out of date."
 
-// admit waits for backends until ctx ends, and gives up once callerGone is closed.
-func (h *Handler) admit(ctx context.Context, req *admissionv1.AdmissionRequest, callerGone <-chan struct{}) (*admissionv1.AdmissionResponse, error) {
+// admit waits for backends until ctx ends, and gives up once the caller has gone.
+func (h *Handler) admit(ctx context.Context, req *admissionv1.AdmissionRequest, from caller) (*admissionv1.AdmissionResponse, error) {
 	if _, known := toolhive.ResourceOf(req.Kind.Group, toolhive.Kind(req.Kind.Kind)); !known || req.Kind.Group != toolhive.Group {
 		warning := fmt.Sprintf("vmcp-guard does not judge %s in group %s; check the rules of its ValidatingWebhookConfiguration",
 			text.Quote(req.Kind.Kind), text.Quote(req.Kind.Group))
@@ -82,7 +85,7 @@ func (h *Handler) admit(ctx context.Context, req *admissionv1.AdmissionRequest, 
 		change.Old = h.Store.Predecessor(req.Namespace, subject)
 		change.Recreation = change.Old != nil
 	}
-	change.CallerGone = callerGone
+	change.CallerGone = from.gone
 	if deadline, ok := ctx.Deadline(); ok {
 		change.AnswerBy = deadline.Add(answerMargin)
 	}
@@ -101,7 +104,12 @@ func (h *Handler) admit(ctx context.Context, req *admissionv1.AdmissionRequest, 
 	if len(denied) > 0 {
 		h.logOf(req, subject).Info("Denied", "rules", denied)
 	}
-	response := respond(subject, findings)
+	var response *admissionv1.AdmissionResponse
+	if from.trusted {
+		response = respond(subject, findings)
+	} else {
+		response = respondReduced(subject, req.Object.Raw, findings)
+	}
 	if !isCurrent {
 		response.Warnings = slices.Insert(response.Warnings, 0, staleWarning)
 	}

@@ -75,7 +75,7 @@ func ask(t testing.TB, h http.Handler, body string) *admissionv1.AdmissionRespon
 		if regexp.MustCompile(`is\simmutable|immutable\sfield|map\[`).MatchString(result.Message) {
 			t.Errorf("Flux or Argo CD would act on the words of %q", result.Message)
 		}
-		for _, line := range strings.Split(result.Message, "\n")[1:] {
+		for _, line := range strings.Split(strings.TrimSuffix(result.Message, "\n"+webhook.ReducedNote), "\n")[1:] {
 			if !regexp.MustCompile(`^(\[[a-z-]+\] |and \d+ more)`).MatchString(line) || strings.ContainsFunc(line, unicode.IsControl) {
 				t.Errorf("not a finding: %q", line)
 			}

@@ -23,18 +23,15 @@ const (
 	Path = "/validate"
 	// answerMargin is kept back from the deadline, to judge and write the answer.
 	answerMargin = 100 * time.Millisecond
-	// podLogInterval is the least time between two log lines about pods' reviews.
-	podLogInterval = 10 * time.Second
+	// callerLogInterval is the least time between two log lines about untrusted callers.
+	callerLogInterval = 10 * time.Second
 	// otherKind labels the metrics of a review whose kind is unknown.
 	otherKind = "other"
 )
 
 func (h *Handler) setUp() {
 	h.gate = newGate()
-	h.podLog.Interval = podLogInterval
-	if h.Pods == nil {
-		h.Pods = noPods{}
-	}
+	h.callerLog.Interval = callerLogInterval
 }
 
 // An outcome is the answer to one review.
@@ -42,7 +39,6 @@ type outcome struct {
 	// response is nil if we are too busy to give one.
 	response *admissionv1.AdmissionResponse
 	kind     string
-	fromPod  bool
 }
 
 func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -59,17 +55,13 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			h.Log.Error(fmt.Errorf("%v", fault), "Panic in a review", "stack", string(debug.Stack()))
 			http.Error(w, "vmcp-guard has an internal error", http.StatusInternalServerError)
 		}
-		if !result.fromPod {
-			metrics.Admissions.WithLabelValues(result.kind, verdictOf(result.response)).Inc()
-			metrics.AdmissionDuration.WithLabelValues(result.kind).Observe(time.Since(started).Seconds())
-		}
+		metrics.Admissions.WithLabelValues(result.kind, verdictOf(result.response)).Inc()
+		metrics.AdmissionDuration.WithLabelValues(result.kind).Observe(time.Since(started).Seconds())
 	}()
 	result = h.answer(ctx, w, r)
 	h.write(w, result.response)
 }
 
-// answer asks twice whether the caller is a pod: at once, to spare the work, and
-// at the end, since a pod can call before its address is reported.
 func (h *Handler) answer(ctx context.Context, w http.ResponseWriter, r *http.Request) outcome {
 	review, err := readHead(w, r)
 	if err != nil {
@@ -77,22 +69,11 @@ func (h *Handler) answer(ctx context.Context, w http.ResponseWriter, r *http.Req
 	}
 	defer review.discard()
 
-	caller := callerOf(r)
-	if pod := h.Pods.HolderOf(caller); pod != "" {
-		return outcome{response: h.answerPod(pod, review.uid), fromPod: true}
-	}
-	result := h.judge(ctx, review, r.Context().Done())
-	if pod := h.Pods.AwaitHolderOf(ctx, caller); pod != "" {
-		return outcome{response: h.answerPod(pod, review.uid), fromPod: true}
-	}
-	if !h.Pods.Known() {
-		result.response = nil // The replica is not ready, so no Service sends an API server to it.
-	}
-	return result
-}
-
-func (h *Handler) judge(ctx context.Context, review *unreadReview, callerGone <-chan struct{}) outcome {
+	from := h.callerOf(ctx, r)
 	held := &reservation{namespace: review.namespace}
+	if !from.trusted {
+		held.namespace = untrustedShare
+	}
 	defer held.release()
 	result := outcome{kind: otherKind}
 	req, err := review.read(ctx, h.gate, held)
@@ -107,7 +88,7 @@ func (h *Handler) judge(ctx context.Context, review *unreadReview, callerGone <-
 	if _, known := toolhive.ResourceOf(req.Kind.Group, toolhive.Kind(req.Kind.Kind)); known {
 		result.kind = req.Kind.Kind
 	}
-	if response, err := h.admit(ctx, req, callerGone); err == nil {
+	if response, err := h.admit(ctx, req, from); err == nil {
 		response.UID = req.UID
 		result.response = response
 	}

@@ -10,7 +10,6 @@ import (
 
 	"github.com/go-json-experiment/json"
 	admissionv1 "k8s.io/api/admission/v1"
-	"k8s.io/apimachinery/pkg/types"
 
 	"vmcp-guard.dev/vmcp-guard/internal/jsonutil"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
@@ -20,7 +19,7 @@ const (
 	// MaxReviewBytes has room for the API server's largest object, twice.
 	MaxReviewBytes = 7 << 20
 	// headBytes is how much of a review is read before the gate. An API server
-	// writes the uid and the namespace in the first few hundred bytes.
+	// writes the namespace in the first few hundred bytes.
 	headBytes = 2 << 10
 )
 
@@ -31,8 +30,7 @@ var (
 
 // An unreadReview is one of which only the head has been read.
 type unreadReview struct {
-	// uid and namespace are empty if the head does not hold them.
-	uid       types.UID
+	// namespace is empty if the head does not hold it.
 	namespace string
 	// body is the whole review, and size is its length or -1.
 	body io.Reader
@@ -53,16 +51,12 @@ func readHead(w http.ResponseWriter, r *http.Request) (*unreadReview, error) {
 	}
 	var review struct {
 		Request struct {
-			UID       types.UID `json:"uid"`
-			Namespace string    `json:"namespace"`
+			Namespace string `json:"namespace"`
 		} `json:"request"`
 	}
 	// A head is seldom whole JSON. The decoder fills in the fields that come before its end.
 	_ = json.Unmarshal(head.Bytes(), &review, jsonutil.Lenient)
-	return &unreadReview{
-		uid: review.Request.UID, namespace: review.Request.Namespace,
-		body: io.MultiReader(head, body), size: r.ContentLength,
-	}, nil
+	return &unreadReview{namespace: review.Request.Namespace, body: io.MultiReader(head, body), size: r.ContentLength}, nil
 }
 
 // read waits at the gate, once before it reads the body and once before it decodes it.

@@ -26,24 +26,32 @@ const (
 // speaks of an immutable field, and Argo CD cuts everything from "map[" on.
 var escapeTriggerWords = strings.NewReplacer("is immutable", `is\x20immutable`, "immutable field", `immutable\x20field`, "map[", `map\x5b`)
 
-// respond answers with findings, which are sorted. A denial is a 403: on a 422
-// or a 409, "kubectl apply --force" would delete the live object.
+// respond answers with findings, which are sorted.
 func respond(subject toolhive.Ref, findings []policy.Weighed) *admissionv1.AdmissionResponse {
-	denials := slices.IndexFunc(findings, func(f policy.Weighed) bool { return f.Level != policy.Deny })
-	if denials < 0 {
-		denials = len(findings)
+	denials, warnings := splitDenials(findings)
+	response := &admissionv1.AdmissionResponse{Allowed: len(denials) == 0, Warnings: policy.Lines(warnings, subject, warningRunes)}
+	if !response.Allowed {
+		lines := policy.Lines(denials, subject, denialRunes)
+		response.Result = forbidden(fmt.Sprintf("%s has %s:\n%s", subject, text.Count(len(denials), "problem"), strings.Join(lines, "\n")))
 	}
-	response := &admissionv1.AdmissionResponse{Allowed: denials == 0, Warnings: policy.Lines(findings[denials:], subject, warningRunes)}
-	if denials == 0 {
-		return response
+	return response
+}
+
+// splitDenials parts sorted findings into those that deny and those that warn.
+func splitDenials(findings []policy.Weighed) (denials, warnings []policy.Weighed) {
+	count := slices.IndexFunc(findings, func(f policy.Weighed) bool { return f.Level != policy.Deny })
+	if count < 0 {
+		return findings, nil
 	}
-	lines := policy.Lines(findings[:denials], subject, denialRunes)
-	message := fmt.Sprintf("%s has %s:\n%s", subject, text.Count(denials, "problem"), strings.Join(lines, "\n"))
-	response.Result = &metav1.Status{
+	return findings[:count], findings[count:]
+}
+
+// forbidden is a 403: on a 422 or a 409, "kubectl apply --force" would delete the live object.
+func forbidden(message string) *metav1.Status {
+	return &metav1.Status{
 		Status: metav1.StatusFailure, Code: http.StatusForbidden, Reason: metav1.StatusReasonForbidden,
 		Message: escapeTriggerWords.Replace(escapeTriggerWords.Replace(message)), // Twice, for "is immutable field".
 	}
-	return response
 }
 
 // badRequest answers a review that no API server would send.

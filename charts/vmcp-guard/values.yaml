@@ -43,8 +43,9 @@ certificates:
     name: ""
     caBundle: ""
 
-# Pods in these namespaces may carry the API server's calls. Other pods get no verdict.
+# Pods in these namespaces may carry the API server's calls. Other pods get a verdict without its details.
 controlPlaneNamespaces: [kube-system]
+controlPlaneCIDRs: [] # further addresses that it calls from; most clusters need none
 
 # The certificate that the API server presents, where it is set up to present one.
 clientAuth:

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/pflag"
 	"sigs.k8s.io/controller-runtime/pkg/log/zap"
 
+	"vmcp-guard.dev/vmcp-guard/cluster"
 	"vmcp-guard.dev/vmcp-guard/discovery"
 	"vmcp-guard.dev/vmcp-guard/guardrail"
 	"vmcp-guard.dev/vmcp-guard/policy"
@@ -31,7 +32,7 @@ type options struct {
 	deadline, maxAge, auditInterval time.Duration
 	allowCIDRs                      []netip.Prefix
 	egressProxy                     *discovery.Proxy
-	controlPlaneNamespaces          []string
+	controlPlane                    cluster.ControlPlane
 	secretNamespaces                policy.Namespaces
 	orderedManagers                 []string
 	gitOpsManagers                  []string
@@ -59,8 +60,9 @@ func parseFlags(args []string) (*options, error) {
 	flags.DurationVar(&o.auditInterval, "audit-interval", 5*time.Minute, "how often every vMCP is checked again, or 0 for no audit")
 	cidrs := flags.StringSlice("allow-cidr", nil, "address range that backends may be dialled in, though the guard would refuse it; repeatable")
 	proxy := flags.String("egress-proxy", "", "URL of an HTTP proxy through which to reach backends outside the cluster (default none)")
-	flags.StringSliceVar(&o.controlPlaneNamespaces, "control-plane-namespaces", []string{"kube-system"},
-		"namespaces whose pods may carry the API server's calls; a review from any other pod is not judged")
+	flags.StringSliceVar(&o.controlPlane.Namespaces, "control-plane-namespaces", []string{"kube-system"},
+		"namespaces whose pods may carry the API server's calls; any other pod gets a verdict without its details")
+	controlPlaneCIDRs := flags.StringSlice("control-plane-cidrs", nil, "address ranges that the API server calls from, and that hold no tenant's pod")
 	flags.StringSliceVar((*[]string)(&o.secretNamespaces), "secret-namespaces", nil, "namespaces in which backends' Secrets are read")
 	flags.StringSliceVar(&o.gitOpsManagers, "gitops-managers", []string{"kustomize-controller", "argocd-controller"},
 		"field managers whose dry runs try a whole commit")
@@ -86,6 +88,13 @@ func parseFlags(args []string) (*options, error) {
 	o.allowCIDRs, err = discovery.ParseAllowedRanges(*cidrs)
 	if err != nil {
 		return nil, err
+	}
+	for _, value := range *controlPlaneCIDRs {
+		prefix, err := netip.ParsePrefix(value)
+		if err != nil {
+			return nil, fmt.Errorf("--control-plane-cidrs takes ranges such as 10.0.0.7/32, not %q", value)
+		}
+		o.controlPlane.Ranges = append(o.controlPlane.Ranges, prefix)
 	}
 	o.egressProxy, err = discovery.ParseProxy(*proxy)
 	if err != nil {

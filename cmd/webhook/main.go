@@ -106,19 +106,17 @@ func run(ctx context.Context, o *options) error {
 	auditing := admission
 	auditing.Lister = discovery.Patient{Cache: catalogs}
 	auditing.Reread = nil
-	pods, err := watchPods(mgr, o, reader)
-	if err != nil {
-		return err
-	}
 	stopping := drain{signalled: ctx}
-	mgr.GetWebhookServer().Register(webhook.Path, stopping.handler(&webhook.Handler{
-		Engine: &admission, Store: watcher.Store, Synced: watcher.Synced(), Confirm: watcher.Confirm, Pods: pods,
+	handler := &webhook.Handler{
+		Engine: &admission, Store: watcher.Store, Synced: watcher.Synced(), Confirm: watcher.Confirm,
 		Deadline: o.deadline, GitOpsManagers: o.gitOpsManagers, OrderedManagers: o.orderedManagers,
 		Log: log.Log.WithName("admission"),
-	}))
+	}
+	mgr.GetWebhookServer().Register(webhook.Path, stopping.handler(handler))
 
 	if err := errors.Join(
 		mgr.Add(watcher),
+		identifyCallers(mgr, o, reader, handler),
 		metrics.RegisterProcess(),
 		runAudit(mgr, o, &audit.Auditor{
 			Engine:   auditing,
@@ -142,19 +140,14 @@ func run(ctx context.Context, o *options) error {
 	return mgr.Start(stopping.after(o.shutdownDelay))
 }
 
-// watchPods returns nil if callers must show a certificate, which tells more than their address.
-func watchPods(mgr manager.Manager, o *options, reader *cluster.Reader) (webhook.Pods, error) {
+// identifyCallers leaves every caller trusted if each must show a certificate, which tells more than an address.
+func identifyCallers(mgr manager.Manager, o *options, reader *cluster.Reader, handler *webhook.Handler) error {
 	if o.tls.clientCAFile != "" {
-		return nil, nil
-	}
-	pods := cluster.NewPods(reader, o.controlPlaneNamespaces)
-	ready := func(*http.Request) error {
-		if !pods.Known() {
-			return errors.New("still listing pods")
-		}
 		return nil
 	}
-	return pods, errors.Join(mgr.Add(pods), mgr.AddReadyzCheck("pods", ready))
+	callers := cluster.NewCallers(reader, o.controlPlane)
+	handler.Identify = callers.Identify
+	return errors.Join(mgr.Add(callers), mgr.AddReadyzCheck("pods", closed(callers.Ready())))
 }
 
 // onlyHTTP1 gives each review a connection of its own. Under HTTP/2, the unread

@@ -129,9 +129,9 @@ rules:
   - apiGroups: [apps]
     resources: [deployments, statefulsets]
     verbs: [get, list, watch]
-  # Whether a caller's address is a pod's.
+  # Whether a caller's address may be a pod's.
   - apiGroups: [""]
-    resources: [pods]
+    resources: [pods, nodes]
     verbs: [list, watch]
   # Whether a URL is a Service of its own namespace, and a backend's CA bundle.
   - apiGroups: [""]

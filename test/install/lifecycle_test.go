@@ -247,6 +247,7 @@ func TestPermissions(t *testing.T) {
 		"patch virtualmcpservers --subresource=status":     "yes",
 		"patch virtualmcpservers":                          "no",
 		"watch pods --all-namespaces":                      "yes",
+		"watch nodes":                                      "yes",
 		"delete pods -n team":                              "no",
 		"watch crds/embeddingservers." + cluster.Group:     "yes",
 		"list configmaps":                                  "no",

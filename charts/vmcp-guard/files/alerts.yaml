@@ -28,8 +28,8 @@ groups:
         expr: sum(increase(vmcp_guard_pod_reviews_total[10m])) > 0
         labels: {severity: warning}
         annotations:
-          summary: A pod has called vmcp-guard, and was answered without any check.
-          description: Its log names the pod. If that pod carries the API server's calls, nothing is being checked until you add its namespace to controlPlaneNamespaces.
+          summary: A pod has called vmcp-guard, and was answered without details.
+          description: Its log names the pod. If that pod carries the API server's calls, users see only rule ids until you add its namespace to controlPlaneNamespaces.
       - alert: VMCPGuardSlow
         expr: histogram_quantile(0.9, sum by (le) (rate(vmcp_guard_admission_duration_seconds_bucket[10m]))) > 2
         for: 30m

@@ -106,6 +106,9 @@ spec:
             {{- if hasKey .Values "controlPlaneNamespaces" }}
             - --control-plane-namespaces={{ join "," .Values.controlPlaneNamespaces }}
             {{- end }}
+            {{- with .Values.controlPlaneCIDRs }}
+            - {{ printf "--control-plane-cidrs=%s" (join "," .) | quote }}
+            {{- end }}
             {{- with .Values.egressProxy }}
             - {{ printf "--egress-proxy=%s" . | quote }}
             {{- end }}
