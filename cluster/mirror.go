@@ -52,6 +52,8 @@ type mirror[T comparable] struct {
 	currentUntil time.Time
 	// caughtUpAt is when the open watch can be taken to have delivered what was missed since then.
 	caughtUpAt time.Time
+	// resourceVersion is that of the last list or event, once onChange has been told of it.
+	resourceVersion uint64
 }
 
 func newMirror[T comparable](shrink func(runtime.Object) (T, error), onChange func(old, updated T)) *mirror[T] {
@@ -234,7 +236,7 @@ func (m *mirror[T]) Delete(item any) error {
 	return err
 }
 
-func (m *mirror[T]) Replace(items []any, _ string) error {
+func (m *mirror[T]) Replace(items []any, resourceVersion string) error {
 	gone := map[cache.ObjectName]bool{}
 	m.each(func(name cache.ObjectName, _ T) { gone[name] = true })
 	for _, item := range items {
@@ -250,6 +252,7 @@ func (m *mirror[T]) Replace(items []any, _ string) error {
 		m.set(name, none)
 	}
 
+	m.UpdateResourceVersion(resourceVersion)
 	m.mu.Lock()
 	m.listing = false
 	m.currentUntil = time.Now()

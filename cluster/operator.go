@@ -92,9 +92,9 @@ func (r *Reader) detectRelease(ctx context.Context) release.Release {
 
 // followOperator keeps the Store's detected release current. The result is closed once that is first set.
 func (w *Watcher) followOperator(ctx context.Context) <-chan struct{} {
-	var found *mirror[operator]
+	found := w.operatorsFound
 	var detected release.Release
-	found = newMirror(decodeOperator, func(_, _ operator) {
+	found.onChange = func(_, _ operator) {
 		var operators []operator
 		found.each(func(_ cache.ObjectName, o operator) { operators = append(operators, o) })
 		if current := releaseOfOldest(operators); current != detected {
@@ -102,7 +102,7 @@ func (w *Watcher) followOperator(ctx context.Context) <-chan struct{} {
 			logr.FromContextOrDiscard(ctx).Info("Detected ToolHive's release", "release", detected.String())
 			w.Store.DetectRelease(detected)
 		}
-	})
+	}
 	w.running.Go(func() { found.run(ctx, "ToolHive's operator", w.operators()) })
 	return found.synced
 }

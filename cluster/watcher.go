@@ -20,10 +20,12 @@ type Watcher struct {
 	*Reader
 	Store *store.Store
 
-	kinds   map[toolhive.Kind]*kindWatch
-	synced  chan struct{}
-	rereads singleflight.Group
-	running sync.WaitGroup
+	kinds map[toolhive.Kind]*kindWatch
+	// operatorsFound follows the Deployments of ToolHive's operator.
+	operatorsFound *mirror[operator]
+	synced         chan struct{}
+	rereads        singleflight.Group
+	running        sync.WaitGroup
 
 	mu       sync.Mutex
 	onChange func(old, updated toolhive.Object)
@@ -49,6 +51,7 @@ func (k *kindWatch) forbidden() bool {
 // NewWatcher makes no request until Start.
 func NewWatcher(reader *Reader) *Watcher {
 	w := &Watcher{Reader: reader, Store: &store.Store{}, synced: make(chan struct{}), kinds: map[toolhive.Kind]*kindWatch{}}
+	w.operatorsFound = newMirror(decodeOperator, nil)
 	for _, r := range toolhive.Resources {
 		w.kinds[r.Kind] = &kindWatch{resource: r, objects: newMirror(decodeToKeep, w.apply), stop: func() {}}
 	}

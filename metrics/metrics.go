@@ -17,8 +17,9 @@ import (
 )
 
 var (
-	factory = promauto.With(prometheus.WrapRegistererWithPrefix("vmcp_guard_", ctrlmetrics.Registry))
-	seconds = []float64{.001, .0025, .005, .01, .025, .05, .1, .25, .5, 1, 2, 3, 5, 10, 30}
+	registerer = prometheus.WrapRegistererWithPrefix("vmcp_guard_", ctrlmetrics.Registry)
+	factory    = promauto.With(registerer)
+	seconds    = []float64{.001, .0025, .005, .01, .025, .05, .1, .25, .5, 1, 2, 3, 5, 10, 30}
 
 	// Admissions counts reviews.
 	Admissions = factory.NewCounterVec(prometheus.CounterOpts{

@@ -118,6 +118,7 @@ func run(ctx context.Context, o *options) error {
 		mgr.Add(watcher),
 		identifyCallers(mgr, o, reader, handler),
 		metrics.RegisterProcess(),
+		metrics.RegisterWatches(watcher),
 		runAudit(mgr, o, &audit.Auditor{
 			Engine:   auditing,
 			ListOnce: discovery.Patient{Cache: catalogs}.ListOnce,
