@@ -17,7 +17,9 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/discovery"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
@@ -50,7 +52,9 @@ type Cluster struct {
 	// Dir is a scratch directory that Stop removes.
 	Dir string
 
-	env *envtest.Environment
+	env      *envtest.Environment
+	metadata metadata.Interface
+	raw      rest.Interface
 
 	mu       sync.Mutex
 	webhooks []*Webhook
@@ -85,6 +89,7 @@ func (c *Cluster) start(ctx context.Context, opts Options) error {
 		return err
 	}
 	c.Config.QPS = -1
+	c.Config.DisableCompression = true
 	c.Config.WarningHandlerWithContext = warningCollector{}
 	scheme := runtime.NewScheme()
 	if err := errors.Join(clientgoscheme.AddToScheme(scheme), apiextensionsv1.AddToScheme(scheme)); err != nil {
@@ -93,6 +98,14 @@ func (c *Cluster) start(ctx context.Context, opts Options) error {
 	if c.Client, err = client.New(c.Config, client.Options{Scheme: scheme}); err != nil {
 		return err
 	}
+	if c.metadata, err = metadata.NewForConfig(c.Config); err != nil {
+		return err
+	}
+	paths, err := discovery.NewDiscoveryClientForConfig(c.Config)
+	if err != nil {
+		return err
+	}
+	c.raw = paths.RESTClient()
 	if err := os.WriteFile(c.Kubeconfig, c.env.KubeConfig, 0o600); err != nil {
 		return err
 	}

@@ -3,6 +3,7 @@ package cluster
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -11,6 +12,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"syscall"
 )
 
 // Root is the repository's top directory.
@@ -29,27 +31,48 @@ func Tool(ctx context.Context, name string) (string, error) {
 	return path, nil
 }
 
-var builds sync.Map // path → func() (string, error)
+var builds sync.Map // path → func() error
 
-// Build compiles a main package, such as "./cmd/webhook", once for this
-// process, and with the race detector if this process has it.
+// Build compiles a main package, such as "./cmd/webhook", with the race detector
+// if this process has it. All suites share the result, which go build keeps up to date.
 func Build(ctx context.Context, pkg string) (string, error) {
 	return build(ctx, pkg, raceDetector)
 }
 
 func build(ctx context.Context, pkg string, race bool) (string, error) {
 	flag := "-race=" + strconv.FormatBool(race)
-	// A directory for each caller: packages are tested in parallel.
-	path := filepath.Join(Root(), "bin", "test", filepath.Base(os.Args[0])+flag, filepath.Base(pkg))
-	once, _ := builds.LoadOrStore(path, sync.OnceValues(func() (string, error) {
-		cmd := exec.CommandContext(ctx, "go", "build", flag, "-o", path, pkg)
-		cmd.Dir = Root()
-		if _, err := output(cmd); err != nil {
-			return "", fmt.Errorf("building %s: %w", pkg, err)
+	path := filepath.Join(Root(), "bin", "test", flag[1:], filepath.Base(pkg))
+	once, _ := builds.LoadOrStore(path, sync.OnceValue(func() error {
+		lock, err := lockFile(path + ".lock")
+		if err != nil {
+			return err
 		}
-		return path, nil
+		defer lock.Close()
+		// A debugger's tables would take half of the linker's time.
+		cmd := exec.CommandContext(ctx, "go", "build", flag, "-ldflags=-w", "-o", path, pkg)
+		cmd.Dir = Root()
+		_, err = output(cmd)
+		return err
 	}))
-	return once.(func() (string, error))()
+	if err := once.(func() error)(); err != nil {
+		return "", fmt.Errorf("building %s: %w", pkg, err)
+	}
+	return path, nil
+}
+
+// lockFile waits for its turn among the suites that run at once. Closing the file ends the turn.
+func lockFile(path string) (*os.File, error) {
+	if err := os.MkdirAll(filepath.Dir(path), 0o750); err != nil {
+		return nil, err
+	}
+	file, err := os.Create(path)
+	if err != nil {
+		return nil, err
+	}
+	if err := syscall.Flock(int(file.Fd()), syscall.LOCK_EX); err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return file, nil
 }
 
 // output runs cmd and returns its trimmed stdout. An error carries its stderr.

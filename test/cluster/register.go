@@ -21,6 +21,8 @@ type Registration struct {
 	Name string
 	// NamespaceLabels limits the webhook to namespaces that carry them all.
 	NamespaceLabels map[string]string
+	// Namespace, if set, was just given those labels. Register then waits until the API server acts on them too.
+	Namespace string
 	// TimeoutSeconds is the API server's default, 10, unless set.
 	TimeoutSeconds int32
 	// DryRunsOnly lets real writes pass unseen, so that what the webhook denies
@@ -50,12 +52,14 @@ func (c *Cluster) Register(ctx context.Context, w *Webhook, r Registration) erro
 	// loads it whole. So a second hook, whose condition fails on one ConfigMap,
 	// shows when the first is in force.
 	probe := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{
-		Namespace: "default", Name: "probe", Labels: map[string]string{"probe": rand.Text()},
+		Namespace: cmp.Or(r.Namespace, "default"), Name: "probe", Labels: map[string]string{"probe": rand.Text()},
 	}}
 	sentinel := hook
 	sentinel.Name = "sentinel.vmcp-guard.dev"
 	sentinel.Rules = rules("", "v1", "configmaps")
-	sentinel.NamespaceSelector = nil
+	if r.Namespace == "" {
+		sentinel.NamespaceSelector = nil
+	}
 	sentinel.ObjectSelector = &metav1.LabelSelector{MatchLabels: probe.Labels}
 	sentinel.MatchConditions = []admissionv1.MatchCondition{{Name: "fail", Expression: "object.sentinel == 1"}}
 

@@ -50,7 +50,7 @@ func TestForcedApplyOfADeniedChangeKeepsTheLiveObject(t *testing.T) {
 	}
 	before := identity()
 
-	s.once(denied("annotation-contradiction"), vmcp(allowAll, readOnlyFlow("files_write")).text(t), applyArgs([]string{"--force"})...)
+	s.apply(vmcp(allowAll, readOnlyFlow("files_write")), denied("annotation-contradiction"), "--force")
 	if after := identity(); after != before {
 		t.Errorf("UID and generation went from %s to %s", before, after)
 	}
@@ -68,7 +68,7 @@ func drift(s *space, m manifest) *mcpserver.Backend {
 
 func TestOnlyWhatARequestMakesWorseIsDenied(t *testing.T) {
 	s := newSpace(t)
-	s.guard("--max-age=1s")
+	s.guard(noCachedLists)
 	drift(s, vmcp(allowAll, flow("files_read")))
 
 	old := "- " + compositeTool("flow", "", "files_read")
@@ -81,7 +81,7 @@ func TestOnlyWhatARequestMakesWorseIsDenied(t *testing.T) {
 
 func TestDriftedServerCanBeLabelledAndDeleted(t *testing.T) {
 	s := newSpace(t)
-	s.guard("--max-age=1s")
+	s.guard(noCachedLists)
 	held := vmcp(allowAll, flow("files_read"))
 	held.Finalizers = []string{"example.com/hold"}
 	files := drift(s, held)
@@ -89,8 +89,8 @@ func TestDriftedServerCanBeLabelledAndDeleted(t *testing.T) {
 	files.Hang()
 	requests := files.Requests()
 
-	s.once(silent, "", "label", "virtualmcpserver/gateway", "tier=gold")
-	s.once(silent, "", "delete", "virtualmcpserver/gateway", "--wait=false")
+	s.run(silent, "label", "virtualmcpserver/gateway", "tier=gold")
+	s.run(silent, "delete", "virtualmcpserver/gateway", "--wait=false")
 	if got := files.Requests() - requests; got != 0 {
 		t.Errorf("the backend got %d requests, want none", got)
 	}
@@ -100,7 +100,7 @@ func TestDriftedServerCanBeLabelledAndDeleted(t *testing.T) {
 	s.run(denied("step-unresolved"), "patch", "virtualmcpserver/gateway", "--type=json",
 		`--patch=[{"op": "replace", "path": "/spec/config/compositeTools/0/steps/0/tool", "value": "files_wirte"}]`)
 
-	s.once(silent, "", "patch", "virtualmcpserver/gateway", "--type=merge", `--patch={"metadata": {"finalizers": null}}`)
+	s.run(silent, "patch", "virtualmcpserver/gateway", "--type=merge", `--patch={"metadata": {"finalizers": null}}`)
 	if left := s.do("", "get", "virtualmcpservers", "--output", "name"); left != "" {
 		t.Errorf("still stored: %s", left)
 	}
@@ -114,7 +114,7 @@ func TestGitOpsDryRunIsNotDeniedWhatAnotherObjectCouldCure(t *testing.T) {
 
 	s.try(needsUpgrade, denied("step-unresolved"), "--server-side")
 	s.try(needsUpgrade, warned("step-unresolved"), flux...)
-	s.once(denied("step-unresolved"), needsUpgrade.text(t), applyArgs(flux)...)
+	s.apply(needsUpgrade, denied("step-unresolved"), flux...)
 	s.try(vmcp(allow("conflictResolution: priority")), denied("invalid-config"), flux...)
 }
 

@@ -55,10 +55,8 @@ func TestWaiverHoldsInListedNamespacesAlone(t *testing.T) {
 	allowed.try(mistypedStep.waiving(waiver), denied("step-unresolved"))
 	allowed.apply(contradiction.waiving("step-unresolved: another\n"+waiver), warned("annotation-contradiction").saying("waive"))
 
-	allowed.eventually(func() error {
-		got := allowed.kubectl(contradiction.named("typo").waiving("annotations-contradiction: typo").text(t), applyArgs(nil)...)
-		return listsRules(got.Stderr)
-	})
+	got := allowed.kubectl(contradiction.named("typo").waiving("annotations-contradiction: typo").text(t), applyArgs(nil)...)
+	expect.NoError(t, listsRules(got.Stderr))
 }
 
 func TestMistypedRuleStopsTheWebhookFromStarting(t *testing.T) {

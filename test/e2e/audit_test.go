@@ -19,13 +19,6 @@ import (
 	"vmcp-guard.dev/vmcp-guard/test/mcpserver"
 )
 
-// An audit covers every namespace, so each test here has a cluster to itself.
-func auditedSpace(t *testing.T) *space {
-	t.Helper()
-	t.Parallel()
-	return spaceIn(t, newCluster(t, cluster.Options{}))
-}
-
 // auditedBackend is "files" without sessions: a process that is stopped in the
 // middle of an audit may not get to end one.
 func (s *space) auditedBackend() *mcpserver.Backend {
@@ -185,10 +178,8 @@ func TestAuditIsQuietWhileNothingChanges(t *testing.T) {
 	first := s.startWebhook(audit)
 	s.waitVerified(server, metav1.ConditionFalse, "annotation-contradiction", "unverified")
 	s.waitValidation(flow, "Unknown", "annotation-contradiction")
-	// The Event of an unproven finding is the last to be written, and takes longer than one wait allows.
-	for range 6 {
-		s.waitListings(files, 10)
-	}
+	// The Event of an unproven finding is the last to be written, after 90 seconds.
+	s.waitListings(files, 30)
 	s.waitEvent(server, "FindingAppeared", "[unverified]")
 	writes := func() float64 {
 		count, err := s.cluster.Writes(t.Context())
@@ -264,14 +255,18 @@ func TestNoEventIsTriedInATerminatingNamespace(t *testing.T) {
 	s.given(server)
 	w := s.startWebhook(cluster.WebhookOptions{Flags: []string{"--audit-interval=1s"}})
 	s.waitVerified(server, metav1.ConditionTrue)
+	eventsTried := func() float64 {
+		metrics, err := s.cluster.APIServerMetrics(t.Context(), "apiserver_request_total")
+		expect.NoError(t, err)
+		return metrics.Sum("apiserver_request_total", map[string]string{"group": "events.k8s.io", "verb": "POST"})
+	}
+	before := eventsTried()
 	s.do("", "delete", "namespace", s.namespace, "--wait=false")
 	files.SetTools(writeTool)
 	s.waitVerified(server, metav1.ConditionFalse, "step-unresolved")
 	s.waitListings(files, 2)
-	for line := range strings.Lines(s.do("", "get", "--raw", "/metrics")) {
-		if strings.HasPrefix(line, "apiserver_request_total") && strings.Contains(line, `group="events.k8s.io"`) && strings.Contains(line, `verb="POST"`) {
-			t.Errorf("an Event was tried: %s\n%s", line, w.Logs())
-		}
+	if eventsTried() != before {
+		t.Errorf("an Event was tried:\n%s", w.Logs())
 	}
 }
 

@@ -30,7 +30,7 @@ func (s *space) serveWithKey(key string) *mcpserver.Backend {
 
 func TestInjectedHeaderIsSentAndItsRotationPickedUp(t *testing.T) {
 	s := newSpace(t)
-	webhook := s.guard("--secret-namespaces", s.namespace)
+	webhook := s.guard("--secret-namespaces", s.namespace, noCachedLists)
 	s.setSecret("own", "s3cret-one")
 	s.given(injects("own"))
 	files := s.member(cluster.Backend{Name: "files", Spec: "externalAuthConfigRef: {name: own}"}, s.serveWithKey("s3cret-one"))
@@ -69,7 +69,7 @@ func TestCredentialPrecedence(t *testing.T) {
 	} {
 		t.Run(group, func(t *testing.T) {
 			t.Parallel()
-			s := &space{t, root.cluster, root.namespace}
+			s := root.in(t)
 			expect.NoError(t, s.cluster.CreateGroup(t.Context(), s.namespace, group))
 			b := cluster.Backend{Name: group, Group: group}
 			if tc.hasOwn {
@@ -97,7 +97,7 @@ func TestCatalogIsNotSharedAcrossCredentials(t *testing.T) {
 	anonymous := vmcp(allowAll, readOnlyFlow("files_write"))
 	s.try(anonymous.withSpec("outgoingAuth: {source: inline, default: {type: externalAuthConfigRef, externalAuthConfigRef: {name: own}}}"),
 		denied("annotation-contradiction"))
-	s.once(warned("unverified").saying("401"), anonymous.text(t), applyArgs(nil)...)
+	s.apply(anonymous, warned("unverified").saying("401"))
 }
 
 func TestEntryWithForwardedHeadersAndCABundle(t *testing.T) {

@@ -40,7 +40,7 @@ func TestRecordedConfigurationsThroughTheAPIServer(t *testing.T) {
 
 	outcomes := map[string]int{}
 	for _, r := range recordings {
-		object := vmcp(string(r.Config)).in(&space{t, c, r.Name})
+		object := vmcp(string(r.Config)).in(&space{t: t, namespace: r.Name})
 		warnings, err := c.DryRunCreate(t.Context(), object)
 		outcome := outcomeOf(warnings, err)
 		outcomes[r.Expect+": "+outcome]++

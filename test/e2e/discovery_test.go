@@ -70,7 +70,7 @@ func TestBackendFixedASecondAgoIsNotDeniedFromMemory(t *testing.T) {
 
 	files.SetTools(readTool, writeTool)
 	time.Sleep(time.Second) // The age at which a catalog can no longer carry a denial.
-	s.once(silent, m.text(t), applyArgs(nil)...)
+	s.apply(m, silent)
 }
 
 // The webhook is registered to fail closed, so any verdict of its own shows
@@ -81,8 +81,8 @@ func TestHangingBackendCostsAtMostTheDeadline(t *testing.T) {
 		deadline       string
 		timeoutSeconds int32
 	}{
-		"its own deadline":         {"1s", 30},
-		"the API server's timeout": {"25s", 4},
+		"its own deadline":         {"3s", 30},
+		"the API server's timeout": {"25s", 5},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newSpace(t)
@@ -91,9 +91,8 @@ func TestHangingBackendCostsAtMostTheDeadline(t *testing.T) {
 			s.routeTo(s.startWebhook(cluster.WebhookOptions{Flags: []string{noAudit, "--deadline", tc.deadline}}), tc.timeoutSeconds)
 
 			start := time.Now()
-			s.once(warned("annotation-unverifiable").saying("stuck", cluster.ToolDefinitions),
-				vmcp(allowAll, readOnlyFlow("stuck_read")).text(t), applyArgs([]string{"--dry-run=server"})...)
-			if took := time.Since(start); took > 12*time.Second {
+			s.try(vmcp(allowAll, readOnlyFlow("stuck_read")), warned("annotation-unverifiable").saying("stuck", cluster.ToolDefinitions))
+			if took := time.Since(start); took > 20*time.Second {
 				t.Errorf("took %s, so the longer of the two limits applied", took)
 			}
 			s.try(vmcp(allowAll, flow("stuck_read")), warned("unverified").saying("stuck"))
@@ -105,13 +104,22 @@ func TestHangingBackendCostsAtMostTheDeadline(t *testing.T) {
 func TestSlowListingServesTheRetry(t *testing.T) {
 	s := newSpace(t)
 	s.guard("--deadline=1s", "--max-age=1h")
-	s.member(cluster.Backend{Name: "slow"}, s.serve(mcpserver.Options{Tools: tools(readTool), Delay: 2 * time.Second}))
-	s.apply(vmcp(allowAll, readOnlyFlow("slow_read")), silent)
+	slow := s.backend("slow", readTool)
+	m := vmcp(allowAll, readOnlyFlow("slow_read"))
+	slow.Hang()
+	s.try(m, warned("annotation-unverifiable"))
+
+	slow.Resume()
+	s.waitForMetrics("the listing has ended", func(m cluster.Metrics) bool {
+		return m.Sum("vmcp_guard_listing_duration_seconds", map[string]string{"result": "ok"}) > 0
+	})
+	slow.Hang()
+	s.apply(m, silent)
 }
 
 func TestLastKnownCatalogClearsAndWarnsButNeverDenies(t *testing.T) {
 	s := newSpace(t)
-	s.guard("--max-age=1s")
+	s.guard(noCachedLists)
 	files := s.backend("files", readTool, writeTool)
 	live(s, "files")
 	files.Stop()

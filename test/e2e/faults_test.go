@@ -51,7 +51,7 @@ func TestDefinitionFixedAMillisecondAgo(t *testing.T) {
 
 func TestAPIServerRestart(t *testing.T) {
 	t.Parallel()
-	s := spaceIn(t, newCluster(t, cluster.Options{}))
+	s := spaceIn(t, borrowCluster(t))
 	webhook := s.guard()
 	s.backend("before", readTool, writeTool)
 	live(s, "before")
@@ -93,5 +93,12 @@ func TestOldCRDsThatPruneVisibility(t *testing.T) {
 
 	s.apply(restricted, visibilityIgnored.saying("CRD", "v0.42.1"), "--validate=false")
 	expect.NoError(t, c.InstallCRDs())
+	unguarded := emptySpace(t, c)
+	s.eventually(func() error {
+		stored := restricted.in(unguarded)
+		_, err := c.DryRunCreate(t.Context(), stored)
+		expect.NoError(t, err)
+		return expect.Missing(fmt.Sprint(stored.Object["spec"]), "defaultToolVisibility")
+	})
 	s.apply(restricted, silent, "--validate=false")
 }

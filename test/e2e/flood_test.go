@@ -40,7 +40,7 @@ func TestFloodStaysUnderTheMemoryLimit(t *testing.T) {
 		{"many namespaces' large reviews, and endless backends", slices.Concat(inNamespacesOfTheirOwn(s, large), endless)},
 	} {
 		t.Run(flood.name, func(t *testing.T) {
-			s := &space{t, s.cluster, s.namespace}
+			s := s.in(t)
 			w := s.startWebhook(cluster.WebhookOptions{
 				Flags: []string{noAudit}, NoRace: true, Env: []string{fmt.Sprintf("GOMEMLIMIT=%dMiB", memoryLimitMiB*3/4)},
 			})
@@ -140,7 +140,7 @@ func reviewsOfEndlessBackends(s *space) []string {
 }
 
 // duringFlood sends the reviews straight to the webhook from 60 connections,
-// for ten seconds and until meanwhile has returned.
+// until 300 have been answered and meanwhile has returned.
 func duringFlood(t *testing.T, w *cluster.Webhook, reviews []string, meanwhile func()) {
 	t.Helper()
 	tlsConfig, err := rest.TLSConfigFor(&rest.Config{TLSClientConfig: rest.TLSClientConfig{CAData: w.CABundle}})
@@ -148,6 +148,7 @@ func duringFlood(t *testing.T, w *cluster.Webhook, reviews []string, meanwhile f
 	ctx, stop := context.WithCancel(t.Context())
 	var (
 		senders  sync.WaitGroup
+		answers  atomic.Int64
 		mu       sync.Mutex
 		statuses = map[int]int{}
 	)
@@ -169,12 +170,18 @@ func duringFlood(t *testing.T, w *cluster.Webhook, reviews []string, meanwhile f
 					mu.Lock()
 					statuses[status]++
 					mu.Unlock()
+					answers.Add(1)
 				}
 				time.Sleep(100 * time.Millisecond) // Leave the webhook some of the machine.
 			}
 		})
 	}
-	time.Sleep(10 * time.Second)
+	expect.Eventually(t, func() error {
+		if count := answers.Load(); count < 300 {
+			return fmt.Errorf("only %d reviews have been answered", count)
+		}
+		return nil
+	})
 	meanwhile()
 }
 

@@ -55,7 +55,7 @@ func TestASoundHintOverATroubledBackendIsAdmitted(t *testing.T) {
 			s := newSpace(t)
 			s.store(cluster.Backend{Name: "files", URL: start(s).URL + "/mcp"})
 			s.routeTo(s.startWebhook(cluster.WebhookOptions{Flags: []string{noAudit, "--deadline=2s"}}), 0)
-			s.once(silent.tolerating("annotation-unverifiable", "unverified"), vmcp(allowAll, readOnlyFlow("files_read")).text(t), applyArgs(nil)...)
+			s.apply(vmcp(allowAll, readOnlyFlow("files_read")), silent.tolerating("annotation-unverifiable", "unverified"))
 		})
 	}
 }

@@ -11,7 +11,6 @@ import (
 	"testing"
 
 	"vmcp-guard.dev/vmcp-guard/test/cluster"
-	"vmcp-guard.dev/vmcp-guard/test/expect"
 )
 
 // Most tests share one cluster and one webhook, and get a namespace each.
@@ -28,7 +27,10 @@ const noAudit = "--audit-interval=0"
 
 // longDeadline keeps a busy machine from turning a live backend into an
 // unreachable one.
-const longDeadline = "--deadline=8s"
+const longDeadline = "--deadline=25s"
+
+// noCachedLists has a review list anew each backend that it concerns, for a test that changes their tools.
+const noCachedLists = "--max-age=0"
 
 func TestMain(m *testing.M) {
 	if err := runTests(context.Background(), m); err != nil {
@@ -41,7 +43,7 @@ func runTests(ctx context.Context, m *testing.M) (err error) {
 	if shared, err = cluster.Start(ctx, cluster.Options{}); err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, shared.Stop()) }()
+	defer func() { err = errors.Join(err, shared.Stop(), stopSpareClusters()) }()
 	if sharedWebhook, err = shared.StartWebhook(ctx, cluster.WebhookOptions{Flags: []string{noAudit, longDeadline}}); err != nil {
 		return err
 	}
@@ -59,14 +61,5 @@ func runTests(ctx context.Context, m *testing.M) (err error) {
 }
 
 func registration(name string) cluster.Registration {
-	return cluster.Registration{Name: name, NamespaceLabels: map[string]string{webhookLabel: name}}
-}
-
-// newCluster is for a test that changes something cluster-wide.
-func newCluster(t *testing.T, opts cluster.Options) *cluster.Cluster {
-	t.Helper()
-	c, err := cluster.Start(t.Context(), opts)
-	expect.NoError(t, err)
-	t.Cleanup(func() { expect.NoError(t, c.Stop()) })
-	return c
+	return cluster.Registration{Name: name, NamespaceLabels: map[string]string{webhookLabel: name}, TimeoutSeconds: 30}
 }

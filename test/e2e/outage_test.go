@@ -83,9 +83,10 @@ func TestAnOutageLetsNothingBrokenThroughInSilence(t *testing.T) {
 	s.try(server, silent)
 
 	relay.cut()
-	s.given(definition(readOnlyClaim, "files_write").named("flow"))
-	s.once(warned("unverified").saying("lost touch"), server.text(t), applyArgs([]string{"--dry-run=server"})...)
+	s.waitForMetrics("the watches have broken", func(m cluster.Metrics) bool { return !m.WatchesCurrent() })
+	s.do(definition(readOnlyClaim, "files_write").named("flow").text(t), applyArgs(nil)...)
+	s.expectAtOnce(warned("unverified").saying("lost touch"), server.text(t), applyArgs([]string{"--dry-run=server"})...)
 
 	relay.restore(t)
-	s.once(denied("annotation-contradiction"), server.text(t), applyArgs(nil)...)
+	s.expectAtOnce(denied("annotation-contradiction"), server.text(t), applyArgs(nil)...)
 }

@@ -41,7 +41,7 @@ func TestPoliciesInAConfigMap(t *testing.T) {
 
 	// The broken value was read a moment ago, and its repair must count at once.
 	s.putPolicyFile(policyFile("files_write"))
-	s.once(silent, gateway.text(t), "apply", "-f", "-")
+	s.expectAtOnce(silent, gateway.text(t), applyArgs(nil)...)
 	s.try(authorizedBy(fromConfigMap, allow(`conflictResolutionConfig: {prefixFormat: "x_"}`)), denied("restriction-ignored").saying(`"x_write"`))
 }
 

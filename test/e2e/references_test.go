@@ -110,7 +110,7 @@ func TestChangesToBackendsAndDeletionsWarn(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			s := &space{t, root.cluster, root.namespace}
+			s := root.in(t)
 			s.dryRun(tc.want, "", tc.args...)
 		})
 	}

@@ -137,7 +137,7 @@ func TestMistakesAndTheirFixes(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			s := &space{t, root.cluster, root.namespace}
+			s := root.in(t)
 			s.try(tc.broken, tc.want)
 			s.try(tc.fixed, silent)
 		})
@@ -146,7 +146,7 @@ func TestMistakesAndTheirFixes(t *testing.T) {
 
 func TestUpgradeThatShadowsAnUnrankedTool(t *testing.T) {
 	s := newSpace(t)
-	s.guard("--max-age=1s")
+	s.guard(noCachedLists)
 	a := s.backend("alpha", readTool)
 	s.backend("beta", writeTool)
 	m := vmcp(allow("conflictResolution: priority, conflictResolutionConfig: {priorityOrder: [alpha]}"))

@@ -7,7 +7,9 @@ import (
 	"fmt"
 	"sync/atomic"
 	"testing"
-	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"vmcp-guard.dev/vmcp-guard/test/cluster"
 	"vmcp-guard.dev/vmcp-guard/test/expect"
@@ -28,14 +30,22 @@ type space struct {
 	t         *testing.T
 	cluster   *cluster.Cluster
 	namespace string
+	// webhook judges the namespace. It is nil if none does.
+	webhook *cluster.Webhook
 }
+
+// in is the same namespace, for a subtest.
+func (s *space) in(t *testing.T) *space { return &space{t, s.cluster, s.namespace, s.webhook} }
 
 var spaces atomic.Int64
 
 // emptySpace is a new namespace of c, judged by the shared webhook if c has it.
 func emptySpace(t *testing.T, c *cluster.Cluster) *space {
 	t.Helper()
-	s := &space{t, c, fmt.Sprintf("test-%d", spaces.Add(1))}
+	s := &space{t: t, cluster: c, namespace: fmt.Sprintf("test-%d", spaces.Add(1))}
+	if c == shared {
+		s.webhook = sharedWebhook
+	}
 	expect.NoError(t, c.CreateNamespace(t.Context(), s.namespace, registration("shared").NamespaceLabels))
 	return s
 }
@@ -76,13 +86,16 @@ func (s *space) startWebhook(opts cluster.WebhookOptions) *cluster.Webhook {
 	return w
 }
 
-// routeTo has w judge the namespace. A timeout of 0 is the API server's default.
+// routeTo has w judge the namespace. A timeout of 0 is the longest that the API server allows.
 func (s *space) routeTo(w *cluster.Webhook, timeoutSeconds int32) {
 	s.t.Helper()
-	s.do("", "label", "--overwrite", "namespace", s.namespace, webhookLabel+"="+s.namespace)
 	r := registration(s.namespace)
-	r.TimeoutSeconds = timeoutSeconds
+	labelled := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: s.namespace, Labels: r.NamespaceLabels}}
+	expect.NoError(s.t, s.cluster.Client.Update(s.t.Context(), labelled))
+	r.Namespace = s.namespace
+	r.TimeoutSeconds = cmp.Or(timeoutSeconds, r.TimeoutSeconds)
 	expect.NoError(s.t, s.cluster.Register(s.t.Context(), w, r))
+	s.webhook = w
 }
 
 // backend runs an MCP server with these tools, as a ready MCPServer in team.
@@ -150,6 +163,7 @@ func (s *space) do(stdin string, args ...string) string {
 func (s *space) given(manifests ...manifest) {
 	s.t.Helper()
 	for _, m := range manifests {
+		s.waitForWatches()
 		s.do(m.text(s.t), "apply", "--filename", "-")
 	}
 }
@@ -163,42 +177,63 @@ func (s *space) try(m manifest, want verdict, flags ...string) {
 // apply expects a verdict on kubectl apply.
 func (s *space) apply(m manifest, want verdict, flags ...string) {
 	s.t.Helper()
-	s.try(m, want, flags...)
-	s.once(want, m.text(s.t), applyArgs(flags)...)
+	s.expect(want, m.text(s.t), applyArgs(flags)...)
 }
 
 // run expects a verdict on another kubectl command that writes.
 func (s *space) run(want verdict, args ...string) {
 	s.t.Helper()
-	s.dryRun(want, "", args...)
-	s.once(want, "", args...)
+	s.expect(want, "", args...)
 }
 
 func applyArgs(flags []string) []string {
 	return append([]string{"apply", "--filename", "-"}, flags...)
 }
 
-// dryRun polls, because the webhook's watches lag the test's setup a little.
+// dryRun expects a verdict on a server-side dry run of a kubectl command.
 func (s *space) dryRun(want verdict, stdin string, args ...string) {
 	s.t.Helper()
-	var got cluster.Result
-	s.eventually(func() error {
-		got = s.kubectl(stdin, append(args, "--dry-run=server")...)
-		return want.check(got)
-	})
+	s.expect(want, stdin, append(args, "--dry-run=server")...)
+}
+
+// expect lets the webhook see the test's setup, runs kubectl once, and checks the verdict.
+func (s *space) expect(want verdict, stdin string, args ...string) {
+	s.t.Helper()
+	s.waitForWatches()
+	s.expectAtOnce(want, stdin, args...)
+}
+
+// expectAtOnce is expect for a test of what happens while the watches are behind.
+func (s *space) expectAtOnce(want verdict, stdin string, args ...string) {
+	s.t.Helper()
+	got := s.kubectl(stdin, args...)
+	expect.NoError(s.t, want.check(got))
 	s.t.Logf("kubectl %s:\n%s%s", args[0], got.Stderr, got.Stdout)
 }
 
-// once expects a verdict at the first attempt.
-func (s *space) once(want verdict, stdin string, args ...string) {
+// waitForWatches waits until the webhook has seen all that the test has written.
+func (s *space) waitForWatches() {
 	s.t.Helper()
-	expect.NoError(s.t, want.check(s.kubectl(stdin, args...)))
+	if s.webhook != nil {
+		expect.NoError(s.t, s.cluster.WaitForWatches(s.t.Context(), s.webhook.MetricsURL))
+	}
 }
 
+// waitForMetrics waits until the webhook's metrics show that something has happened.
+func (s *space) waitForMetrics(what string, happened func(cluster.Metrics) bool) {
+	s.t.Helper()
+	s.eventually(func() error {
+		metrics, err := cluster.Scrape(s.t.Context(), s.webhook.MetricsURL)
+		if err == nil && !happened(metrics) {
+			return fmt.Errorf("the metrics do not show that %s", what)
+		}
+		return err
+	})
+}
+
+// eventually is for what takes its own time, such as the audit. It is never for a verdict at admission.
 func (s *space) eventually(check func() error) {
 	s.t.Helper()
 	// Not the test's context, which has ended by the time cleanups run.
-	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
-	defer cancel()
-	expect.NoError(s.t, cluster.Eventually(ctx, check))
+	expect.NoError(s.t, cluster.Eventually(context.Background(), check))
 }

@@ -93,7 +93,7 @@ func TestFluxConvergesOnAnUpgradeAndItsNewTool(t *testing.T) {
 
 	tm.files.SetTools(readTool, searchTool)
 	tm.markReady()
-	expect.Eventually(t, func() error { return tm.reconcile(upgrade) })
+	expect.NoError(t, tm.reconcile(upgrade))
 	tm.wantStored(2, "files_search")
 	tm.waitVerified("True", "Every check passed.")
 }

@@ -31,8 +31,8 @@ const (
 
 var (
 	shared *cluster.Cluster
-	// auditor is the replica that runs the audit. Another one answers reviews.
-	auditor *cluster.Webhook
+	// One replica runs the audit, and the other answers reviews.
+	auditor, reviewer *cluster.Webhook
 )
 
 func TestMain(m *testing.M) {
@@ -55,7 +55,7 @@ func withCluster(m *testing.M) (err error) {
 		return err
 	}
 	// The long deadline keeps a busy machine from turning a denial into a warning.
-	reviewer, err := shared.StartWebhook(ctx, cluster.WebhookOptions{Flags: []string{"--audit-interval=0", "--deadline=" + deadline}})
+	reviewer, err = shared.StartWebhook(ctx, cluster.WebhookOptions{Flags: []string{"--audit-interval=0", "--deadline=" + deadline}})
 	if err != nil {
 		return err
 	}
@@ -87,8 +87,16 @@ func registerByChart(ctx context.Context, w *cluster.Webhook) error {
 		return err
 	}
 	return cluster.Eventually(ctx, func() error {
-		return expect.Missing(shared.Apply(ctx, "default", commit(1, "not a name"), "--dry-run=server").Denial(), "[invalid-config]")
+		shared.Apply(ctx, "default", commit(1, "files_read"), "--dry-run=server")
+		_, err := w.Counter(ctx, "vmcp_guard_admissions_total") // It exists once a review has come.
+		return err
 	})
+}
+
+// waitForWatches waits until the replica that answers reviews has seen every write so far.
+func waitForWatches(t *testing.T) {
+	t.Helper()
+	expect.NoError(t, shared.WaitForWatches(t.Context(), reviewer.MetricsURL))
 }
 
 var (
@@ -133,6 +141,7 @@ func newTeam(t *testing.T) team {
 func (tm team) markReady() {
 	tm.t.Helper()
 	expect.NoError(tm.t, shared.MarkReady(tm.t.Context(), cluster.MCPServer, tm.namespace, "files", tm.files.URL))
+	waitForWatches(tm.t)
 }
 
 // commit is a team's manifests. The vMCP comes first, as it does in many repositories.

@@ -163,6 +163,7 @@ func startOperator(t *testing.T, namespace string, pace pace) *operator {
 func (o *operator) settle() {
 	o.t.Helper()
 	expect.Eventually(o.t, func() error { return o.reconcile(o.t.Context(), true) })
+	waitForWatches(o.t)
 }
 
 func (o *operator) reconcile(ctx context.Context, endRollouts bool) error {

@@ -11,10 +11,8 @@ func TestForcedReplaceKeepsADriftedVMCP(t *testing.T) {
 	tm := land(t)
 	tm.files.SetTools(harmfulRead)
 	manifest, _, _ := strings.Cut(commit(1, "files_read"), "---")
-	expect.Eventually(t, func() error {
-		copied := strings.Replace(manifest, "name: team", "name: copy", 1)
-		return expect.Missing(shared.Apply(t.Context(), tm.namespace, copied, "--dry-run=server").Denial(), "[annotation-contradiction]")
-	})
+	copied := strings.Replace(manifest, "name: team", "name: copy", 1)
+	expect.Contains(t, shared.Apply(t.Context(), tm.namespace, copied, "--dry-run=server").Denial(), "[annotation-contradiction]")
 	replace := []string{"replace", "--force", "--namespace", tm.namespace, "--filename", "-"}
 
 	for range 3 {

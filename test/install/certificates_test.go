@@ -49,7 +49,7 @@ func (r *release) handshake(address string) (*x509.Certificate, error) {
 func (s *service) renewUnderLoad(renew func(), isNew func(before, after *x509.Certificate) bool) {
 	r := s.r
 	r.t.Helper()
-	expect.Eventually(r.t, r.denies)
+	r.expectDenial()
 	before, err := r.handshake(s.address())
 	expect.NoError(r.t, err)
 	r.underLoad(func() {
@@ -125,7 +125,7 @@ func TestChangingMode(t *testing.T) {
 		r.apply("upgrade", quick+"webhook: {enabled: false}\n"+values)
 		s.roll()
 		r.apply("upgrade", quick+values)
-		expect.Eventually(t, r.denies)
+		r.expectDenial()
 	}
 }
 
@@ -197,7 +197,7 @@ plugins:
 
 	expect.Contains(t, r.apply("install", values("kube-apiserver")), "only holders of a certificate from clientAuth.caBundle for kube-apiserver.")
 	s := r.serve(1)
-	expect.Eventually(t, r.denies)
+	r.expectDenial()
 	for range 5 {
 		expect.NoError(t, s.pods[0].ready())
 	}

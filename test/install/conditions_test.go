@@ -4,7 +4,6 @@ package install_test
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
 	"testing"
 
@@ -19,13 +18,15 @@ const (
 	notSent    = "not sent"
 )
 
-var failOpenCount = regexp.MustCompile(`(?m)^apiserver_admission_webhook_fail_open_count.*$`)
+const failOpenCount = "apiserver_admission_webhook_fail_open_count"
 
 // outcome sends a request, and tells from the API server's own metrics whether it tried to call.
 func (r *release) outcome(t *testing.T, manifest string, args ...string) string {
 	t.Helper()
-	count := func() string {
-		return fmt.Sprint(failOpenCount.FindAllString(r.kubectl("get", "--raw", "/metrics"), -1))
+	count := func() float64 {
+		metrics, err := r.APIServerMetrics(t.Context(), failOpenCount)
+		expect.NoError(t, err)
+		return metrics.Sum(failOpenCount, nil)
 	}
 	before := count()
 	result := r.Kubectl(t.Context(), manifest, args...)

@@ -64,9 +64,8 @@ func pushImage(t *testing.T) (repository string) {
 // newRunnableRelease is newRelease for tests that start pods.
 func newRunnableRelease(t *testing.T, options cluster.Options) *release {
 	t.Helper()
-	repository := pushImage(t)
 	r := newRelease(t, options)
-	r.repository = repository
+	r.repository = pushImage(t)
 	return r
 }
 

@@ -65,7 +65,8 @@ func TestLifecycle(t *testing.T) {
 
 	t.Log("It picks them up.")
 	expect.NoError(t, r.InstallCRDs())
-	expect.Eventually(t, r.denies)
+	s.waitForWatches()
+	r.expectDenial()
 	expect.Contains(t, fmt.Sprint(r.createBroken("v1alpha1")), "[invalid-config]")
 	r.wantHelmTest(true, "denied")
 
@@ -77,9 +78,8 @@ func TestLifecycle(t *testing.T) {
 	report := func(tool string) string {
 		return vmcp("team", "", "compositeTools: [{name: report, description: d, steps: [{id: a, tool: "+tool+"}]}]")
 	}
-	expect.Eventually(t, func() error {
-		return expect.Missing(r.Apply(ctx, "default", report("files_raed"), "--dry-run=server").Denial(), "[step-unresolved]", "files_read")
-	})
+	s.waitForWatches()
+	expect.Contains(t, r.Apply(ctx, "default", report("files_raed"), "--dry-run=server").Denial(), "[step-unresolved]", "files_read")
 	expect.NoError(t, r.Apply(ctx, "default", report("files_read")).Err)
 	r.kubectl("wait", "virtualmcpserver/team", "--for=condition=ToolsVerified", "--timeout=2m")
 	r.kubectl("delete", "mcpserver", "files")
@@ -120,7 +120,7 @@ func TestLifecycle(t *testing.T) {
 	expect.Eventually(t, func() error { return r.createBroken("v1beta1") })
 	r.wantHelmTest(false, "admitted")
 	r.apply("upgrade", "")
-	expect.Eventually(t, r.denies)
+	r.expectDenial()
 
 	t.Log("With the CA's Secret deleted, the running replica goes on; an upgrade lets a new one start.")
 	r.underLoad(func() {
@@ -188,7 +188,7 @@ func TestKustomizeManifests(t *testing.T) {
 	writeFile(t, filepath.Join(overlay, "kustomization.yaml"), []byte(kustomization), 0o600)
 	r.kubectl("apply", "--kustomize", overlay, "--server-side")
 	r.serve(1)
-	expect.Eventually(t, r.denies)
+	r.expectDenial()
 
 	t.Log("The webhook's own writes are not drift.")
 	if diff := r.Kubectl(t.Context(), "", "diff", "--kustomize", overlay, "--server-side"); diff.Err != nil {

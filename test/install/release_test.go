@@ -7,6 +7,7 @@ package install_test
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -33,8 +34,10 @@ type release struct {
 }
 
 // newRelease starts a cluster whose namespace enforces the restricted pod standard.
+// It makes the test parallel, since most of them wait for pods to stop.
 func newRelease(t *testing.T, options cluster.Options) *release {
 	t.Helper()
+	t.Parallel()
 	c, err := cluster.Start(t.Context(), options)
 	expect.NoError(t, err)
 	t.Cleanup(func() { expect.NoError(t, c.Stop()) })
@@ -91,11 +94,34 @@ func (r *release) startReplica() *pod {
 }
 
 // createBroken dry-runs a definition with no description.
-func (r *release) createBroken(version string) error {
-	definition := cluster.Object("VirtualMCPCompositeToolDefinition", "default", "broken")
+func (r *release) createBroken(version string) error { return r.createDefinition(version, "") }
+
+func (r *release) createDefinition(version, description string) error {
+	definition := cluster.Object("VirtualMCPCompositeToolDefinition", "default", "flow")
 	definition.SetAPIVersion(cluster.Group + "/" + version)
-	definition.Object["spec"] = map[string]any{"name": "broken", "steps": []any{map[string]any{"id": "a", "tool": "a"}}}
+	definition.Object["spec"] = map[string]any{"name": "flow", "description": description, "steps": []any{map[string]any{"id": "a", "tool": "a"}}}
 	return r.Client.Create(r.t.Context(), definition, client.DryRunAll)
+}
+
+// expectDenial waits until the API server's calls reach the webhook, and then
+// ends the test unless the first broken definition is denied.
+func (r *release) expectDenial() {
+	r.t.Helper()
+	answered := func() float64 {
+		const calls = "apiserver_admission_webhook_request_total"
+		metrics, err := r.APIServerMetrics(r.t.Context(), calls)
+		expect.NoError(r.t, err)
+		return metrics.Sum(calls, map[string]string{"name": "validate.vmcp-guard.dev", "code": "200"})
+	}
+	before := answered()
+	expect.Eventually(r.t, func() error {
+		err := r.createDefinition("v1beta1", "A sound one.")
+		if answered() == before {
+			return errors.Join(errors.New("the webhook has answered no call"), err)
+		}
+		return nil
+	})
+	expect.NoError(r.t, r.denies())
 }
 
 // denies returns an error unless the webhook itself denies a broken definition.

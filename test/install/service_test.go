@@ -16,6 +16,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"vmcp-guard.dev/vmcp-guard/test/expect"
 )
@@ -66,6 +67,14 @@ func (s *service) add(p *pod) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.pods = append(s.pods, p)
+}
+
+// waitForWatches waits until every replica has seen all that the test has written.
+func (s *service) waitForWatches() {
+	s.r.t.Helper()
+	for _, p := range s.pods {
+		expect.NoError(s.r.t, s.r.WaitForWatches(s.r.t.Context(), "http://"+p.address(intstr.FromString("metrics"))))
+	}
 }
 
 // stop deletes a pod. As in a cluster, the pod hears first, and the Service

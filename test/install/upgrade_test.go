@@ -45,7 +45,7 @@ func TestUpgradeFromTheFirstRelease(t *testing.T) {
 	_, err = r.applyChart("install", filepath.Join(old, "charts", name), values, "--set-string", "image.tag="+firstRelease)
 	expect.NoError(t, err)
 	s := r.serve(2)
-	expect.Eventually(t, r.denies)
+	r.expectDenial()
 
 	sound := vmcp("team", "", "aggregation: {defaultToolVisibility: allow}")
 	expect.NoError(t, r.Apply(t.Context(), "default", sound).Err)
