@@ -5,8 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"os/signal"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -153,6 +156,9 @@ func (in *input) bothSides(ctx context.Context, source workspace.Source, g *judg
 
 // loadAt loads what a source held at a Git ref, and switches to the snapshot of that commit, if it has one.
 func (in *input) loadAt(ctx context.Context, ref string, source workspace.Source, lists *toolsource.Lister) (*workspace.Workspace, error) {
+	// A signal must not end the program before the copy is removed.
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
 	checkout, err := workspace.CheckOut(ctx, ref)
 	if err != nil {
 		return nil, fmt.Errorf("--against: %w", err)
@@ -169,7 +175,7 @@ func (in *input) loadAt(ctx context.Context, ref string, source workspace.Source
 	if err == nil && len(source.Paths) > 0 {
 		w, err = source.Load(ctx)
 	}
-	if err != nil {
+	if err := cmp.Or(context.Cause(ctx), err); err != nil {
 		return nil, fmt.Errorf("at %s: %w", ref, err)
 	}
 	return w, nil

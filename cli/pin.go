@@ -53,7 +53,7 @@ func (in *input) pin(ctx context.Context, source workspace.Source, g *judge.Judg
 		return err
 	}
 	if !dryRun {
-		if err := changes.Write(); err != nil {
+		if err := changes.Write(ctx, source.Paths); err != nil {
 			return err
 		}
 	}

@@ -92,7 +92,7 @@ func decodeSpec(obj Object, data []byte) {
 		manifest.Malformed = &Malformed{Path: SpecPath, Oversize: true}
 		return
 	}
-	if manifest.Kind.ShapesTools() {
+	if manifest.Kind.ShapesTools() || manifest.Kind.IsWorkload() {
 		manifest.SetSpec(data)
 	}
 	if len(data) == 0 {

@@ -134,7 +134,7 @@ type Manifest struct {
 	compressedSpec deflate.Text
 }
 
-// Spec returns the JSON of the spec, for the kinds that shape tools. It must not be modified.
+// Spec returns the JSON of the spec, for workloads and the kinds that shape tools. It must not be modified.
 func (m *Manifest) Spec() []byte {
 	if m.spec != nil {
 		return m.spec

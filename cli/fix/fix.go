@@ -145,7 +145,7 @@ func Files(ctx context.Context, g *judge.Judge, source workspace.Source, origina
 	result := x.current
 	if dryRun {
 		result = original
-	} else if err := x.changes.Write(); err != nil {
+	} else if err := x.changes.Write(ctx, source.Paths); err != nil {
 		return nil, err
 	}
 	run := &Run{Result: result, Fixed: x.fixed, Left: Reasons{}}

@@ -3,6 +3,7 @@ package manifest
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"errors"
 	"maps"
 	"os"
@@ -58,23 +59,14 @@ func (c *Changes) Files() []FileChange {
 	return files
 }
 
-// Write replaces each file atomically. It writes none if another program has changed any of them meanwhile.
-func (c *Changes) Write() error {
+// Write replaces the files, as atomicfile.Write does. Named are the paths that were read.
+func (c *Changes) Write(ctx context.Context, named []string) error {
+	var files []atomicfile.File
 	for realPath, file := range c.files {
-		current, err := os.ReadFile(realPath)
-		if err != nil {
-			return yamlfile.ErrorIn(file.Path, err)
-		}
-		if !bytes.Equal(current, file.Before) {
-			return yamlfile.ErrorIn(file.Path, errors.New("it changed while it was being edited, so nothing was written"))
-		}
+		files = append(files, atomicfile.File{Name: file.Path, Path: realPath, Before: file.Before, After: file.After})
 	}
-	for realPath, file := range c.files {
-		if err := atomicfile.Write(realPath, file.After); err != nil {
-			return yamlfile.ErrorIn(file.Path, err)
-		}
-	}
-	return nil
+	slices.SortFunc(files, func(a, b atomicfile.File) int { return cmp.Compare(a.Name, b.Name) })
+	return atomicfile.Write(ctx, named, files...)
 }
 
 // Annotation returns the edit that sets an annotation in the file that defines a document. Under

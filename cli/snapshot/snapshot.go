@@ -24,7 +24,7 @@ import (
 const (
 	format = "vmcp-guard-snapshot"
 	// Version is the newest format. Every release reads all earlier ones.
-	Version = 2
+	Version = 3
 )
 
 type header struct {
@@ -48,8 +48,6 @@ type fileVersion1 struct {
 // A Snapshot holds tool lists. The zero value is empty.
 type Snapshot struct {
 	Backends []*Backend
-	// byImage indexes Backends.
-	byImage map[string][]*Backend
 }
 
 // A Key names a backend. A static one has no Kind, and Server is the vMCP that lists it.
@@ -78,8 +76,12 @@ type Backend struct {
 	ListedAs []Key `json:"listedAs"`
 	// Image is what an MCPServer ran when it was listed.
 	Image string `json:"image,omitzero"`
-	// Settings is Identity.Settings. It is empty in an entry that comes from version 1.
-	Settings string             `json:"settings,omitzero"`
+	// Spec is the digest of the backend's settings. An entry that comes from version 2
+	// has that version's digest in Settings instead, and one from version 1 has neither.
+	Spec     string `json:"spec,omitzero"`
+	Settings string `json:"settings,omitzero"`
+	// Unfilled is set if Spec is of settings that had a placeholder.
+	Unfilled bool               `json:"unfilled,omitzero"`
 	Through  catalog.ToolConfig `json:"through,omitzero"`
 	Notes    []string           `json:"notes,omitempty"`
 	// Unannounced is set if the backend has tools for which a vMCP never asks.
@@ -107,7 +109,7 @@ type tool struct {
 // NewBackend records a catalog whose tools have Raw.
 func NewBackend(b *resolve.Backend, identity Identity, c catalog.Catalog) (*Backend, error) {
 	e := &Backend{
-		ListedAs: []Key{KeyOf(b)}, Image: identity.Image, Settings: identity.Settings,
+		ListedAs: []Key{KeyOf(b)}, Image: identity.Image, Spec: identity.spec.sum, Unfilled: identity.spec.unfilled,
 		Through: c.Through, Notes: c.Notes, Unannounced: c.Unannounced, catalog: c,
 	}
 	tools := make([]tool, len(c.Tools))
@@ -144,32 +146,34 @@ func sameToolConfig(a, b catalog.ToolConfig) bool {
 	return slices.Equal(a.Allow, b.Allow) && maps.Equal(a.Rename, b.Rename)
 }
 
+// sameVersion reports whether two entries are the same list, of the same image and settings.
+func (e *Backend) sameVersion(other *Backend) bool {
+	return e.Image == other.Image && e.Spec == other.Spec && e.Settings == other.Settings && e.SameTools(other)
+}
+
+// Without returns the entries that another snapshot lacks.
+func (s *Snapshot) Without(other *Snapshot) []*Backend {
+	return slices.DeleteFunc(slices.Clone(s.Backends), func(e *Backend) bool { return slices.ContainsFunc(other.Backends, e.sameVersion) })
+}
+
 // Add stores a list once, however many backends gave it.
 func (s *Snapshot) Add(e *Backend) {
-	for _, other := range s.byImage[e.Image] {
-		if other.Settings == e.Settings && other.SameTools(e) {
+	for _, other := range s.Backends {
+		if other.sameVersion(e) {
 			other.ListedAs = slices.Concat(other.ListedAs, e.ListedAs)
 			slices.SortFunc(other.ListedAs, compareKeys)
 			other.ListedAs = slices.Compact(other.ListedAs)
 			return
 		}
 	}
-	s.insert(new(*e))
-}
-
-func (s *Snapshot) insert(e *Backend) {
-	if s.byImage == nil {
-		s.byImage = map[string][]*Backend{}
-	}
-	s.Backends = append(s.Backends, e)
-	s.byImage[e.Image] = append(s.byImage[e.Image], e)
+	s.Backends = append(s.Backends, new(*e))
 }
 
 // Encode returns the file's content.
 func (s *Snapshot) Encode() ([]byte, error) {
 	f := file{header{format, Version}, slices.Clone(s.Backends)}
 	slices.SortStableFunc(f.Backends, func(a, b *Backend) int {
-		return cmp.Or(compareKeys(a.ListedAs[0], b.ListedAs[0]), cmp.Compare(a.Image, b.Image), cmp.Compare(a.Settings, b.Settings))
+		return cmp.Or(compareKeys(a.ListedAs[0], b.ListedAs[0]), cmp.Compare(a.Image, b.Image), cmp.Compare(a.Spec, b.Spec), cmp.Compare(a.Settings, b.Settings))
 	})
 	data, err := json.Marshal(f, jsonutil.Lenient, json.Deterministic(true), jsontext.WithIndent("  "))
 	return append(data, '\n'), err
@@ -200,7 +204,7 @@ func Decode(data []byte) (*Snapshot, error) {
 		if err := e.parseTools(); err != nil {
 			return nil, fmt.Errorf("the snapshot is damaged: the tool list of %s %w", text.Quote(e.ListedAs[0].Name), err)
 		}
-		s.insert(e)
+		s.Backends = append(s.Backends, e)
 	}
 	return s, nil
 }
@@ -264,4 +268,15 @@ func Read(path string) (*Snapshot, error) {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	return saved, nil
+}
+
+// Names returns the backends that some entries list, as NAMESPACE/NAME.
+func Names(entries []*Backend) []string {
+	var names []string
+	for _, e := range entries {
+		for _, key := range e.ListedAs {
+			names = append(names, key.Namespace+"/"+key.Name)
+		}
+	}
+	return text.Distinct(names)
 }

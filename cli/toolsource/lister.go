@@ -18,11 +18,15 @@ import (
 	"vmcp-guard.dev/vmcp-guard/cli/workspace"
 	"vmcp-guard.dev/vmcp-guard/internal/text"
 	"vmcp-guard.dev/vmcp-guard/surface"
+	"vmcp-guard.dev/vmcp-guard/toolhive"
 	"vmcp-guard.dev/vmcp-guard/toolhive/resolve"
 )
 
 // NotAsked is why a backend is not listed offline.
 const NotAsked = "it is not listed offline"
+
+// onlyByName says that an entry of the snapshot may be stale.
+const onlyByName = "its settings have a variable, so only its image and name were compared"
 
 // Options say where tool lists may come from.
 type Options struct {
@@ -137,6 +141,7 @@ func (l *Lister) Route(config *resolve.Config, v *workspace.View) {
 	for i := range config.Backends {
 		b := &config.Backends[i]
 		l.identities[b] = snapshot.IdentityOf(config, b)
+		b.Changing = b.Changing || differsFromStored(b, v)
 		a := l.addresses.of(b.Namespace, b.Name)
 		switch {
 		case a != nil:
@@ -158,6 +163,15 @@ func (l *Lister) Route(config *resolve.Config, v *workspace.View) {
 			b.Waiting = NotAsked
 		}
 	}
+}
+
+// differsFromStored reports whether the files give a backend other settings than the cluster lists it with.
+func differsFromStored(b *resolve.Backend, v *workspace.View) bool {
+	if v.Stored == nil || b.Workload == nil {
+		return false
+	}
+	stored, isStored := v.Stored.Get(toolhive.RefTo(b.Workload)).(toolhive.Workload)
+	return isStored && snapshot.IdentityOfWorkload(stored) != snapshot.IdentityOfWorkload(b.Workload)
 }
 
 // Catalogs implements engine.Lister.
@@ -182,6 +196,9 @@ func (l *Lister) fromSaved(b *resolve.Backend, listed catalog.Catalog) catalog.C
 		c.Reason = listed.Reason
 		if listed.Known() {
 			c.Evidence = listed.Evidence
+		}
+		if c.Reason == NotAsked && entry.Guessed(l.identities[b]) {
+			c.Reason = onlyByName
 		}
 		return c
 	case listed.Known():
@@ -219,7 +236,7 @@ func (l *Lister) HowToList(example string) string {
 	case l.options.Cluster != nil:
 		return "Until they can be listed, " + direct + "."
 	case l.options.Snapshot != "":
-		return fmt.Sprintf("Refresh the snapshot with: vmcp-guard snapshot -A --snapshot %[1]s --file %[1]s. With no cluster, %s.", l.options.Snapshot, direct)
+		return fmt.Sprintf("Refresh the snapshot with: vmcp-guard snapshot -A --file %[1]s. With no cluster, %s.", l.options.Snapshot, direct)
 	default:
 		return "Run: vmcp-guard snapshot -A --file tools.snapshot.json, and then pass --snapshot tools.snapshot.json. With no cluster, " + direct + "."
 	}

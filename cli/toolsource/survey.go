@@ -101,30 +101,65 @@ func (l *Lister) Survey(ctx context.Context, w *workspace.Workspace, only string
 	return listed, l.Err()
 }
 
-// Snapshot returns the new snapshot, and a note for each backend that could not be listed.
-func (listed Survey) Snapshot(previous *snapshot.Snapshot) (*snapshot.Snapshot, []string) {
+// Snapshot returns the lists that were found. A backend that could not be listed keeps
+// its entry in previous, which may be nil.
+func (listed Survey) Snapshot(previous *snapshot.Snapshot) *snapshot.Snapshot {
 	saved := &snapshot.Snapshot{}
 	for _, b := range listed {
 		if b.entry != nil {
 			saved.Add(b.entry)
 		}
 	}
-	var notes []string
-	for _, b := range listed {
-		if b.entry != nil {
-			continue
-		}
-		if twin, _ := saved.Find(b.Backend, b.identity); twin != nil {
-			continue
-		}
-		fate := "is left out"
+	if previous == nil {
+		return saved
+	}
+	listed.Supersede(previous)
+	for _, b := range listed.missingFrom(saved) {
 		if old := previous.EntryToKeep(b.Backend, b.identity); old != nil {
 			saved.Add(old)
+		}
+	}
+	return saved
+}
+
+// missingFrom returns the backends for which a snapshot has no entry that is up to date.
+func (listed Survey) missingFrom(saved *snapshot.Snapshot) Survey {
+	return slices.DeleteFunc(slices.Clone(listed), func(b listedBackend) bool {
+		entry, _ := saved.Find(b.Backend, b.identity)
+		return entry != nil
+	})
+}
+
+// Supersede takes out of a snapshot the entries for which the survey has a new list.
+func (listed Survey) Supersede(old *snapshot.Snapshot) {
+	for _, b := range listed {
+		if b.entry != nil {
+			old.Forget(b.Backend, b.identity)
+		}
+	}
+}
+
+// Unlisted returns a sentence for each backend that could not be listed, with its fate in a new snapshot.
+func (listed Survey) Unlisted(saved *snapshot.Snapshot) []string {
+	var notes []string
+	for _, b := range listed.missingFrom(listed.Snapshot(nil)) {
+		fate := "is left out"
+		if saved.EntryToKeep(b.Backend, b.identity) != nil {
 			fate = "keeps its old entry"
 		}
 		notes = append(notes, fmt.Sprintf("%s %s: %s.", b, fate, b.whyNot))
 	}
-	return saved, text.Distinct(notes)
+	return text.Distinct(notes)
+}
+
+// Unused returns the backends of those entries of a snapshot that serve none of the survey, as NAMESPACE/NAME.
+func (listed Survey) Unused(saved *snapshot.Snapshot) []string {
+	used := map[*snapshot.Backend]bool{}
+	for _, b := range listed {
+		entry, _ := saved.Find(b.Backend, b.identity)
+		used[entry] = true
+	}
+	return snapshot.Names(slices.DeleteFunc(slices.Clone(saved.Backends), func(e *snapshot.Backend) bool { return used[e] }))
 }
 
 // Compare says in what ways a snapshot is out of date.
@@ -137,6 +172,8 @@ func (listed Survey) Compare(saved *snapshot.Snapshot) (problems, notes []string
 			problems = append(problems, fmt.Sprintf("%s lists other tools than the snapshot has.", b))
 		case b.unreachable:
 			problems = append(problems, fmt.Sprintf("%s could not be compared: %s.", b, b.whyNot))
+		case old != nil && b.entry == nil && old.Guessed(b.identity):
+			notes = append(notes, fmt.Sprintf("%s: %s.", b, onlyByName))
 		case old != nil:
 		case b.entry != nil || !errors.Is(whyNot, snapshot.ErrAbsent) || b.whyNot == NotAsked && !declared.Known():
 			problems = append(problems, fmt.Sprintf("%s: %v.", b, whyNot))

@@ -98,7 +98,7 @@ func TestAnAnnotationGoesIntoTheObjectsFile(t *testing.T) {
 		edit, err := manifest.Annotation(set.Namespaces[0].Shared[0], "example.com/key", test.value)
 		expect.NoError(t, err)
 		expect.NoError(t, changes.Apply(edit))
-		expect.NoError(t, changes.Write())
+		expect.NoError(t, changes.Write(t.Context(), []string{path}))
 		got, err := os.ReadFile(path)
 		expect.NoError(t, err)
 		if want := header + "  annotations:\n    example.com/key: " + test.written + "\nspec: {}\n"; string(got) != want {
