@@ -41,8 +41,9 @@ type Engine struct {
 	// Mismatches returns where the running vMCP of a configuration differs from the
 	// prediction: see Report.Prediction. It may be nil.
 	Mismatches func(*resolve.Config) []tooldiff.Mismatch
-	// Amend may change the findings of a configuration before they are weighed. It may be nil.
-	Amend func(*resolve.Config, []policy.Found) []policy.Found
+	// Amend may change what Check finds in a configuration, before it is weighed. Rerun
+	// judges a variant of the configuration on the same tool lists. Amend may be nil.
+	Amend func(config *resolve.Config, found []policy.Found, rerun func(*resolve.Config) []policy.Found) []policy.Found
 	// Reread returns a namespace as the API server has it this moment, or its
 	// argument if nothing differs or it cannot tell. It may be nil.
 	Reread func(context.Context, *store.Namespace) *store.Namespace
@@ -87,13 +88,17 @@ func (e *Engine) Check(ctx context.Context, configs ...*resolve.Config) []Report
 	evidence.List(ctx, BackendsOf(configs), e.MaxAge)
 	reports := make([]Report, len(configs))
 	for i, config := range configs {
-		reports[i] = e.report(evidence.Input(config))
+		reports[i] = e.report(config, evidence)
 	}
 	return reports
 }
 
-func (e *Engine) report(in facts.Input) Report {
+func (e *Engine) report(config *resolve.Config, evidence *Evidence) Report {
+	in := evidence.Input(config)
 	found := e.Find(in)
+	if e.Amend != nil {
+		found = e.Amend(config, found, func(variant *resolve.Config) []policy.Found { return e.Find(evidence.InputLike(variant, config)) })
+	}
 	report := Report{
 		Surface: in.Surface, Policies: in.Policies, RulesOff: e.Settings.RulesOff(), Starts: true,
 		Findings: e.Weigher(in.Config).WeighAll(found),
@@ -113,11 +118,7 @@ func (e *Engine) Find(in facts.Input) []policy.Found {
 	if e.Mismatches != nil {
 		in.Mismatches = e.Mismatches(in.Config)
 	}
-	found := policy.Run(in, &e.Settings)
-	if e.Amend != nil {
-		found = e.Amend(in.Config, found)
-	}
-	return found
+	return policy.Run(in, &e.Settings)
 }
 
 // Weigher returns what gives levels to the findings of a configuration.

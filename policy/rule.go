@@ -28,6 +28,8 @@ type Rule struct {
 	BindsTenants bool
 	// EndsWithABackend is set if deleting a backend can end a finding.
 	EndsWithABackend bool
+	// JudgesKeys is set if it finds fault with a key, whatever the value.
+	JudgesKeys bool
 	// OnlyOfChanges is set if it compares two states, and so finds nothing in one.
 	OnlyOfChanges bool
 	// AsksTheVMCP is set if it needs the list of the running vMCP.

@@ -61,7 +61,7 @@ var rules = []Rule{
 		checks:     []check{{ownText, deploy.InvalidConfig}, {ownText, composite.Invalid}, {ownText, template.Invalid}, {ownText, access.InvalidPolicies}},
 	},
 	{
-		ID: VisibilityIgnored, Default: Deny,
+		ID: VisibilityIgnored, Default: Deny, JudgesKeys: true,
 		Summary:    "A restriction was written where it will not apply.",
 		Supersedes: []ID{UnknownField, VisibilityMissing},
 		checks:     []check{{ownText, visibility.Ignored}},
@@ -187,7 +187,7 @@ var rules = []Rule{
 		checks:     []check{{withoutVMCP, deploy.SettingIgnored}},
 	},
 	{
-		ID: UnknownField, Default: Warn,
+		ID: UnknownField, Default: Warn, JudgesKeys: true,
 		Summary: "ToolHive will ignore a key.",
 		checks:  []check{{ownText, visibility.UnknownField}},
 	},

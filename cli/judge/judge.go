@@ -64,8 +64,8 @@ func (g *Judge) All(ctx context.Context, w *workspace.Workspace) []Judgement {
 		byConfig[j.resolved] = j
 	}
 	e := g.engine(g.Lists)
-	e.Amend = func(config *resolve.Config, found []policy.Found) []policy.Found {
-		return byConfig[config].withPlaceholders(found)
+	e.Amend = func(config *resolve.Config, found []policy.Found, rerun func(*resolve.Config) []policy.Found) []policy.Found {
+		return byConfig[config].withPlaceholders(found, rerun)
 	}
 	for i, r := range e.Check(ctx, configs...) {
 		judgements[i].Report = r

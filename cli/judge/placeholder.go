@@ -1,39 +1,39 @@
+// Placeholders such as ${NAME} are filled in on the way to the cluster, so a finding that one may cause is not proven.
+
 package judge
 
 import (
-	"slices"
 	"strings"
+	"sync"
+
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"vmcp-guard.dev/vmcp-guard/cli/manifest"
 	"vmcp-guard.dev/vmcp-guard/internal/text"
 	"vmcp-guard.dev/vmcp-guard/policy"
 	"vmcp-guard.dev/vmcp-guard/policy/finding"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
+	"vmcp-guard.dev/vmcp-guard/toolhive/resolve"
 )
 
-// namingRules are those whose findings a placeholder in some other name or list can cause.
-var namingRules = []policy.ID{
-	policy.ToolCollision, policy.CompositeCollision, policy.StepUnresolved, policy.AnnotationHiddenStep,
-	policy.WorkloadUnknown, policy.FilterUnmatched, policy.ToolShadowed, policy.ToolName,
-}
-
-// markPlaceholders notes on each finding the placeholders that may have caused it,
-// and adds a finding for each field that could not be read because of one.
-func (j *judgement) markPlaceholders(found []policy.Found) []policy.Found {
-	if j.view.documents == nil {
-		return found // In a cluster, ${VAR} is what it says.
+// withPlaceholders casts doubt on each finding that a placeholder may have caused, and adds
+// a finding for each field that could not be read because of one. It sets Unfilled.
+// Rerun returns the findings of another configuration of the same backends.
+func (j *Judgement) withPlaceholders(found []policy.Found, rerun func(*resolve.Config) []policy.Found) []policy.Found {
+	if j.View.Documents == nil {
+		return found // In a cluster, ${NAME} is what it says.
 	}
-	j.unfilled = j.namingPlaceholders()
+	j.Unfilled = j.namingPlaceholders()
+	respelt := sync.OnceValue(func() sets.Set[statement] { return statementsOf(rerun(j.respelt())) })
 	for i := range found {
-		if causes := j.causes(&found[i]); len(causes) > 0 && !found[i].Rule.Rule().NotChecked {
-			found[i].Doubt = &finding.Doubt{Placeholders: causes}
+		if causes := j.causes(&found[i], respelt); len(causes) > 0 {
+			found[i].Doubt = &finding.Doubt{Placeholders: text.Distinct(causes)}
 		}
 	}
 	for _, d := range j.documents() {
-		ref := toolhive.RefTo(d.Object)
 		for _, path := range d.Blanks {
-			found = append(found, policy.NotChecked(j.config.Root, finding.Finding{
-				Place: toolhive.Place{Object: ref, Path: path},
+			found = append(found, policy.NotChecked(j.resolved.Root, finding.Finding{
+				Place: toolhive.Place{Object: toolhive.RefTo(d.Object), Path: path},
 				Doubt: &finding.Doubt{Placeholders: manifest.Placeholders(string(d.Value(path)))},
 			}))
 		}
@@ -42,26 +42,31 @@ func (j *judgement) markPlaceholders(found []policy.Found) []policy.Found {
 }
 
 // documents returns the files' part of what shapes the configuration.
-func (j *judgement) documents() []*manifest.Document {
+func (j *Judgement) documents() []*manifest.Document {
 	var documents []*manifest.Document
-	for _, obj := range j.config.Objects {
-		if d := j.view.documents[toolhive.RefTo(obj)]; d != nil {
+	for _, obj := range j.resolved.Objects {
+		if d := j.View.Documents[toolhive.RefTo(obj)]; d != nil {
 			documents = append(documents, d)
 		}
 	}
 	return documents
 }
 
-// causes returns the placeholders that a finding may rest on.
-func (j *judgement) causes(f *policy.Found) []string {
-	// Under priority and manual, a name does not tell which backend's hints apply.
-	if j.unfilled != nil && (slices.Contains(namingRules, f.Rule) || f.Rule == policy.AnnotationContradiction && j.config.Strategy != toolhive.Prefix) {
-		return j.unfilled
+// causes returns the placeholders that a finding may rest on. Respelt returns what is found once they are all spelt otherwise.
+func (j *Judgement) causes(f *policy.Found, respelt func() sets.Set[statement]) []string {
+	if f.Rule.Rule().NotChecked {
+		return nil
 	}
-	if causes := j.placeholdersInAccess(f); causes != nil {
-		return causes
+	if f.ReadsLists && j.Unfilled != nil {
+		return j.Unfilled
 	}
-	d := j.view.documents[f.Place.Object]
+	for _, ref := range f.Related {
+		// A place cannot point into the text of a ConfigMap.
+		if d := j.View.Documents[ref]; ref.Kind == toolhive.KindConfigMap && d != nil && d.HasPlaceholders() {
+			return manifest.Placeholders(string(d.JSON()))
+		}
+	}
+	d := j.View.Documents[f.Place.Object]
 	if d == nil || !d.HasPlaceholders() {
 		return nil
 	}
@@ -69,26 +74,55 @@ func (j *judgement) causes(f *policy.Found) []string {
 	for _, s := range f.Place.Path.Segments() {
 		causes = append(causes, manifest.Placeholders(s.Key)...)
 	}
-	if f.Rule == policy.UnknownField || f.Rule == policy.VisibilityIgnored {
-		return causes // the key is wrong, whatever its value
+	if f.Rule.Rule().JudgesKeys {
+		return causes
 	}
 	value := d.Value(f.Place.Path)
-	for _, placeholder := range manifest.Placeholders(string(value)) {
-		if value.Kind() == '"' || strings.Contains(f.Message, placeholder) && f.Rule != policy.AnnotationContradiction {
-			causes = append(causes, placeholder)
-		}
+	// A finding about a whole section rests on a placeholder in it only if another spelling changes the finding.
+	if within := manifest.Placeholders(string(value)); within != nil && (value.Kind() == '"' || !respelt().Has(statementOf(f))) {
+		causes = append(causes, within...)
 	}
 	for _, blank := range d.Blanks {
-		if at := f.Place.Path.String(); at == blank.String() || at == blank.Parent().String() && f.Rule == policy.InvalidConfig {
+		// A field that was left blank makes its section look incomplete.
+		if f.Fatal && f.Place.Path.Equal(blank.Parent()) {
 			causes = append(causes, manifest.Placeholders(string(d.Value(blank)))...)
 		}
 	}
-	return text.Distinct(causes)
+	return causes
+}
+
+// A statement is what a finding says, and where.
+type statement struct{ place, message string }
+
+func statementOf(f *policy.Found) statement { return statement{f.Place.SeenFrom(f.Root), f.Message} }
+
+func statementsOf(found []policy.Found) sets.Set[statement] {
+	statements := sets.New[statement]()
+	for i := range found {
+		statements.Insert(statementOf(&found[i]))
+	}
+	return statements
+}
+
+// respelt returns the configuration with each placeholder spelt otherwise.
+func (j *Judgement) respelt() *resolve.Config {
+	ns := j.resolved.Namespace
+	for _, d := range j.documents() {
+		spec := string(d.Object.Manifest().Spec())
+		var pairs []string
+		for _, placeholder := range text.Distinct(manifest.Placeholders(spec)) {
+			pairs = append(pairs, placeholder, placeholder+"x")
+		}
+		if len(pairs) > 0 {
+			ns = ns.With(toolhive.WithSpec(d.Object, []byte(strings.NewReplacer(pairs...).Replace(spec))))
+		}
+	}
+	return resolve.NewBatch(ns).Of(j.resolved.Root)
 }
 
 // namingPlaceholders returns those in whatever decides the backends, and their tools' names and visibility.
-func (j *judgement) namingPlaceholders() []string {
-	config := j.config
+func (j *Judgement) namingPlaceholders() []string {
+	config := j.resolved
 	words := append([]string{string(config.Strategy), config.PrefixFormat, string(config.Visibility)}, config.PriorityOrder...)
 	addOverride := func(own string, override toolhive.Override) { words = append(words, own, override.Name) }
 	for _, entry := range config.Entries {
@@ -119,7 +153,7 @@ func (j *judgement) namingPlaceholders() []string {
 		}
 	}
 	if v := config.VMCP; v != nil && !v.Standalone {
-		for _, group := range j.view.groups() {
+		for _, group := range j.View.Groups() {
 			// Once it is filled in, it may turn out to be the same one.
 			if group != v.Group() {
 				words = append(words, group, v.Group())

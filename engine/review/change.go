@@ -109,19 +109,7 @@ func (c Change) transitions(ns *store.Namespace) []transition {
 	afterBatch, beforeBatch := resolve.NewBatch(after), resolve.NewBatch(before)
 	transitions := make([]transition, len(roots))
 	for i, root := range roots {
-		transitions[i] = transition{after: configOf(afterBatch, root), before: configOf(beforeBatch, root)}
+		transitions[i] = transition{after: afterBatch.Of(root), before: beforeBatch.Of(root)}
 	}
 	return transitions
-}
-
-// configOf returns the configuration of a vMCP, or of another object alone. It is nil if there is no such object.
-func configOf(batch *resolve.Batch, root toolhive.Ref) *resolve.Config {
-	switch obj := batch.Namespace.Get(root).(type) {
-	case nil:
-		return nil
-	case *toolhive.VirtualMCPServer:
-		return batch.VMCP(obj)
-	default:
-		return resolve.Alone(batch.Namespace, obj)
-	}
 }

@@ -120,7 +120,7 @@ func withShareOfDeadline(ctx context.Context, share float64) (context.Context, c
 // says only what is new.
 func reviewAnnotations(e *engine.Engine, ns *store.Namespace, change Change) []policy.Weighed {
 	inputOf := func(obj toolhive.Object) facts.Input {
-		config := configOf(resolve.NewBatch(ns.With(obj)), toolhive.RefTo(obj))
+		config := resolve.NewBatch(ns.With(obj)).Of(toolhive.RefTo(obj))
 		config.Backends = nil
 		return e.NewEvidence().Input(config)
 	}

@@ -59,7 +59,7 @@ func (r *review) markUncovered(j *judgement, t transition, earlier []policy.Foun
 			return
 		}
 		repaired = draft.Object()
-		config := configOf(resolve.NewBatch(t.before.Namespace.With(repaired)), t.before.Root)
+		config := resolve.NewBatch(t.before.Namespace.With(repaired)).Of(t.before.Root)
 		followRenames(config, t.after)
 		earlier = r.engine.Find(r.evidence.InputLike(config, t.before, t.after))
 

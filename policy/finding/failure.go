@@ -16,7 +16,7 @@ type Failure string
 const (
 	PodExits      Failure = " The vMCP would not start."
 	NotDeployed   Failure = " The operator would not deploy the vMCP."
-	ApiRefuses    Failure = " The API server refuses this."
+	APIRefuses    Failure = " The API server refuses this."
 	OperatorStops Failure = " The operator cannot decode it, and would stop deploying vMCPs in every namespace."
 )
 

@@ -22,6 +22,7 @@ func PartsOf(tools []surface.Served) []Part {
 	return parts
 }
 
+// NamesOf returns what clients call each part.
 func NamesOf(parts []Part) []string {
 	names := make([]string, len(parts))
 	for i, part := range parts {

@@ -18,6 +18,7 @@ func (r *Report) Add(f Finding) {
 	}
 }
 
+// Full reports whether the report takes no more findings.
 func (r *Report) Full() bool { return len(r.findings) >= MaxPerCheck }
 
 // First reports whether this is the first time that the rule asks about something.

@@ -116,3 +116,15 @@ func (r resolver) join(m *members) {
 		r.Backends[i].Loss = refusal
 	}
 }
+
+// Of returns the configuration of a vMCP, or of another object alone. It is nil if there is no such object.
+func (b *Batch) Of(root toolhive.Ref) *Config {
+	switch obj := b.Namespace.Get(root).(type) {
+	case nil:
+		return nil
+	case *toolhive.VirtualMCPServer:
+		return b.VMCP(obj)
+	default:
+		return Alone(b.Namespace, obj)
+	}
+}

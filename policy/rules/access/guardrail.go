@@ -1,6 +1,3 @@
-// guardrail holds the served tools to the administrator's own limits. Unlike the
-// other rules, it denies what would run: that is its purpose.
-
 package access
 
 import (
@@ -17,6 +14,8 @@ import (
 	"vmcp-guard.dev/vmcp-guard/toolhive"
 )
 
+// Guardrails is the rule guardrail. It holds the served tools to the administrator's own limits.
+// Unlike the other rules, it denies what would run: that is its purpose.
 func Guardrails(facts *facts.Facts) []finding.Finding {
 	results := facts.Guardrails.Judge(facts.Surface)
 	if len(results) == 0 {

@@ -14,6 +14,7 @@ import (
 	"vmcp-guard.dev/vmcp-guard/toolhive"
 )
 
+// InvalidPolicies reports the Cedar policies and entities with which the vMCP would not start.
 func InvalidPolicies(facts *facts.Facts) []finding.Finding {
 	policies := facts.Policies
 	if policies == nil || policies.Set == nil {
@@ -88,6 +89,7 @@ func rewritePolicy(facts *facts.Facts, position int, policy string, certain bool
 	return []finding.Fix{{Edits: []finding.Edit{finding.Set(policies.At(position), policy)}, Certain: certain}}
 }
 
+// UncheckedPolicies reports policies that could not be read, or that are past a limit.
 func UncheckedPolicies(facts *facts.Facts) []finding.Finding {
 	policies := facts.Policies
 	if policies == nil {

@@ -1,6 +1,3 @@
-// pin-mismatch guards against served definitions that change with no review, as
-// when a backend's upgrade rewrites a description or adds a tool.
-
 package access
 
 import (
@@ -23,6 +20,8 @@ type pinDifferences struct {
 	doubt                *finding.Doubt
 }
 
+// PinMismatch is the rule pin-mismatch. It guards against served definitions that change with no
+// review, as when a backend's upgrade rewrites a description or adds a tool.
 func PinMismatch(facts *facts.Facts) []finding.Finding {
 	annotation, pinned := facts.Config.VMCP.Annotations[toolhive.PinsAnnotation]
 	if !pinned || facts.ListFails() {

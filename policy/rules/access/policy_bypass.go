@@ -1,6 +1,3 @@
-// policy-bypass guards against a composite that undoes a restriction. ToolHive
-// authorizes and limits the call of the composite, and none of its steps.
-
 package access
 
 import (
@@ -13,6 +10,8 @@ import (
 	"vmcp-guard.dev/vmcp-guard/toolhive"
 )
 
+// PolicyBypass is the rule policy-bypass. It guards against a composite that undoes a restriction.
+// ToolHive authorizes and limits the call of the composite, and none of its steps.
 func PolicyBypass(facts *facts.Facts) []finding.Finding {
 	var r finding.Report
 	reportBypassedPolicies(facts, &r)

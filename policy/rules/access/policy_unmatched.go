@@ -1,7 +1,3 @@
-// policy-unmatched guards against a Cedar policy or a rate limit that ToolHive
-// accepts, and that does something else than it says. This file covers the names of
-// tools. policy_terms.go covers the rest of a policy.
-
 package access
 
 import (
@@ -17,6 +13,9 @@ import (
 	"vmcp-guard.dev/vmcp-guard/toolhive"
 )
 
+// PolicyUnmatched is the rule policy-unmatched. It guards against a Cedar policy or a rate limit that
+// ToolHive accepts, and that does something else than it says. This file covers the names of tools.
+// policy_terms.go covers the rest of a policy.
 func PolicyUnmatched(facts *facts.Facts) []finding.Finding {
 	var r finding.Report
 	if a := facts.Analyzed(); a != nil {

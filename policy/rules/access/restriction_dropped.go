@@ -13,6 +13,7 @@ import (
 	"vmcp-guard.dev/vmcp-guard/toolhive/release"
 )
 
+// DroppedStatements reports the statements that ToolHive leaves out of a policy string.
 func DroppedStatements(facts *facts.Facts) []finding.Finding {
 	policies := facts.Policies
 	if policies == nil || policies.Set == nil {

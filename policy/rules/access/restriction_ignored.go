@@ -1,6 +1,3 @@
-// restriction-ignored guards against authorization, or a limit, that the author
-// believes in and that provably does not apply.
-
 package access
 
 import (
@@ -18,6 +15,8 @@ import (
 
 var configAuthPath = toolhive.ConfigPath.Child("incomingAuth")
 
+// RestrictionIgnored is the rule restriction-ignored. It guards against authorization, or a limit,
+// that the author believes in and that provably does not apply.
 func RestrictionIgnored(facts *facts.Facts) []finding.Finding {
 	var r finding.Report
 	if !facts.Config.VMCP.Standalone {

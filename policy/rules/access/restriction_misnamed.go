@@ -96,6 +96,7 @@ func misnamingsIn(facts *facts.Facts, p *authz.Policy, prober *authz.Prober) []m
 	return found
 }
 
+// MisnamedRestrictions reports each restriction that misses its tool, for using another name than clients see.
 func MisnamedRestrictions(facts *facts.Facts) []finding.Finding {
 	var r finding.Report
 	misnamings, complete := findMisnamings(facts)

@@ -1,6 +1,3 @@
-// client-limit guards against a tool list that the vMCP serves happily, and that
-// common clients or model APIs refuse as a whole.
-
 package client
 
 import (
@@ -46,6 +43,8 @@ type flawedTool struct {
 	flaws catalog.Flaws
 }
 
+// Limit is the rule client-limit. It guards against a tool list that the vMCP serves happily, and that
+// common clients or model APIs refuse as a whole.
 func Limit(facts *facts.Facts) []finding.Finding {
 	if facts.Config.Optimizer || facts.ListFails() {
 		return nil // Clients get only the optimizer's own two tools, or none.

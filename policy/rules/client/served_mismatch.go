@@ -1,7 +1,3 @@
-// served-mismatch guards against our own model being wrong, as it may be on a
-// release of ToolHive that we have never seen, or about a backend that answers
-// us and not the vMCP.
-
 package client
 
 import (
@@ -11,13 +7,15 @@ import (
 	"vmcp-guard.dev/vmcp-guard/internal/text"
 	"vmcp-guard.dev/vmcp-guard/policy/facts"
 	"vmcp-guard.dev/vmcp-guard/policy/finding"
-	"vmcp-guard.dev/vmcp-guard/policy/rules/visibility"
 	"vmcp-guard.dev/vmcp-guard/surface"
 	"vmcp-guard.dev/vmcp-guard/tooldiff"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
 	"vmcp-guard.dev/vmcp-guard/toolhive/release"
 )
 
+// ServedMismatch is the rule served-mismatch. It guards against our own model being wrong, as it may
+// be on a release of ToolHive that we have never seen, or about a backend that answers us and not the
+// vMCP.
 func ServedMismatch(facts *facts.Facts) []finding.Finding {
 	if len(facts.Mismatches) == 0 {
 		return nil
@@ -55,7 +53,7 @@ func likelyCause(facts *facts.Facts, m tooldiff.Mismatch) string {
 	case m.Kind == tooldiff.Missing && t != nil:
 		return fmt.Sprintf("it cannot list backend %s as we can, over credentials, a NetworkPolicy or a health check, or it drops a tool over its schema", text.Quote(t.Backend.Name))
 	case m.Kind == tooldiff.Unexpected && t != nil && t.Hidden == surface.ByDefault:
-		return fmt.Sprintf("it runs a ToolHive from before %s, which ignores %s", release.DefaultVisibility.Since(), visibility.VisibilityKey)
+		return fmt.Sprintf("it runs a ToolHive from before %s, which ignores %s", release.DefaultVisibility.Since(), toolhive.VisibilityPath.Key)
 	case m.Kind == tooldiff.Unexpected && t == nil && !isComposite:
 		return "a backend shows it other tools than it shows us, or its pod runs an older configuration"
 	default:

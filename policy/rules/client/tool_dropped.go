@@ -1,6 +1,3 @@
-// tool-dropped guards against a tool, or a whole backend, that the vMCP loses
-// while it stays Ready.
-
 package client
 
 import (
@@ -16,6 +13,8 @@ import (
 	"vmcp-guard.dev/vmcp-guard/toolhive/release"
 )
 
+// ToolDropped is the rule tool-dropped. It guards against a tool, or a whole backend, that the vMCP
+// loses while it stays Ready.
 func ToolDropped(facts *facts.Facts) []finding.Finding {
 	var r finding.Report
 	reportDroppedBackends(facts, &r)

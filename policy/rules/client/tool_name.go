@@ -1,6 +1,3 @@
-// tool-name guards against names that a vMCP serves happily and model APIs
-// refuse, often together with the whole request.
-
 package client
 
 import (
@@ -16,6 +13,8 @@ import (
 
 const maxModelName = 64
 
+// ToolName is the rule tool-name. It guards against names that a vMCP serves happily and model APIs
+// refuse, often together with the whole request.
 func ToolName(facts *facts.Facts) []finding.Finding {
 	if facts.Config.Optimizer {
 		return nil // the model sees only the optimizer's own tools

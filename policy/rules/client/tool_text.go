@@ -1,6 +1,3 @@
-// tool-text guards against text that a model reads and a reviewer cannot see.
-// Instructions can be hidden in it.
-
 package client
 
 import (
@@ -15,6 +12,8 @@ import (
 	"vmcp-guard.dev/vmcp-guard/toolhive"
 )
 
+// ToolText is the rule tool-text. It guards against text that a model reads and a reviewer cannot see.
+// Instructions can be hidden in it.
 func ToolText(facts *facts.Facts) []finding.Finding {
 	var r finding.Report
 	var reader catalog.DefinitionReader

@@ -1,7 +1,3 @@
-// argument-type guards against arguments that most tools refuse and some
-// tolerate: a template, which always yields a string, where the runtime will
-// not convert it; and a name that the schema does not have.
-
 package composite
 
 import (
@@ -14,6 +10,9 @@ import (
 	"vmcp-guard.dev/vmcp-guard/policy/tree"
 )
 
+// ArgumentType is the rule argument-type. It guards against arguments that most tools refuse and some
+// tolerate: a template, which always yields a string, where the runtime will not convert it; and a
+// name that the schema does not have.
 func ArgumentType(facts *facts.Facts) []finding.Finding {
 	var r finding.Report
 	for _, b := range facts.Bindings() {

@@ -1,6 +1,3 @@
-// step-arguments guards against a step that its tool's input schema refuses at
-// every call. It stays silent wherever a template or the schema leaves room.
-
 package composite
 
 import (
@@ -26,6 +23,8 @@ import (
 
 const refusedAlways = " The tool would refuse every call of this step."
 
+// StepArguments is the rule step-arguments. It guards against a step that its tool's input schema
+// refuses at every call. It stays silent wherever a template or the schema leaves room.
 func StepArguments(facts *facts.Facts) []finding.Finding {
 	var r finding.Report
 	var checker limits.Checker

@@ -1,6 +1,3 @@
-// step-unresolved guards against a step that names no tool. The runtime drops
-// its composite in silence.
-
 package composite
 
 import (
@@ -31,6 +28,8 @@ func writeInstead(evidence, name string) explanation {
 	return explanation{evidence: evidence, remedy: "Write " + text.Quote(name) + ".", meant: finding.Suggestion{Name: name, Sole: true}}
 }
 
+// StepUnresolved is the rule step-unresolved. It guards against a step that names no tool. The runtime
+// drops its composite in silence.
 func StepUnresolved(facts *facts.Facts) []finding.Finding {
 	var r finding.Report
 	explain := memo.Func(func(name string) explanation { return explainUnresolved(facts, &r, name) })

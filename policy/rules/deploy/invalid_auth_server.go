@@ -93,7 +93,7 @@ func (c serverCheck) checkIssuerURL(at *toolhive.Path, issuer string, o finding.
 	case !isSecureURL(issuer, c.spec.AuthServerConfig.InsecureAllowHTTP):
 		c.fail(o, at, text.Quote(issuer)+" is not an https URL.", useHTTPS)
 	case trimmed != issuer:
-		f := finding.ApiRefuses.At(c.Config.In(at), "the URL may not end in a slash.", "Remove the slash.", finding.CertainFix(finding.Set(c.Config.In(at), trimmed))...)
+		f := finding.APIRefuses.At(c.Config.In(at), "the URL may not end in a slash.", "Remove the slash.", finding.CertainFix(finding.Set(c.Config.In(at), trimmed))...)
 		f.Masks = true
 		c.found.Add(f)
 	}

@@ -1,7 +1,3 @@
-// invalid-config guards against configurations that the API server stores, and
-// that the operator then does not deploy, or the vMCP does not start with. This
-// file covers whole objects. Each other invalid_*.go file covers one section of them.
-
 package deploy
 
 import (
@@ -14,6 +10,9 @@ import (
 	"vmcp-guard.dev/vmcp-guard/toolhive"
 )
 
+// InvalidConfig is the rule invalid-config. It guards against configurations that the API server
+// stores, and that the operator then does not deploy, or the vMCP does not start with. This file
+// covers whole objects. Each other invalid_*.go file covers one section of them.
 func InvalidConfig(facts *facts.Facts) []finding.Finding {
 	var r finding.Report
 	for _, obj := range facts.Config.Objects {

@@ -166,23 +166,23 @@ func (c serverCheck) checkSchema() {
 		return
 	}
 	if isBlank(c.Specs.At(c.Config.In(toolhive.IncomingAuthPath))) {
-		c.require(finding.ApiRefuses, toolhive.IncomingAuthPath, "Add it with type: oidc, or with type: anonymous to let anyone call.")
+		c.require(finding.APIRefuses, toolhive.IncomingAuthPath, "Add it with type: oidc, or with type: anonymous to let anyone call.")
 	}
-	c.checkConstraints(finding.ApiRefuses, slices.Concat(crdConstraints, sharedConstraints))
+	c.checkConstraints(finding.APIRefuses, slices.Concat(crdConstraints, sharedConstraints))
 	c.checkAuthSchema()
 	c.checkStorageSchema()
 	if optimizer := c.spec.Config.Optimizer; optimizer != nil {
 		openAI := optimizer.EmbeddingProvider == "openai"
 		if openAI && c.spec.EmbeddingServerRef != nil {
-			c.fail(finding.ApiRefuses, optimizerPath.Child("embeddingProvider"), "an EmbeddingServer is not of the provider openai.", "Remove this, or embeddingServerRef.")
+			c.fail(finding.APIRefuses, optimizerPath.Child("embeddingProvider"), "an EmbeddingServer is not of the provider openai.", "Remove this, or embeddingServerRef.")
 		}
 		if !openAI && optimizer.EmbeddingHeaders != nil {
-			c.fail(finding.ApiRefuses, optimizerPath.Child("embeddingHeaders"), "only the provider openai takes headers.", "Remove them.")
+			c.fail(finding.APIRefuses, optimizerPath.Child("embeddingHeaders"), "only the provider openai takes headers.", "Remove them.")
 		}
 	}
 	for i, backend := range c.spec.Config.Backends {
 		if backend.URL != "" && !strings.HasPrefix(backend.URL, "http://") && !strings.HasPrefix(backend.URL, "https://") {
-			c.fail(finding.ApiRefuses, toolhive.ConfigPath.Child("backends").At(i).Child("url"), fmt.Sprintf("the URL of %s has no scheme.", text.Quote(backend.Name)), "Start it with https:// or http://.")
+			c.fail(finding.APIRefuses, toolhive.ConfigPath.Child("backends").At(i).Child("url"), fmt.Sprintf("the URL of %s has no scheme.", text.Quote(backend.Name)), "Start it with https:// or http://.")
 		}
 	}
 }
@@ -190,19 +190,19 @@ func (c serverCheck) checkSchema() {
 func (c serverCheck) checkAuthSchema() {
 	auth := &c.spec.IncomingAuth
 	if auth.Type == toolhive.AuthOIDC && auth.OIDCConfigRef == nil {
-		c.require(finding.ApiRefuses, oidcConfigRefPath, "Name an MCPOIDCConfig and an audience.")
+		c.require(finding.APIRefuses, oidcConfigRefPath, "Name an MCPOIDCConfig and an audience.")
 	}
 	source := auth.AuthzConfig
 	if source == nil {
 		return
 	}
 	if auth.AuthzConfigRef != nil {
-		c.fail(finding.ApiRefuses, toolhive.AuthzConfigRefPath, "a vMCP may not have both authzConfig and authzConfigRef.", "Remove one of the two.")
+		c.fail(finding.APIRefuses, toolhive.AuthzConfigRefPath, "a vMCP may not have both authzConfig and authzConfigRef.", "Remove one of the two.")
 	}
 	at := toolhive.IncomingAuthPath.Child("authzConfig")
 	inline := source.Type == toolhive.AuthzInline
 	if (source.Inline != nil) != inline || (source.ConfigMap != nil) == inline {
-		c.fail(finding.ApiRefuses, at.Child("type"), "the type, which is configMap by default, must name the one section that is set.",
+		c.fail(finding.APIRefuses, at.Child("type"), "the type, which is configMap by default, must name the one section that is set.",
 			"Write type: inline with inline, or type: configMap with configMap.")
 	}
 }
@@ -211,7 +211,7 @@ func (c serverCheck) checkStorageSchema() {
 	storage := c.spec.SessionStorage
 	hasRedis := storage != nil && storage.Provider == "redis"
 	if hasRedis && storage.Address == "" {
-		c.require(finding.ApiRefuses, toolhive.SpecPath.Child("sessionStorage").Child("address"), "Add the host and port of Redis.")
+		c.require(finding.APIRefuses, toolhive.SpecPath.Child("sessionStorage").Child("address"), "Add the host and port of Redis.")
 	}
 	limits := c.spec.Config.RateLimiting
 	if limits == nil {
@@ -219,21 +219,21 @@ func (c serverCheck) checkStorageSchema() {
 	}
 	at := toolhive.ConfigPath.Child("rateLimiting")
 	if !hasRedis && (storage == nil || !unfilled(storage.Provider)) {
-		c.fail(finding.ApiRefuses, at, "rate limits need Redis.", "Set spec.sessionStorage, with provider: redis.")
+		c.fail(finding.APIRefuses, at, "rate limits need Redis.", "Set spec.sessionStorage, with provider: redis.")
 	}
 	checkBuckets := func(at *toolhive.Path, buckets toolhive.Buckets, mayBeEmpty bool) {
 		if buckets == (toolhive.Buckets{}) && !mayBeEmpty {
-			c.fail(finding.ApiRefuses, at, "no limit is set.", "Add shared or perUser.")
+			c.fail(finding.APIRefuses, at, "no limit is set.", "Add shared or perUser.")
 		}
 		if buckets.PerUser != nil && c.spec.IncomingAuth.Type == toolhive.AuthAnonymous {
-			c.fail(finding.ApiRefuses, at.Child("perUser"), "a limit for each user needs incomingAuth of type oidc.", "Set that, or use shared.")
+			c.fail(finding.APIRefuses, at.Child("perUser"), "a limit for each user needs incomingAuth of type oidc.", "Set that, or use shared.")
 		}
 	}
 	checkBuckets(at, limits.Buckets, len(limits.Tools) > 0)
 	for i, tool := range limits.Tools {
 		checkBuckets(at.Child("tools").At(i), tool.Buckets, false)
 		if !c.found.First("rate limit", tool.Name) {
-			c.fail(finding.ApiRefuses, at.Child("tools").At(i).Child("name"), text.Quote(tool.Name)+" has a limit already.", "Merge the two.")
+			c.fail(finding.APIRefuses, at.Child("tools").At(i).Child("name"), text.Quote(tool.Name)+" has a limit already.", "Merge the two.")
 		}
 	}
 }

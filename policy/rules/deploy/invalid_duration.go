@@ -43,9 +43,9 @@ func readDuration(facts *facts.Facts, r *finding.Report, place toolhive.Place, w
 		}
 		o = finding.PodExits
 	case written.Unquoted && guard != guardsNothing:
-		o = finding.ApiRefuses
+		o = finding.APIRefuses
 	case guard == guardsPattern && !matches && (!parses || isUnvalidated(facts, place.Object)):
-		o = finding.ApiRefuses
+		o = finding.APIRefuses
 	case written.Unquoted || !parses:
 		o = finding.OperatorStops
 	default:

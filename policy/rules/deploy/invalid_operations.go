@@ -114,7 +114,7 @@ func (c serverCheck) checkFailureHandling(handling *toolhive.FailureHandling) {
 	switch {
 	case !ok || timeout >= time.Second:
 	case c.vmcp.Manifest().Unvalidated && !c.vmcp.Standalone:
-		c.fail(finding.ApiRefuses, at, problem, "Lengthen it.")
+		c.fail(finding.APIRefuses, at, problem, "Lengthen it.")
 	case breaker.Enabled && timeout != 0:
 		c.fail(finding.PodExits, at, problem, "Lengthen it.")
 	}
@@ -129,7 +129,7 @@ func (c serverCheck) checkRefillPeriods(root toolhive.Place, limits *toolhive.Ra
 		at = at.Child("refillPeriod")
 		written := bucket.RefillPeriod
 		if written.InMapping && !c.vmcp.Standalone {
-			c.found.Add(finding.ApiRefuses.At(at, "the period is a mapping.", `Write it as a string, such as "1m".`))
+			c.found.Add(finding.APIRefuses.At(at, "the period is a mapping.", `Write it as a string, such as "1m".`))
 			return
 		}
 		if !written.InMapping && written.Duration.Written && c.vmcp.Standalone {
@@ -199,7 +199,7 @@ func (c serverCheck) checkDecimal(at *toolhive.Path, written toolhive.Scalar, mo
 	case err != nil || number < 0 || number > most:
 		c.fail(finding.PodExits, at, fmt.Sprintf("%s is not a number from 0 to %g.", text.Quote(written.Text), most), "Correct it, or remove it to get the default.")
 	case written.Unquoted && !c.vmcp.Standalone:
-		c.fail(finding.ApiRefuses, at, "this number must be a string.", fmt.Sprintf("Write %s, in quotes.", text.Quote(written.Text)),
+		c.fail(finding.APIRefuses, at, "this number must be a string.", fmt.Sprintf("Write %s, in quotes.", text.Quote(written.Text)),
 			finding.CertainFix(finding.Set(c.Config.In(at), written.Text))...)
 	}
 }

@@ -1,6 +1,3 @@
-// optimizer-with-authz guards against a pairing that stops the pod today.
-// ToolHive calls the restriction temporary, so it is no invalid-config.
-
 package deploy
 
 import (
@@ -10,6 +7,8 @@ import (
 	"vmcp-guard.dev/vmcp-guard/toolhive/release"
 )
 
+// OptimizerWithAuthz is the rule optimizer-with-authz. It guards against a pairing that stops the pod
+// today. ToolHive calls the restriction temporary, so it is no invalid-config.
 func OptimizerWithAuthz(facts *facts.Facts) []finding.Finding {
 	v := facts.Config.VMCP
 	authz := v.Spec.IncomingAuth.Authorizes() || v.Standalone && v.Spec.Config.IncomingAuth.Authz.Type == "cedar"

@@ -1,6 +1,3 @@
-// setting-ignored guards against a setting that ToolHive accepts, and then
-// overwrites or never reads.
-
 package deploy
 
 import (
@@ -14,6 +11,8 @@ import (
 	"vmcp-guard.dev/vmcp-guard/toolhive/release"
 )
 
+// SettingIgnored is the rule setting-ignored. It guards against a setting that ToolHive accepts, and
+// then overwrites or never reads.
 func SettingIgnored(facts *facts.Facts) []finding.Finding {
 	var r finding.Report
 	checkEmptyFilters(facts, &r)

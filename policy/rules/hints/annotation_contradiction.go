@@ -1,6 +1,3 @@
-// annotation-contradiction guards against a composite that claims to be safer
-// than the tools it calls. The runtime drops it, with one log line.
-
 package hints
 
 import (
@@ -16,6 +13,8 @@ import (
 	"vmcp-guard.dev/vmcp-guard/surface"
 )
 
+// AnnotationContradiction is the rule annotation-contradiction. It guards against a composite that
+// claims to be safer than the tools it calls. The runtime drops it, with one log line.
 func AnnotationContradiction(facts *facts.Facts) []finding.Finding {
 	var r finding.Report
 	for _, c := range findClaims(facts) {

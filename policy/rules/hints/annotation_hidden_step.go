@@ -1,6 +1,3 @@
-// annotation-hidden-step guards against a claim that is true, and fatal all the
-// same: the runtime reads no hints from hidden tools, and drops the composite.
-
 package hints
 
 import (
@@ -15,6 +12,8 @@ import (
 	"vmcp-guard.dev/vmcp-guard/toolhive/release"
 )
 
+// AnnotationHiddenStep is the rule annotation-hidden-step. It guards against a claim that is true, and
+// fatal all the same: the runtime reads no hints from hidden tools, and drops the composite.
 func AnnotationHiddenStep(facts *facts.Facts) []finding.Finding {
 	var r finding.Report
 	for _, c := range findClaims(facts) {

@@ -1,6 +1,3 @@
-// annotation-unverifiable guards against a safety claim that goes unchecked
-// because a backend that says it is ready does not answer.
-
 package hints
 
 import (
@@ -15,6 +12,8 @@ import (
 	"vmcp-guard.dev/vmcp-guard/toolhive"
 )
 
+// AnnotationUnverifiable is the rule annotation-unverifiable. It guards against a safety claim that
+// goes unchecked because a backend that says it is ready does not answer.
 func AnnotationUnverifiable(facts *facts.Facts) []finding.Finding {
 	var r finding.Report
 	for _, c := range findClaims(facts) {

@@ -1,6 +1,3 @@
-// override-contradiction guards against an override that passes a tool off as
-// safer than its own server says. Prompts and Cedar policies believe it.
-
 package hints
 
 import (
@@ -16,6 +13,8 @@ import (
 	"vmcp-guard.dev/vmcp-guard/toolhive/resolve"
 )
 
+// OverrideContradiction is the rule override-contradiction. It guards against an override that passes
+// a tool off as safer than its own server says. Prompts and Cedar policies believe it.
 func OverrideContradiction(facts *facts.Facts) []finding.Finding {
 	var r finding.Report
 	for _, b := range facts.Backends {

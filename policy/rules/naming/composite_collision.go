@@ -1,6 +1,3 @@
-// composite-collision guards against a composite that takes a shown tool's
-// name. The runtime then drops every composite, not only that one.
-
 package naming
 
 import (
@@ -13,6 +10,8 @@ import (
 	"vmcp-guard.dev/vmcp-guard/toolhive/release"
 )
 
+// CompositeCollision is the rule composite-collision. It guards against a composite that takes a shown
+// tool's name. The runtime then drops every composite, not only that one.
 func CompositeCollision(facts *facts.Facts) []finding.Finding {
 	var r finding.Report
 	for _, composite := range facts.Composites {

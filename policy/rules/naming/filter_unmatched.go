@@ -1,6 +1,3 @@
-// filter-unmatched guards against filters and overrides that rot. A name that
-// matches nothing is ignored, so the tool it meant is hidden, or left as it was.
-
 package naming
 
 import (
@@ -52,6 +49,8 @@ func (u unmatched) renamedFinding(renamed string) finding.Finding {
 	}
 }
 
+// FilterUnmatched is the rule filter-unmatched. It guards against filters and overrides that rot. A
+// name that matches nothing is ignored, so the tool it meant is hidden, or left as it was.
 func FilterUnmatched(facts *facts.Facts) []finding.Finding {
 	var r finding.Report
 	var configs []*toolhive.MCPToolConfig

@@ -1,6 +1,3 @@
-// tool-collision guards against two backend tools with one final name. The
-// runtime fails its tool list, or keeps whichever it meets last.
-
 package naming
 
 import (
@@ -17,6 +14,8 @@ import (
 	"vmcp-guard.dev/vmcp-guard/toolhive/resolve"
 )
 
+// ToolCollision is the rule tool-collision. It guards against two backend tools with one final name.
+// The runtime fails its tool list, or keeps whichever it meets last.
 func ToolCollision(facts *facts.Facts) []finding.Finding {
 	var r finding.Report
 	if t := facts.HolderOf(surface.ScriptTool); t != nil && facts.Config.CodeMode {

@@ -1,6 +1,3 @@
-// tool-shadowed guards against losses under priority that nobody chose: to a
-// ranked backend that has gained a tool, or to a tool that is itself hidden.
-
 package naming
 
 import (
@@ -16,6 +13,8 @@ import (
 	"vmcp-guard.dev/vmcp-guard/toolhive/release"
 )
 
+// ToolShadowed is the rule tool-shadowed. It guards against losses under priority that nobody chose:
+// to a ranked backend that has gained a tool, or to a tool that is itself hidden.
 func ToolShadowed(facts *facts.Facts) []finding.Finding {
 	var r finding.Report
 	if facts.Config.Strategy != toolhive.Priority {

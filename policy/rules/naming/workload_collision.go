@@ -1,6 +1,3 @@
-// workload-collision guards against names that Kubernetes keeps apart by kind
-// and ToolHive does not.
-
 package naming
 
 import (
@@ -13,6 +10,8 @@ import (
 	"vmcp-guard.dev/vmcp-guard/toolhive"
 )
 
+// WorkloadCollision is the rule workload-collision. It guards against names that Kubernetes keeps
+// apart by kind and ToolHive does not.
 func WorkloadCollision(facts *facts.Facts) []finding.Finding {
 	var r finding.Report
 	for _, b := range facts.Backends {

@@ -1,6 +1,3 @@
-// workload-unknown guards against a setting for a workload that is not there.
-// The runtime only logs it, and the workload that was meant goes unrestricted.
-
 package naming
 
 import (
@@ -14,6 +11,8 @@ import (
 	"vmcp-guard.dev/vmcp-guard/toolhive"
 )
 
+// WorkloadUnknown is the rule workload-unknown. It guards against a setting for a workload that is not
+// there. The runtime only logs it, and the workload that was meant goes unrestricted.
 func WorkloadUnknown(facts *facts.Facts) []finding.Finding {
 	if len(facts.Backends) == 0 {
 		return nil // The backends are still to come, so no name can be called wrong.

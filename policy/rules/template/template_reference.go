@@ -1,6 +1,3 @@
-// template-reference guards against a template that reads a value which is not
-// there. The runtime renders it as "<no value>", and sends that.
-
 package template
 
 import (
@@ -72,6 +69,8 @@ func newReferenceCheck(facts *facts.Facts, w *workflow.Workflow, found *finding.
 	return &referenceCheck{facts: facts, Workflow: w, found: found}
 }
 
+// Reference is the rule template-reference. It guards against a template that reads a value which is
+// not there. The runtime renders it as "<no value>", and sends that.
 func Reference(facts *facts.Facts) []finding.Finding {
 	var found finding.Report
 	checker := &tmpltype.Checker{Budget: maxTemplateSteps}

@@ -1,6 +1,3 @@
-// template-type guards against a template whose value cannot suit its place, so
-// that calls of the composite fail. Package tmpltype does the reasoning.
-
 package template
 
 import (
@@ -42,6 +39,8 @@ type typeCheck struct {
 	conversions map[*tree.Value]conversion
 }
 
+// Type is the rule template-type. It guards against a template whose value cannot suit its place, so
+// that calls of the composite fail. Package tmpltype does the reasoning.
 func Type(facts *facts.Facts) []finding.Finding {
 	var found finding.Report
 	c := typeCheck{found: &found, checker: &tmpltype.Checker{Budget: maxTemplateSteps}, conversions: findConversions(facts)}

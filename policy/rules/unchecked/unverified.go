@@ -1,6 +1,3 @@
-// unverified guards against silence being taken for approval. It says which
-// checks could not be made, and why.
-
 package unchecked
 
 import (
@@ -40,6 +37,8 @@ func (w *waitingSteps) unchecked(tools string) string {
 	return fmt.Sprintf(" Not checked: %s, and %s %s.", tools, text.Agree(len(names), "step", "steps"), text.Join(names))
 }
 
+// Unverified is the rule unverified. It guards against silence being taken for approval. It says which
+// checks could not be made, and why.
 func Unverified(facts *facts.Facts) []finding.Finding {
 	var r finding.Report
 	reportMissingObjects(facts, &r)

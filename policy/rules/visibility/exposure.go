@@ -1,7 +1,3 @@
-// exposure guards against tools reaching clients through a change to some other
-// object, which the vMCP's owner never sees: a backend joins the group, or
-// loses the only filter it had.
-
 package visibility
 
 import (
@@ -14,6 +10,9 @@ import (
 	"vmcp-guard.dev/vmcp-guard/toolhive"
 )
 
+// Exposure is the rule exposure. It guards against tools reaching clients through a change to some
+// other object, which the vMCP's owner never sees: a backend joins the group, or loses the only filter
+// it had.
 func Exposure(facts *facts.Facts) []finding.Finding {
 	var r finding.Report
 	if facts.Before == nil {

@@ -1,5 +1,3 @@
-// unknown-field guards against a key that passes kubectl and then does nothing.
-
 package visibility
 
 import (
@@ -14,6 +12,8 @@ import (
 	"vmcp-guard.dev/vmcp-guard/toolhive/release"
 )
 
+// UnknownField is the rule unknown-field. It guards against a key that passes kubectl and then does
+// nothing.
 func UnknownField(facts *facts.Facts) []finding.Finding {
 	var r finding.Report
 	for _, unknown := range facts.Specs.UnknownKeys() {

@@ -1,7 +1,3 @@
-// visibility-ignored guards against a restriction that the author believes in
-// and the vMCP never sees. It fails open: the tools are shown. This file covers
-// the settings of the whole vMCP, and visibility_entry.go those of one backend.
-
 package visibility
 
 import (
@@ -21,7 +17,7 @@ import (
 )
 
 const (
-	VisibilityKey = "defaultToolVisibility"
+	visibilityKey = "defaultToolVisibility"
 	excludeAllKey = "excludeAllTools"
 
 	wrongLevel  = "it is at the wrong level, where ToolHive does not read it"
@@ -38,6 +34,9 @@ type ignoredRestriction struct {
 	choosesDefault bool
 }
 
+// Ignored is the rule visibility-ignored. It guards against a restriction that the author believes in
+// and the vMCP never sees. It fails open: the tools are shown. This file covers the settings of the
+// whole vMCP, and visibility_entry.go those of one backend.
 func Ignored(facts *facts.Facts) []finding.Finding {
 	if facts.Config.VMCP == nil || facts.Config.ExcludeAll {
 		return nil
@@ -95,8 +94,8 @@ func restrictionUnder(facts *facts.Facts, unknown crd.UnknownKey) *ignoredRestri
 func visibilityKeyFor(written string) string {
 	written = withoutSeparators(written)
 	switch {
-	case text.Near(written, VisibilityKey, 2) || text.Near(written, "defaultVisibility", 2):
-		return VisibilityKey
+	case text.Near(written, visibilityKey, 2) || text.Near(written, "defaultVisibility", 2):
+		return visibilityKey
 	case text.Near(written, excludeAllKey, 2) || written == "excludeAll":
 		return excludeAllKey
 	default:
@@ -111,7 +110,7 @@ func withoutSeparators(key string) string {
 // hidesByDefault reports whether v is a setting for the whole vMCP that would hide further tools.
 func hidesByDefault(facts *facts.Facts, v *tree.Value) bool {
 	switch visibilityKeyFor(v.Key()) {
-	case VisibilityKey:
+	case visibilityKey:
 		return strings.EqualFold(v.Text, string(toolhive.Deny)) && facts.Config.Visibility != toolhive.Deny
 	case excludeAllKey:
 		return v.Kind == jsontext.KindTrue
@@ -123,7 +122,7 @@ func hidesByDefault(facts *facts.Facts, v *tree.Value) bool {
 func misplacedSetting(facts *facts.Facts, v *tree.Value) *ignoredRestriction {
 	right := toolhive.AggregationPath.Child(visibilityKeyFor(v.Key()))
 	restriction := &ignoredRestriction{Value: v, choosesDefault: true}
-	if lack := lacksVisibility(facts); lack != "" && right.Key == VisibilityKey {
+	if lack := lacksVisibility(facts); lack != "" && right.Key == visibilityKey {
 		restriction.cause = lack
 		restriction.remedy = visibilityOnOldReleases()
 		return restriction

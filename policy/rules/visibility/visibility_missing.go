@@ -1,6 +1,3 @@
-// visibility-missing guards against exposure by default: unless told otherwise,
-// a vMCP shows every tool of every backend that is in its group, or ever joins it.
-
 package visibility
 
 import (
@@ -16,6 +13,8 @@ import (
 	"vmcp-guard.dev/vmcp-guard/toolhive/release"
 )
 
+// Missing is the rule visibility-missing. It guards against exposure by default: unless told
+// otherwise, a vMCP shows every tool of every backend that is in its group, or ever joins it.
 func Missing(facts *facts.Facts) []finding.Finding {
 	if writtenVisibility(facts) == toolhive.Allow || facts.Config.Visibility != "" || facts.Config.ExcludeAll {
 		return nil
@@ -59,9 +58,9 @@ func writtenVisibility(facts *facts.Facts) toolhive.Visibility {
 func lacksVisibility(facts *facts.Facts) string {
 	switch installed := facts.Config.Release; {
 	case !installed.Has(release.DefaultVisibility):
-		return fmt.Sprintf("ToolHive %s ignores %s", installed.Version(), VisibilityKey)
+		return fmt.Sprintf("ToolHive %s ignores %s", installed.Version(), visibilityKey)
 	case !facts.Config.Namespace.Fields(toolhive.KindVMCP).Knows(toolhive.VisibilityPath):
-		return "the installed VirtualMCPServer CRD has no " + VisibilityKey + ", and the API server prunes it"
+		return "the installed VirtualMCPServer CRD has no " + visibilityKey + ", and the API server prunes it"
 	default:
 		return ""
 	}

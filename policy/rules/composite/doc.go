@@ -1,0 +1,2 @@
+// Package composite has the rules about a composite's steps, their tools and their arguments.
+package composite

@@ -1,0 +1,2 @@
+// Package hints has the rules about safety hints, such as readOnlyHint.
+package hints

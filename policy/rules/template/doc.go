@@ -1,0 +1,2 @@
+// Package template has the rules about a composite's templates.
+package template

@@ -1,0 +1,2 @@
+// Package visibility has the rules about which tools are shown, and about the keys that ToolHive ignores.
+package visibility
