@@ -2,7 +2,6 @@ package review_test
 
 import (
 	"fmt"
-	"runtime"
 	"strings"
 	"testing"
 
@@ -44,11 +43,7 @@ func TestCostGrowsInStepWithTheObject(t *testing.T) {
 		cost := func(n int) float64 {
 			w, _ := fixture.Scenario("spec: {}").Stage(t)
 			change := review.Change{New: w.Decode(object(n))}
-			var before, after runtime.MemStats
-			runtime.ReadMemStats(&before)
-			w.Review(change)
-			runtime.ReadMemStats(&after)
-			return float64(after.TotalAlloc - before.TotalAlloc)
+			return float64(allocation(func() { w.Review(change) }))
 		}
 		if ratio := cost(1000) / cost(100); ratio > 20 {
 			t.Errorf("%s: ten times as many allocate %.0f times as much", name, ratio)

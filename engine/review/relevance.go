@@ -3,64 +3,49 @@
 package review
 
 import (
-	"maps"
 	"reflect"
 	"slices"
-	"sync"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"vmcp-guard.dev/vmcp-guard/internal/memo"
 	"vmcp-guard.dev/vmcp-guard/policy"
 	"vmcp-guard.dev/vmcp-guard/surface"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
 	"vmcp-guard.dev/vmcp-guard/toolhive/resolve"
 )
 
-// backendsBehind returns a function that names the backends whose lists a finding
-// rests on, or which could cure it. Its results must not be modified.
-func backendsBehind(s *surface.Surface) func(*policy.Found) sets.Set[string] {
-	suppliersOf := func(names []string) sets.Set[string] {
-		backends := sets.New[string]()
-		for _, b := range s.Backends {
-			if slices.ContainsFunc(names, func(name string) bool { return s.CouldSupply(b.Name, name) }) {
-				backends.Insert(b.Name)
-			}
+// backendsBehind names the backends whose lists some findings rest on, or which could cure them.
+func backendsBehind(s *surface.Surface, findings []*policy.Found) sets.Set[string] {
+	names := sets.New[string]()
+	restsOnAll := false
+	for _, f := range findings {
+		switch c := compositeAt(s, f.Place); {
+		case !f.ReadsLists:
+		case len(f.RestsOn) > 0:
+			names.Insert(f.RestsOn...)
+		case c != nil:
+			names.Insert(c.Name)
+		default:
+			restsOnAll = true
 		}
-		return backends
 	}
-	behindComposite := memo.Func(func(c *surface.Composite) sets.Set[string] {
-		names := []string{c.Name}
-		for i := range c.Calls {
-			names = append(names, c.Calls[i].Tool)
+	var called []string
+	for _, c := range s.Composites {
+		if !names.Has(c.Name) {
+			continue
 		}
-		return suppliersOf(names)
-	})
-	all := sync.OnceValue(func() sets.Set[string] {
-		backends := sets.New[string]()
-		for _, b := range s.Backends {
+		for i := range c.Calls {
+			called = append(called, c.Calls[i].Tool)
+		}
+	}
+	all := names.Insert(called...).UnsortedList()
+	backends := sets.New[string]()
+	for _, b := range s.Backends {
+		if restsOnAll || slices.ContainsFunc(all, func(name string) bool { return s.CouldSupply(b.Name, name) }) {
 			backends.Insert(b.Name)
 		}
-		return backends
-	})
-	return func(f *policy.Found) sets.Set[string] {
-		if !f.ReadsLists {
-			return nil
-		}
-		if len(f.RestsOn) > 0 {
-			backends := suppliersOf(f.RestsOn)
-			for _, name := range f.RestsOn {
-				if c := s.CompositeNamed(name); c != nil {
-					maps.Copy(backends, behindComposite(c))
-				}
-			}
-			return backends
-		}
-		if c := compositeAt(s, f.Place); c != nil {
-			return behindComposite(c)
-		}
-		return all()
 	}
+	return backends
 }
 
 // compositeAt returns the composite within which a place lies, or nil.

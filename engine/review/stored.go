@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"vmcp-guard.dev/vmcp-guard/policy"
-	"vmcp-guard.dev/vmcp-guard/policy/facts"
 	"vmcp-guard.dev/vmcp-guard/policy/finding"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
 	"vmcp-guard.dev/vmcp-guard/toolhive/resolve"
@@ -28,24 +27,25 @@ const maxRepairs = 20
 
 // dateFaults works out the age of each fault that a change leaves in one vMCP. It reads
 // only the evidence that the review has, so no deadline has a part in it.
-func (r *review) dateFaults(j *judgement, t transition, before facts.Input) {
-	earlier := r.engine.Find(before)
+func (r *review) dateFaults(j *judgement) {
+	earlier := r.engine.Find(j.before)
 	storedFaults := tally(earlier)
 	j.mark(stored, storedFaults.covers)
 	for i := range j.faults {
 		storedFaults.pointOutNewParts(&j.faults[i].Found)
 	}
 	if r.change.deniable() && r.change.Old != nil {
-		r.markUncovered(j, t, earlier)
+		r.markUncovered(j, earlier)
 	}
 }
 
 // markUncovered applies the change's fixes, and nothing else of it, to the stored
 // object. The faults that then show were hidden behind the ones that it fixes.
-func (r *review) markUncovered(j *judgement, t transition, earlier []policy.Found) {
+func (r *review) markUncovered(j *judgement, earlier []policy.Found) {
 	// Harm to the whole vMCP is worse than what was fixed, unless that stopped the pod or we advised the fix.
 	mayBeSweeping := slices.ContainsFunc(earlier, func(f policy.Found) bool { return f.Fatal })
 	repaired := r.change.Old
+	before, after := j.before.Config, j.after.Config
 	for round := 0; j.denies(); round++ {
 		edits, advised := fixesMade(earlier, j.faults, r.change.New)
 		draft := finding.NewDraft(repaired)
@@ -59,9 +59,9 @@ func (r *review) markUncovered(j *judgement, t transition, earlier []policy.Foun
 			return
 		}
 		repaired = draft.Object()
-		config := resolve.NewBatch(t.before.Namespace.With(repaired)).Of(t.before.Root)
-		followRenames(config, t.after)
-		earlier = r.engine.Find(r.evidence.InputLike(config, t.before, t.after))
+		config := resolve.NewBatch(before.Namespace.With(repaired)).Of(before.Root)
+		followRenames(config, after)
+		earlier = r.engine.Find(r.evidence.InputLike(config, before, after))
 
 		mayBeSweeping = mayBeSweeping || advised
 		shown := tally(earlier)

@@ -34,7 +34,10 @@ type Input struct {
 // function works its answer out once, for every rule that asks.
 type Facts struct {
 	Input
-	Workflows  []*workflow.Workflow
+	Workflows []*workflow.Workflow
+	// Unread are the composites that have no workflow, because they come past the limit on all their text.
+	Unread []*surface.Composite
+
 	Specs      *Specs
 	Group      *Group
 	Unresolved *Unresolved
@@ -59,13 +62,38 @@ func New(in Input) *Facts {
 		Schema:  memo.Func(catalog.Schema.Node),
 	}
 	if !facts.IsMalformed() {
-		facts.Workflows = workflow.ReadAll(in.Composites)
+		read := withinLimit(in.Surface)
+		facts.Workflows = workflow.ReadAll(in.Composites[:read])
+		facts.Unread = in.Composites[read:]
 	}
 	facts.Unresolved = newUnresolved(in.Surface, in.Before, facts.Group)
 	facts.Aliases = newAliases(facts, in.BeforeRename)
 	facts.Bindings = sync.OnceValue(facts.findBindings)
 	facts.Analysis = sync.OnceValue(facts.analyze)
 	return facts
+}
+
+// MaxSpecBytes bounds the specs of a vMCP and its definitions together, as toolhive.MaxSpecValues does.
+const MaxSpecBytes = 3 << 20
+
+// withinLimit returns how many of the composites may be read.
+func withinLimit(s *surface.Surface) int {
+	var bytes, values int
+	counted := map[toolhive.Ref]bool{}
+	for i, c := range s.Composites {
+		holder := s.Config.Namespace.Get(c.Place.Object)
+		if holder == nil || counted[c.Place.Object] {
+			continue
+		}
+		counted[c.Place.Object] = true
+		spec := holder.Manifest().Spec()
+		bytes += len(spec)
+		values += toolhive.CountValues(spec)
+		if i > 0 && (bytes > MaxSpecBytes || values > toolhive.MaxSpecValues) {
+			return i
+		}
+	}
+	return len(s.Composites)
 }
 
 // IsMalformed reports whether there is a vMCP whose spec could not be decoded.

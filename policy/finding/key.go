@@ -22,7 +22,9 @@ func Key(parts ...string) string {
 	for i, part := range parts {
 		short[i] = part
 		if len(part) > maxKeyPart {
-			short[i] = fmt.Sprintf("%d:%x", len(part), sha256.Sum256([]byte(part[:min(len(part), maxHashed)])))
+			var head [maxHashed]byte
+			copy(head[:], part)
+			short[i] = fmt.Sprintf("%d:%x", len(part), sha256.Sum256(head[:]))
 		}
 	}
 	return strings.Join(short, "\x00")

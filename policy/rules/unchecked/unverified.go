@@ -43,6 +43,7 @@ func Unverified(facts *facts.Facts) []finding.Finding {
 	var r finding.Report
 	reportMissingObjects(facts, &r)
 	reportLongTemplates(facts, &r)
+	reportUnreadComposites(facts, &r)
 	if facts.Config.VMCP == nil {
 		return r.Findings()
 	}
@@ -120,6 +121,16 @@ func reportLargePodTemplate(facts *facts.Facts, r *finding.Report) {
 		r.Add(finding.Finding{
 			Place: facts.Config.In(toolhive.PodTemplatePath), Key: "podTemplateSpec", Remedy: "Shorten it.",
 			Message: fmt.Sprintf("the template is over the limit of %d values, so it is not checked.", toolhive.MaxPodTemplateValues),
+		})
+	}
+}
+
+func reportUnreadComposites(known *facts.Facts, r *finding.Report) {
+	for _, c := range known.Unread {
+		r.Add(finding.Finding{
+			Place: c.Place, Key: finding.Key("unread", c.Identity), Related: []toolhive.Ref{known.Config.Root}, Remedy: "Split the vMCP.",
+			Message: fmt.Sprintf("the vMCP and its definitions together are over the limit of %d MiB or %d values, so the text of %s is not checked.",
+				facts.MaxSpecBytes>>20, toolhive.MaxSpecValues, text.Quote(c.Name)),
 		})
 	}
 }
