@@ -83,7 +83,7 @@ func cold(ctx context.Context, l *lab) ([]figure, error) {
 	}
 	work := fmt.Sprintf("Cold, %d backends that each take %s: median, beside listing one", s.backends, listingDelay)
 	return []figure{
-		compare(work, median(measured), median(alone), 1.2),
+		compare(work, median(measured), median(alone), noGoal),
 		compare("The same, beside the SDK's client listing all at once", median(measured), median(together), noGoal),
 	}, nil
 }

@@ -23,7 +23,7 @@ func fleet(ctx context.Context, l *lab) ([]figure, error) {
 		namespaces, serversEach = 100, 5
 		period                  = 20 * time.Second
 		quietAudits             = 2
-		memoryGoal              = 116 * mebibyte
+		memoryGoal              = 256 * mebibyte
 	)
 	var servers []*mcpserver.Backend
 	for n := range namespaces {

@@ -140,8 +140,10 @@ func (l *lab) bothSides(ctx context.Context, backends []backend, objects ...json
 type write struct {
 	method, resource string
 	body             json.RawMessage
-	// warns is whether vmcp-guard should warn. It must always admit.
+	// warns is whether vmcp-guard should warn.
 	warns bool
+	// deniedFor is the rule for which it should deny, or "" if it should admit.
+	deniedFor string
 }
 
 func (l *lab) newServer(s shape, backends []backend) write {
@@ -153,6 +155,12 @@ func (l *lab) newServer(s shape, backends []backend) write {
 func (l *lab) dryRun(ctx context.Context, namespace string, w write) (time.Duration, error) {
 	url := fmt.Sprintf("%s/apis/%s/namespaces/%s/%s?dryRun=All", strings.TrimSuffix(l.Config.Host, "/"), cluster.APIVersion, namespace, w.resource)
 	r, err := send(ctx, l.api, w.method, url, w.body)
+	if namespace != baseline && w.deniedFor != "" {
+		if !bytes.Contains(r.body, []byte(w.deniedFor)) || err == nil {
+			return 0, errors.Join(fmt.Errorf("%s %s: not denied for %s", w.method, url, w.deniedFor), err)
+		}
+		return r.took, nil
+	}
 	if err != nil {
 		return 0, err
 	}

@@ -9,24 +9,6 @@ import (
 	"time"
 )
 
-// related changes the objects that 100 vMCPs depend on.
-func related(ctx context.Context, l *lab) ([]figure, error) {
-	return changeShared(ctx, l, 100, l.share(20), func(work string, measured, base []time.Duration) figure {
-		return compare(work+": median", median(measured), median(base), 4)
-	})
-}
-
-// many changes the objects that 2,000 vMCPs depend on.
-func many(ctx context.Context, l *lab) ([]figure, error) {
-	const deadline = 3 * time.Second
-	return changeShared(ctx, l, 2000, l.share(200), func(work string, measured, base []time.Duration) figure {
-		f := compare(work+": slowest", slices.Max(measured), slices.Max(base), noGoal)
-		f.goal = "≤ " + deadline.String()
-		f.met = slices.Max(measured) <= deadline
-		return f
-	})
-}
-
 // sharedObjects makes a tool config, a definition, and vMCPs that use both. The tool config applies to
 // the first backend and the definition calls the second, so no vMCP filters either or depends on the first.
 type sharedObjects struct {
@@ -58,7 +40,10 @@ func (s sharedObjects) users(count int) []json.RawMessage {
 	return servers
 }
 
-func changeShared(ctx context.Context, l *lab, servers, samples int, sumUp func(work string, measured, base []time.Duration) figure) ([]figure, error) {
+// many changes the objects that many vMCPs depend on: 2,000, with the default number of samples.
+func many(ctx context.Context, l *lab) ([]figure, error) {
+	const budget = 1500 * time.Millisecond
+	servers := max(2*l.opts.samples, 20)
 	all := l.backends(smallShape)
 	shared := sharedObjects{l.generator, all}
 	objects := append([]json.RawMessage{shared.toolConfig(), shared.definition()}, shared.users(servers)...)
@@ -72,23 +57,26 @@ func changeShared(ctx context.Context, l *lab, servers, samples int, sumUp func(
 		next func() write
 	}{
 		{"Update of a definition", func() write {
-			return write{http.MethodPatch, "virtualmcpcompositetooldefinitions/shared", shared.definition(), false}
+			return write{method: http.MethodPatch, resource: "virtualmcpcompositetooldefinitions/shared", body: shared.definition()}
 		}},
 		{"Update of a tool config", func() write {
-			return write{http.MethodPatch, "mcptoolconfigs/shared", shared.toolConfig(), false}
+			return write{method: http.MethodPatch, resource: "mcptoolconfigs/shared", body: shared.toolConfig()}
 		}},
 		{"New image for a backend", func() write {
-			return write{http.MethodPatch, "mcpservers/" + pick(l.generator, all).name, fmt.Appendf(nil, `{"spec":{"image":"registry.example.com/mcp:%d"}}`, l.Uint32()), false}
+			return write{method: http.MethodPatch, resource: "mcpservers/" + pick(l.generator, all).name, body: fmt.Appendf(nil, `{"spec":{"image":"registry.example.com/mcp:%d"}}`, l.Uint32())}
 		}},
 		{"Move to another group of a backend", func() write {
-			return write{http.MethodPatch, "mcpservers/" + pick(l.generator, all[1:]).name, []byte(`{"spec":{"groupRef":{"name":"other"}}}`), true}
+			return write{method: http.MethodPatch, resource: "mcpservers/" + pick(l.generator, all[1:]).name, body: []byte(`{"spec":{"groupRef":{"name":"other"}}}`), warns: true}
 		}},
 	} {
-		measured, base, err := l.againstBaseline(ctx, samples, change.next)
+		measured, base, err := l.againstBaseline(ctx, l.share(200), change.next)
 		if err != nil {
 			return figures, err
 		}
-		figures = append(figures, sumUp(fmt.Sprintf("%s that %d vMCPs use", change.work, servers), measured, base))
+		f := compare(fmt.Sprintf("%s that %d vMCPs use: slowest", change.work, servers), slices.Max(measured), slices.Max(base), noGoal)
+		f.goal = "≤ " + budget.String()
+		f.met = slices.Max(measured) <= budget
+		figures = append(figures, f)
 	}
 	return figures, nil
 }
