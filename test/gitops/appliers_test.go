@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"vmcp-guard.dev/vmcp-guard/test/cluster"
@@ -67,10 +68,25 @@ func (s *site) apply(next state) error {
 // land ends the test unless a state lands, and the audit then calls every vMCP verified.
 func (s *site) land(next state) {
 	s.t.Helper()
-	if s.apply(next) != nil {
+	err := s.apply(next)
+	if s.applier.name == kubectl.name && strings.Contains(fmt.Sprint(err), "go through a temporary name") {
+		s.giveDefinitionsTemporaryNames()
+		err = s.apply(next)
+	}
+	if err != nil {
 		s.t.Fatalf("this state:\n%s\ndid not land over this one:\n%s", next.manifests(), s.current.manifests())
 	}
 	s.expectStored(next)
+}
+
+// giveDefinitionsTemporaryNames follows the advice that kubectl's user gets on swapping two names.
+func (s *site) giveDefinitionsTemporaryNames() {
+	s.t.Helper()
+	for name := range s.current.definitions {
+		patch := client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"spec": {"name": "temporary_%s"}}`, name))
+		err := shared.Client.Patch(s.t.Context(), cluster.Object(kindDefinition, s.namespace, name), patch)
+		expect.NoError(s.t, client.IgnoreNotFound(err))
+	}
 }
 
 // expectStored waits until the namespace holds exactly a state, and the audit has verified it.
