@@ -1,10 +1,8 @@
 package authz
 
 import (
-	"hash/maphash"
 	"iter"
 	"slices"
-	"strings"
 
 	"vmcp-guard.dev/vmcp-guard/surface"
 )
@@ -12,12 +10,11 @@ import (
 const (
 	// maxExamples is how many of the tools that a policy fails for are named.
 	maxExamples = 3
-	// maxReported bounds each list in an Analysis, which is remembered.
+	// maxReported bounds each list in an Analysis.
 	maxReported = 100
 )
 
 // An Analysis is what the policies do to a vMCP's tools, whoever the caller is.
-// It is shared, and must not be modified.
 type Analysis struct {
 	// Err is ErrTooCostly or nil. If it is set, nothing else is.
 	Err error
@@ -61,32 +58,16 @@ type Bypass struct {
 	Policy, Composite, Call int
 }
 
-type analysisKey struct {
-	set       digest
-	server    string
-	anonymous bool
-	hints     falseHints
-	surface   uint64
-}
-
 // Analyze needs policies that can be evaluated: see Err.
 func (p *Policies) Analyze(s *surface.Surface) *Analysis {
-	key := analysisKey{set: p.digest, anonymous: p.Anonymous, hints: p.falseHints, surface: p.fingerprint(s)}
-	if p.literals.has(p.server) {
-		key.server = p.server
-	}
-	if known, ok := analyses.Get(key); ok {
-		return known
-	}
 	e := p.newEvaluator(nil)
 	a := &Analysis{}
 	a.findScopes(e)
 	a.evaluateClasses(e, a.classify(e, s))
 	a.findBypasses(e, s)
 	if e.exhausted() {
-		a = &Analysis{Err: ErrTooCostly}
+		return &Analysis{Err: ErrTooCostly}
 	}
-	analyses.Add(key, a)
 	return a
 }
 
@@ -99,28 +80,6 @@ func (p *Policies) servedTools(s *surface.Surface) iter.Seq[Tool] {
 			}
 		}
 	}
-}
-
-var seed = maphash.MakeSeed()
-
-// fingerprint covers all that an analysis reads of a surface.
-func (p *Policies) fingerprint(s *surface.Surface) uint64 {
-	var h maphash.Hash
-	h.SetSeed(seed)
-	maphash.WriteComparable(&h, [2]bool{s.ListFails(), s.Config.CodeMode})
-	for _, b := range s.Backends {
-		maphash.WriteComparable(&h, b.Sum)
-	}
-	for _, c := range s.Composites {
-		maphash.WriteComparable(&h, Tool{c.Name, c.Hints})
-		maphash.WriteComparable(&h, [2]int{int(c.Dropped), len(c.Calls)})
-		for i := range c.Calls {
-			if t := c.Calls[i].Target; t != nil {
-				maphash.WriteComparable(&h, p.backendTool(t))
-			}
-		}
-	}
-	return h.Sum64()
 }
 
 func (a *Analysis) findScopes(e *evaluator) {
@@ -152,16 +111,16 @@ func (a *Analysis) classify(e *evaluator, s *surface.Surface) []*members {
 		a.Unmatched[pattern.Text] = true
 	}
 	var classes []*members
-	var byClass classMap[members]
+	byClass := map[class]*members{}
 	for tool := range e.servedTools(s) {
 		if e.exhausted() {
 			return nil
 		}
 		c := e.classOf(tool)
-		m := byClass.get(c)
+		m := byClass[c]
 		if m == nil {
 			m = &members{first: tool}
-			byClass.set(c, m)
+			byClass[c] = m
 			classes = append(classes, m)
 			for i, pattern := range e.patterns {
 				if c.matches[i] != 0 {
@@ -215,7 +174,7 @@ func (a *Analysis) addFailure(p *Policy, m *members, message string, everyCaller
 	if i < 0 {
 		i = len(a.Failures)
 		a.Failures = append(a.Failures, Failure{
-			Position: p.Position, Absent: strings.Clone(absentIn(message)), Predicate: describeFailure(message), EveryCaller: true,
+			Position: p.Position, Absent: absentIn(message), Predicate: describeFailure(message), EveryCaller: true,
 		})
 	}
 	f := &a.Failures[i]

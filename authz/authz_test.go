@@ -129,20 +129,6 @@ func TestWorkIsBoundedAndToolsOfOneClassCostOneEvaluation(t *testing.T) {
 	}
 }
 
-func TestRememberedTextIsBounded(t *testing.T) {
-	first := Source{Texts: []string{when(`"first" == "first"`)}}
-	remembered := Parse(first)
-	if Parse(first) != remembered {
-		t.Error("a source was parsed twice")
-	}
-	for i := range 2 * maxRememberedText / (MaxBytes / 2) {
-		Parse(Source{Texts: []string{permitAll + strings.Repeat(" ", MaxBytes/2+i)}})
-	}
-	if sets.size > maxRememberedText || Parse(first) == remembered {
-		t.Errorf("%d bytes are remembered, or the oldest still is", sets.size)
-	}
-}
-
 func TestCanonicalFormHasNoLayoutOrderOrComments(t *testing.T) {
 	for written, want := range map[string]string{
 		"@id(\"a\") permit (principal,action,resource) // all\n;":                                                                    permitAll,
@@ -160,7 +146,7 @@ func FuzzPolicies(f *testing.F) {
 		f.Add(when(randomCondition(random, 2))+" /* ; */ forbid(", `[{"uid":{"type":"A","id":"b"},"attrs":{"c":[1]},"parents":[]}]`)
 	}
 	f.Fuzz(func(t *testing.T, policy, entities string) {
-		p := &Policies{Set: parse(Source{Texts: []string{policy}, Entities: entities}), Anonymous: true}
+		p := &Policies{Set: Parse(Source{Texts: []string{policy}, Entities: entities}), Anonymous: true}
 		if p.Err() != nil {
 			return
 		}

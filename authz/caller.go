@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"errors"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/cedar-policy/cedar-go"
@@ -38,18 +37,11 @@ func anonymousClaims() Claims {
 type caller struct {
 	principal cedar.Entity
 	// claimStrings are those that the caller's claims could compare a tool's name with.
-	claimStrings stringSet
+	claimStrings map[string]bool
 }
 
-// These two are in no group, and have no claim that is a list or an object, so they are the same under any policies.
-var (
-	anonymousCaller = sync.OnceValue(func() *caller { return newCaller(anonymousClaims(), &Source{}, false) })
-	unknownCaller   = sync.OnceValue(func() *caller { return newCaller(nil, &Source{}, false) })
-)
-
 func newCaller(claims Claims, source *Source, nestedClaims bool) *caller {
-	c := &caller{}
-	c.claimStrings.add("call", "tool", CallTool)
+	c := &caller{claimStrings: map[string]bool{"call": true, "tool": true, CallTool: true}}
 	var groups []cedar.EntityUID
 	for _, group := range claims.groups(source.GroupClaimName, source.RoleClaimName) {
 		groups = append(groups, cedar.NewEntityUID(cedar.EntityType(source.GroupType()), cedar.String(group)))
@@ -57,7 +49,7 @@ func newCaller(claims Claims, source *Source, nestedClaims bool) *caller {
 	c.principal = cedar.Entity{
 		UID:        cedar.NewEntityUID(clientType, cedar.String(claims.subject())),
 		Parents:    cedar.NewEntityUIDSet(groups...),
-		Attributes: claimConverter{nested: nestedClaims, strings: &c.claimStrings}.attributes(claims),
+		Attributes: claimConverter{nested: nestedClaims, strings: c.claimStrings}.attributes(claims),
 	}
 	return c
 }
@@ -107,7 +99,7 @@ const maxClaimDepth = 10
 type claimConverter struct {
 	// nested is false for a release that drops objects, and lists within lists.
 	nested  bool
-	strings *stringSet
+	strings map[string]bool
 }
 
 func (c claimConverter) attributes(claims Claims) cedar.Record {
@@ -127,7 +119,7 @@ func (c claimConverter) convert(claim any, depth int) cedar.Value {
 	}
 	switch v := claim.(type) {
 	case string:
-		c.strings.add(v)
+		c.strings[v] = true
 		return cedar.String(v)
 	case bool:
 		return cedar.Boolean(v)

@@ -1,6 +1,9 @@
 package authz
 
 import (
+	"iter"
+
+	"github.com/cedar-policy/cedar-go"
 	cedarast "github.com/cedar-policy/cedar-go/ast"
 	"github.com/cedar-policy/cedar-go/x/exp/ast"
 )
@@ -23,10 +26,16 @@ var (
 
 // A term is an expression with no Boolean operator at its top. Those of the same text are one term.
 type term struct {
-	*expression
-	reads inputs
+	// policy permits exactly when the term is true.
+	policy *cedar.Policy
+	reads  inputs
 	// work is what one evaluation counts for. It also matches patternBytes of patterns with the tool's name.
 	work, patternBytes int
+}
+
+// All implements cedar.PolicyIterator.
+func (t *term) All() iter.Seq2[cedar.PolicyID, *cedar.Policy] {
+	return func(yield func(cedar.PolicyID, *cedar.Policy) bool) { yield("", t.policy) }
 }
 
 // inputs are the parts of a request that differ from one tool call to the next.
@@ -58,7 +67,7 @@ func (s *Set) compile(node ast.IsNode, mentions *Mentions) *condition {
 	tree := (*cedarast.Policy)(ast.Permit().When(ast.NewNode(node)))
 	written := string(tree.MarshalCedar())
 	if s.terms[written] == nil {
-		reader.term.expression = expressions.Get(written, func() *expression { return newExpression(node, tree) })
+		reader.term.policy = cedar.NewPolicyFromAST(tree)
 		s.terms[written] = reader.term
 	}
 	return &condition{term: s.terms[written]}

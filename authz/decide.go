@@ -20,22 +20,22 @@ func (p *Policies) Decide(claims Claims, tools []surface.Served) (refusals []str
 		return nil, err
 	}
 	e := p.newEvaluator(claims)
-	var byClass classMap[string]
+	byClass := map[class]string{}
 	for i, served := range tools {
 		if isBuiltIn(served) {
 			continue
 		}
 		tool := p.ToolOf(served)
 		c := e.classOf(tool)
-		refusal := byClass.get(c)
-		if refusal == nil {
-			refusal = new(e.refusal(tool))
-			byClass.set(c, refusal)
+		refusal, known := byClass[c]
+		if !known {
+			refusal = e.refusal(tool)
+			byClass[c] = refusal
 		}
 		if e.exhausted() {
 			return nil, ErrTooCostly
 		}
-		refusals[i] = *refusal
+		refusals[i] = refusal
 	}
 	return refusals, nil
 }
@@ -66,12 +66,12 @@ func (e *evaluator) refusal(tool Tool) string {
 	refusal := "permitted by no policy"
 	failure := ""
 	for _, p := range e.Statements {
-		switch outcome := e.policy(p, tool); {
-		case outcome == isTrue && p.Forbids:
+		switch ending := e.policy(p, tool); {
+		case ending == isTrue && p.Forbids:
 			return "forbidden by " + e.Label(p.Position)
-		case outcome == isTrue:
+		case ending == isTrue:
 			refusal = ""
-		case outcome == fails && failure == "":
+		case ending == fails && failure == "":
 			failure = "denied, as " + e.Label(p.Position) + " " + describeFailure(e.failure)
 		}
 	}

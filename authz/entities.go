@@ -57,7 +57,7 @@ func (s *Set) SameEntities(other *Set) bool {
 
 // scanJSON adds every string in data to found. If data is over a limit, it names that.
 // It stops at an error, which decoding reports.
-func scanJSON(data string, found *stringSet) (overLimit string) {
+func scanJSON(data string, found map[string]bool) (overLimit string) {
 	dec := jsontext.NewDecoder(strings.NewReader(data), jsonutil.Lenient)
 	for {
 		token, err := dec.ReadToken()
@@ -70,7 +70,7 @@ func scanJSON(data string, found *stringSet) (overLimit string) {
 		case len(token.String()) > MaxLiteralBytes:
 			return limitOfLiteral
 		default:
-			found.add(token.String())
+			found[token.String()] = true
 		}
 	}
 }

@@ -22,7 +22,7 @@ const (
 var ErrTooCostly = errors.New("evaluating the policies for every tool is over vmcp-guard's limit of work")
 
 // outcomes are the ways in which a condition can end. There is only one if every input is known.
-type outcomes uint32
+type outcomes uint8
 
 const (
 	isTrue outcomes = 1 << iota
@@ -65,14 +65,10 @@ type result struct {
 // newEvaluator takes nil for a caller who is not known. It ignores claims where every caller is anonymous.
 func (p *Policies) newEvaluator(claims Claims) *evaluator {
 	e := &evaluator{Policies: p, results: map[*term]result{}, assumed: map[*term]outcomes{}, stepsLeft: maxSteps}
-	switch {
-	case p.Anonymous:
-		e.caller = anonymousCaller()
-	case claims == nil:
-		e.caller = unknownCaller()
-	default:
-		e.caller = newCaller(claims, &p.Source, p.nestedClaims)
+	if p.Anonymous {
+		claims = anonymousClaims()
 	}
+	e.caller = newCaller(claims, &p.Source, p.nestedClaims)
 	return e
 }
 
@@ -212,21 +208,6 @@ func (e *evaluator) askCedar(t *term) result {
 	if e.exhausted() {
 		return result{outcome: isFalse}
 	}
-	remembered := t.remembered(e.current.Hints)
-	if remembered == nil {
-		return e.authorize(t)
-	}
-	if outcome := remembered.Load(); outcome != 0 {
-		return result{outcome: outcomes(outcome)}
-	}
-	r := e.authorize(t)
-	if r.outcome != fails {
-		remembered.Store(uint32(r.outcome))
-	}
-	return r
-}
-
-func (e *evaluator) authorize(t *term) result {
 	decision, diagnostic := cedar.Authorize(t, e, e.request())
 	switch {
 	case len(diagnostic.Errors) > 0:

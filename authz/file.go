@@ -2,6 +2,7 @@ package authz
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 
@@ -17,21 +18,21 @@ const MaxFileBytes = 2 * MaxBytes
 // claim names replaces the file's. The value may be anything that the namespace
 // holds, so nothing of it is kept unless it calls itself a Cedar policy file.
 func parseFile(content string, names toolhive.ClaimNames) *Set {
-	key := digestOf("file", names, content, nil)
+	sum := sha256.Sum256([]byte(content))
 	if len(content) > MaxFileBytes {
-		return &Set{OverLimit: fmt.Sprintf("%d KiB for a ConfigMap's value", MaxFileBytes>>10), digest: key}
+		return &Set{OverLimit: fmt.Sprintf("%d KiB for a ConfigMap's value", MaxFileBytes>>10), fileSum: sum}
 	}
-	return sets.get(key, len(content), func() *Set {
-		options, problem := decodeFile([]byte(content))
-		if problem != "" {
-			return &Set{Faults: []Fault{{Part: File, Problem: problem}}}
-		}
-		source := sourceOf(options)
-		source.GroupClaimName = cmp.Or(names.GroupClaimName, source.GroupClaimName)
-		source.RoleClaimName = cmp.Or(names.RoleClaimName, source.RoleClaimName)
-		source.GroupEntityType = cmp.Or(names.GroupEntityType, source.GroupEntityType)
-		return parse(source)
-	})
+	options, problem := decodeFile([]byte(content))
+	if problem != "" {
+		return &Set{Faults: []Fault{{Part: File, Problem: problem}}, fileSum: sum}
+	}
+	source := sourceOf(options)
+	source.GroupClaimName = cmp.Or(names.GroupClaimName, source.GroupClaimName)
+	source.RoleClaimName = cmp.Or(names.RoleClaimName, source.RoleClaimName)
+	source.GroupEntityType = cmp.Or(names.GroupEntityType, source.GroupEntityType)
+	set := Parse(source)
+	set.fileSum = sum
+	return set
 }
 
 // decodeFile uses encoding/json, as ToolHive does, which ignores the case of keys.

@@ -108,9 +108,9 @@ func (r termReader) visit(node ast.IsNode) bool {
 func (r termReader) literal(value cedar.Value) {
 	switch v := value.(type) {
 	case cedar.String:
-		r.set.literals.add(string(v))
+		r.set.literals[string(v)] = true
 	case cedar.EntityUID:
-		r.set.literals.add(string(v.ID))
+		r.set.literals[string(v.ID)] = true
 		if v.Type == toolType {
 			r.term.reads |= theTool
 			r.mentions.Tools = append(r.mentions.Tools, string(v.ID))

@@ -1,5 +1,5 @@
 // Package authz works out what a vMCP's Cedar policies let callers do, as ToolHive
-// applies them. It is pure, and only remembers what it has parsed and analysed.
+// applies them. It is pure.
 //
 // Of finds a vMCP's policies. Decide and AnonymousList answer for one caller.
 // Analyze answers for every caller at once, without knowing their claims.

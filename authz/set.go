@@ -2,6 +2,7 @@ package authz
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"fmt"
 	"slices"
 	"strings"
@@ -26,7 +27,7 @@ type Source struct {
 // GroupType returns the entity type of a caller's groups and roles.
 func (s *Source) GroupType() string { return cmp.Or(s.GroupEntityType, "THVGroup") }
 
-// A Set is a parsed Source. It is shared, and must not be modified.
+// A Set is a parsed Source. It is never modified.
 type Set struct {
 	Source
 	// OverLimit names the limit that kept the source from being parsed, if one did.
@@ -36,13 +37,13 @@ type Set struct {
 	// Statements has one for each of Texts that parses.
 	Statements []*Policy
 
-	digest   digest
-	size     int
+	// fileSum is the SHA-256 of the ConfigMap's value that it was read from, if there is one.
+	fileSum  [sha256.Size]byte
 	entities entities
 	// terms holds the comparisons that the policies are made of, by their text.
 	terms map[string]*term
 	// literals are all the strings with which a tool's name could be compared.
-	literals stringSet
+	literals map[string]bool
 	// patterns are those that a tool's name is matched with.
 	patterns []Pattern
 	// parsesNames is set if a tool's name may be read as a number, a date or an address.
@@ -102,16 +103,6 @@ type Dropped struct {
 	FirstWord string
 }
 
-// Parse reads a source as ToolHive would.
-func Parse(source Source) *Set {
-	key := digestOf("source", source.ClaimNames, source.Entities, source.Texts)
-	size := sizeOf(source)
-	if size > MaxBytes {
-		return &Set{OverLimit: limitOfSize, digest: key}
-	}
-	return sets.get(key, size, func() *Set { return parse(source) })
-}
-
 func sizeOf(source Source) int {
 	size := len(source.Entities) + len(source.GroupClaimName) + len(source.RoleClaimName) + len(source.GroupEntityType)
 	for _, policy := range source.Texts {
@@ -120,8 +111,9 @@ func sizeOf(source Source) int {
 	return size
 }
 
-func parse(source Source) *Set {
-	s := &Set{Source: source, terms: map[string]*term{}, named: map[string]bool{}, statements: map[string]bool{}}
+// Parse reads a source as ToolHive would.
+func Parse(source Source) *Set {
+	s := &Set{Source: source, terms: map[string]*term{}, literals: map[string]bool{}, named: map[string]bool{}, statements: map[string]bool{}}
 	statements, overLimit := s.scanAll()
 	if overLimit != "" {
 		return &Set{Source: source, OverLimit: overLimit}
@@ -161,7 +153,7 @@ func (s *Set) scanAll() (statements [][]statementText, overLimit string) {
 		statements = append(statements, parts)
 	}
 	_, overLimit = scan(s.GroupEntityType)
-	return statements, cmp.Or(overLimit, scanJSON(s.Entities, &s.literals))
+	return statements, cmp.Or(overLimit, scanJSON(s.Entities, s.literals))
 }
 
 // isEntityType reports whether ToolHive accepts a name for the type of groups.
@@ -259,4 +251,6 @@ func IsStatement(policy string) bool {
 func Quote(s string) string { return string(cedar.String(s).MarshalCedar()) }
 
 // SameText reports whether two sets were read from the very same text.
-func (s *Set) SameText(other *Set) bool { return s.digest == other.digest }
+func (s *Set) SameText(other *Set) bool {
+	return s.fileSum == other.fileSum && slices.Equal(s.Texts, other.Texts) && s.Entities == other.Entities && s.ClaimNames == other.ClaimNames
+}

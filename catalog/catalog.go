@@ -23,10 +23,10 @@ const (
 // A Tool is one entry of a backend's tools/list.
 type Tool struct {
 	Name string
-	// Input and Output are the parts of its schemas that something can be proven from.
+	// Input and Output are the schemas that calls are checked against. They are those of
+	// Definition, unless the backend lists the name twice with different ones.
 	Input, Output Schema
-	// Definition holds its title, its description and its whole schemas.
-	Definition PackedDefinition
+	Definition    Definition
 	// Raw is the entry as it was listed. It is kept only on request.
 	Raw string
 	Hints
@@ -55,6 +55,10 @@ type Catalog struct {
 	Unannounced bool
 	// Unauthorized is set if the backend has never been listed, and answers 401.
 	Unauthorized bool
+	// Lasting is set if waiting will not end Reason, as when the backend wants credentials that we lack.
+	Lasting bool
+	// OverLimit is set if the tools are not known because they would take a vMCP over a limit.
+	OverLimit bool
 	// Through is the backend's own tool config that Tools already reflects.
 	Through ToolConfig
 	// ListedAt is when a listing produced Tools, if one did.
@@ -99,7 +103,7 @@ func (c *Catalog) Size() int {
 	size := 0
 	for i := range c.Tools {
 		t := &c.Tools[i]
-		size += int(unsafe.Sizeof(*t)) + len(t.Name) + len(t.Input) + len(t.Output) + len(t.Raw) + t.Definition.Size()
+		size += int(unsafe.Sizeof(*t)) + len(t.Name) + len(t.Raw) + t.Definition.size()
 	}
 	return size
 }

@@ -77,13 +77,13 @@ func FuzzToolList(f *testing.F) {
 				continue
 			}
 			if got, want := describeWhole(tool.Input.Node()), describeWhole(catalog.ReadSchema(listed.Input)); got != want {
-				t.Errorf("%s unpacks as %s, not %s", listed.Input, got, want)
+				t.Errorf("%s is read as %s, not %s", listed.Input, got, want)
 			}
 		}
 	})
 }
 
-// describeWhole asks for every property, so that all of a node is unpacked.
+// describeWhole asks for every property, so that all of a node is read.
 func describeWhole(n *catalog.Node) string {
 	if n == nil {
 		return "nil"

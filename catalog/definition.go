@@ -1,6 +1,8 @@
 package catalog
 
 import (
+	"cmp"
+
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -16,94 +18,32 @@ type Definition struct {
 	InputSchema, OutputSchema string
 }
 
-// A PackedDefinition is a Definition in compressed form. Read it with a DefinitionReader.
-// Equal values hold equal definitions, but unequal values may do so too.
-// The zero value holds an empty definition.
-type PackedDefinition struct {
-	block *block
-	// position is its place among the block's definitions.
-	position int32
+func (d Definition) size() int {
+	return len(d.Title) + len(d.Description) + len(d.InputSchema) + len(d.OutputSchema)
 }
 
-// Size returns the definition's share of the memory that its block takes, in bytes.
-func (p PackedDefinition) Size() int {
-	if p.block == nil {
-		return 0
-	}
-	return (p.block.prose.Memory() + p.block.schemas.Memory()) / p.block.definitions
+// compare orders definitions part by part, with the shorter text first.
+func (d Definition) compare(other Definition) int {
+	byText := func(a, b string) int { return cmp.Or(cmp.Compare(len(a), len(b)), cmp.Compare(a, b)) }
+	return cmp.Or(
+		byText(d.Title, other.Title), byText(d.Description, other.Description),
+		byText(d.InputSchema, other.InputSchema), byText(d.OutputSchema, other.OutputSchema),
+	)
 }
 
-// A DefinitionID is equal only for equal definitions. It does not keep one in memory.
-type DefinitionID struct {
-	block    uint64
-	position int32
-}
-
-// ID identifies the definition within this process.
-func (p PackedDefinition) ID() DefinitionID {
-	if p.block == nil {
-		return DefinitionID{}
-	}
-	return DefinitionID{p.block.id, p.position}
-}
-
-// A DefinitionReader unpacks definitions. It is quickest when it is given the tools
-// of one catalog after those of another. The zero value is ready, for one goroutine.
-type DefinitionReader struct {
-	block *block
-	// Each of these is nil until it is needed.
-	prose, schemas []pair
-}
-
-// Read unpacks one definition.
-func (r *DefinitionReader) Read(p PackedDefinition) Definition {
-	if p.block == nil {
-		return Definition{}
-	}
-	prose := r.proseOf(p)
-	if r.schemas == nil {
-		r.schemas = p.block.unpack(p.block.schemas)
-	}
-	schemas := r.schemas[p.position]
-	return Definition{Title: stringOf(prose[0]), Description: stringOf(prose[1]), InputSchema: schemas[0], OutputSchema: schemas[1]}
-}
-
-// Description unpacks only the description, which is much quicker than Read.
-func (r *DefinitionReader) Description(p PackedDefinition) string {
-	if p.block == nil {
+// jsonOf returns a value as it was written, or "" if it is absent or null.
+func jsonOf(value jsontext.Value) string {
+	if value.Kind() == jsontext.KindNull {
 		return ""
 	}
-	return stringOf(r.proseOf(p)[1])
+	return string(value)
 }
 
-func (r *DefinitionReader) proseOf(p PackedDefinition) pair {
-	if r.block != p.block {
-		*r = DefinitionReader{block: p.block, prose: p.block.unpack(p.block.prose)}
-	}
-	return r.prose[p.position]
-}
-
-// stringOf decodes a JSON string. Any other value is returned as it was written.
-func stringOf(value string) string {
+// stringOf decodes a JSON string. For any other value it is jsonOf.
+func stringOf(value jsontext.Value) string {
 	var s string
-	if value == "" || json.Unmarshal([]byte(value), &s, jsonutil.Lenient) != nil {
-		return value
+	if value.Kind() != jsontext.KindString || json.Unmarshal(value, &s, jsonutil.Lenient) != nil {
+		return jsonOf(value)
 	}
 	return s
 }
-
-// A listedDefinition is a Definition as it was listed: title, description, input
-// schema and output schema. A value that is absent or null is empty.
-type listedDefinition [4]jsontext.Value
-
-func newListedDefinition(title, description, input, output jsontext.Value) listedDefinition {
-	definition := listedDefinition{title, description, input, output}
-	for i, value := range definition {
-		if value.Kind() == jsontext.KindNull {
-			definition[i] = nil
-		}
-	}
-	return definition
-}
-
-func (d listedDefinition) size() int { return len(d[0]) + len(d[1]) + len(d[2]) + len(d[3]) }

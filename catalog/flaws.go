@@ -54,4 +54,7 @@ type Inspection struct {
 	// Where holds the first place of each flaw, as in "inputSchema/properties/a/type".
 	// It is a backend's text, of bounded length.
 	Where map[Flaws]string
+
+	// pastDepthLimit is set if a schema has parts below MaxSchemaDepth.
+	pastDepthLimit bool
 }

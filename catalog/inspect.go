@@ -52,6 +52,19 @@ type position struct {
 	depth int
 	// searched is set if the vMCP comes here when it looks for x-mcp-header.
 	searched bool
+	// checked is set if a Node leads here.
+	checked bool
+}
+
+// decodedFields are the typed fields into which a vMCP decodes a schema's root, in
+// lower case, with the kind of value that each needs. KindInvalid allows any.
+var decodedFields = map[string]jsontext.Kind{
+	"type":                 jsontext.KindString,
+	"properties":           jsontext.KindBeginObject,
+	"required":             jsontext.KindBeginArray,
+	"$defs":                jsontext.KindBeginObject,
+	"definitions":          jsontext.KindBeginObject,
+	"additionalproperties": jsontext.KindInvalid,
 }
 
 // UnmarshalJSONFrom inspects the root of a schema.
@@ -66,15 +79,15 @@ func (in *inspector) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
 	in.eachMember(func(key string) {
 		// The vMCP's decoder ignores the case of the keys that it knows.
 		lower := strings.ToLower(key)
-		want, known := coreKeywords[lower]
+		want, known := decodedFields[lower]
 		in.inCore = known
 		switch kind := dec.PeekKind(); {
 		case !known:
 			saysSomething = true
-			if keywords[key] == combinator {
+			if keywords[key].Form == Combinator {
 				in.add(RootCombinator)
 			}
-			in.keyword(key, position{searched: true})
+			in.keyword(key, position{searched: true, checked: true})
 		case kind == jsontext.KindNull:
 			in.skip()
 		case want != jsontext.KindInvalid && kind != want:
@@ -128,11 +141,14 @@ func (in *inspector) rootProperties() {
 		if len(name) > 64 || name == "" || !text.IsWord(name) && !argumentName.MatchString(name) {
 			in.add(OddArgumentName)
 		}
-		in.subschema(position{depth: 1, searched: true})
+		in.subschema(position{depth: 1, searched: true, checked: true})
 	})
 }
 
 func (in *inspector) subschema(at position) {
+	if at.checked && at.depth > MaxSchemaDepth {
+		in.found.pastDepthLimit = true
+	}
 	switch in.dec.PeekKind() {
 	case jsontext.KindTrue, jsontext.KindFalse:
 		in.skip()
@@ -196,27 +212,31 @@ func (in *inspector) typeName() string {
 
 // keyword reads the value of one keyword of the schema at a position.
 func (in *inspector) keyword(key string, at position) {
-	form := keywords[key]
+	form := keywords[key].Form
+	if keywords[key].Retired {
+		form = AnyValue
+	}
 	if !form.allows(in.dec.PeekKind()) {
 		in.reject(InvalidSchema)
 		return
 	}
 	below := position{
 		depth:    at.depth + 1,
-		searched: at.searched && (key == "properties" || key == "items" || form == combinator),
+		searched: at.searched && (key == "properties" || key == "items" || form == Combinator),
+		checked:  at.checked && (key == "properties" || key == "items"),
 	}
 	switch form {
-	case oneSchema:
+	case OneSchema:
 		in.subschema(below)
-	case schemasByName:
+	case SchemasByName:
 		in.eachMember(func(string) { in.subschema(below) })
-	case schemaList, combinator:
+	case SchemaList, Combinator:
 		if in.eachItem(func() { in.subschema(below) }) == 0 {
 			in.add(InvalidSchema)
 		}
-	case nameList:
+	case NameList:
 		in.names()
-	case count:
+	case Count:
 		if n := in.number(); n < 0 || n != math.Trunc(n) {
 			in.add(InvalidSchema)
 		}

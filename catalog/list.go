@@ -1,7 +1,6 @@
 package catalog
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -39,8 +38,6 @@ type List struct {
 	tools []Tool
 	notes []string
 	deep  []string
-	// definitions are by tool name.
-	definitions map[string]listedDefinition
 }
 
 // Parse reads a whole JSON array of MCP tools, keeping each as written.
@@ -102,25 +99,29 @@ func (l *List) add(dec *jsontext.Decoder) error {
 		return ListError(fmt.Sprintf("is over the limit of %d tools", MaxTools))
 	}
 	annotations := cmp.Or(listed.Annotations, &listedAnnotations{})
-	definition := newListedDefinition(annotations.Title, listed.Description, listed.Input, listed.Output)
-	input, output := readRoot(listed.Input), readRoot(listed.Output)
+	definition := Definition{
+		Title: stringOf(annotations.Title), Description: stringOf(listed.Description),
+		InputSchema: jsonOf(listed.Input), OutputSchema: jsonOf(listed.Output),
+	}
+	inspection := Inspect(listed.Input, listed.Output)
+	hidesText := func(value jsontext.Value) bool { return text.FindInvisibleInJSON(value) != "" }
 	tool := Tool{
-		Name:      listed.Name,
-		Hints:     annotations.Hints,
-		Annotated: listed.Annotations != nil,
-		Input:     pack(input.node),
-		Output:    pack(output.node),
-		Flaws:     Inspect(listed.Input, listed.Output).SchemaFlaws,
-		HidesText: slices.ContainsFunc(definition[:], func(value jsontext.Value) bool { return text.FindInvisibleInJSON(value) != "" }),
+		Name:       listed.Name,
+		Input:      Schema(definition.InputSchema),
+		Output:     Schema(definition.OutputSchema),
+		Definition: definition,
+		Hints:      annotations.Hints,
+		Annotated:  listed.Annotations != nil,
+		Flaws:      inspection.SchemaFlaws,
+		HidesText:  slices.ContainsFunc([]jsontext.Value{annotations.Title, listed.Description, listed.Input, listed.Output}, hidesText),
 	}
 	if l.KeepRaw {
 		tool.Raw = string(raw)
 	}
-	if input.tooDeep || output.tooDeep {
+	if inspection.pastDepthLimit {
 		l.deep = append(l.deep, tool.Name)
 	}
 	l.tools = append(l.tools, tool)
-	l.addDefinition(tool.Name, definition)
 	return nil
 }
 
@@ -129,34 +130,15 @@ type listedAnnotations struct {
 	Title jsontext.Value `json:"title"`
 }
 
-// addDefinition keeps one definition for each name: the same one, whatever the order of the list.
-func (l *List) addDefinition(name string, definition listedDefinition) {
-	if l.definitions == nil {
-		l.definitions = map[string]listedDefinition{}
-	}
-	other, repeated := l.definitions[name]
-	if !repeated || bytes.Compare(appendValues(nil, definition[:]), appendValues(nil, other[:])) < 0 {
-		l.definitions[name] = definition
-	}
-}
-
-// packInto sets the Definition of tools that were read from JSON. Those of Under have theirs already.
-func (l *List) packInto(tools []Tool) {
-	if l.definitions == nil {
-		return
-	}
-	definitions := make([]listedDefinition, len(tools))
-	for i := range tools {
-		definitions[i] = l.definitions[tools[i].Name]
-	}
-	for i, packed := range packDefinitions(definitions) {
-		tools[i].Definition = packed
-	}
-}
-
 // Finish returns a catalog's Tools and Notes.
 func (l *List) Finish() (tools []Tool, notes []string) {
-	slices.SortFunc(l.tools, func(a, b Tool) int { return strings.Compare(a.Name, b.Name) })
+	// Of two tools with one name, the same one comes first whatever the order of the list.
+	slices.SortFunc(l.tools, func(a, b Tool) int {
+		if a.Name == b.Name {
+			return a.Definition.compare(b.Definition)
+		}
+		return strings.Compare(a.Name, b.Name)
+	})
 	tools = make([]Tool, 0, len(l.tools))
 	notes = l.notes
 	var repeated []string
@@ -168,8 +150,6 @@ func (l *List) Finish() (tools []Tool, notes []string) {
 			tools = append(tools, tool)
 		}
 	}
-	gather(tools)
-	l.packInto(tools)
 	if len(repeated) > 0 {
 		notes = append(notes, fmt.Sprintf("lists %s more than once, and the vMCP can serve a name only once",
 			text.QuoteAll(slices.Compact(repeated))))
@@ -200,32 +180,11 @@ func (t *Tool) merge(twin Tool) {
 			t.Ambiguous = true
 		}
 	}
-	differ := t.Input != twin.Input || t.Output != twin.Output || t.Flaws != twin.Flaws
+	differ := !t.Input.provesTheSame(twin.Input) || !t.Output.provesTheSame(twin.Output) || t.Flaws != twin.Flaws
 	if differ && !t.Flaws.All.Has(Undecodable) {
 		t.Input = ""
 		t.Output = ""
 		t.Flaws = SchemaFlaws{}
 		t.Ambiguous = true
-	}
-}
-
-// gather moves the tools' text into one allocation. As thousands of small ones,
-// it would pin the memory of all the garbage that lay between them.
-func gather(tools []Tool) {
-	var parts []string
-	for _, t := range tools {
-		parts = append(parts, t.Name, string(t.Input), string(t.Output))
-	}
-	all := strings.Join(parts, "")
-	take := func(n int) string {
-		part := all[:n]
-		all = all[n:]
-		return part
-	}
-	for i := range tools {
-		t := &tools[i]
-		t.Name = take(len(t.Name))
-		t.Input = Schema(take(len(t.Input)))
-		t.Output = Schema(take(len(t.Output)))
 	}
 }

@@ -2,8 +2,8 @@ package catalog
 
 import (
 	"fmt"
+	"reflect"
 	"slices"
-	"sort"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -14,6 +14,24 @@ import (
 
 // MaxSchemaDepth is how many levels of properties and items are read.
 const MaxSchemaDepth = 32
+
+// types are the values of Node.Type.
+var types = []string{"", "string", "integer", "number", "boolean", "object", "array"}
+
+// A Schema is a JSON Schema as it was written. Empty means that the tool gave none.
+type Schema string
+
+// Node returns the provable part of the schema, or nil if there is no schema. A schema may be
+// large, so each property is read only when it is asked for. The result is for one goroutine.
+func (s Schema) Node() *Node { return schemaReader{node: &Node{}}.parse([]byte(s)) }
+
+// ReadSchema returns the provable part of a JSON Schema, or nil if it is not JSON.
+// It reads all of it at once, so the result is safe for concurrent use.
+func ReadSchema(schema []byte) *Node { return schemaReader{node: &Node{}, whole: true}.parse(schema) }
+
+func (s Schema) provesTheSame(other Schema) bool {
+	return s == other || reflect.DeepEqual(ReadSchema([]byte(s)), ReadSchema([]byte(other)))
+}
 
 // A Node is the part of a JSON Schema that something can be proven from. A nil
 // Node, like an empty one, allows anything: that is what a $ref, a list of
@@ -31,14 +49,16 @@ type Node struct {
 	Open bool
 	// Default is set if the schema gives a default.
 	Default bool
+
+	depth int
 }
 
 // A Property is one key of an object, with its schema.
 type Property struct {
 	Name string
-	// node is nil while the schema is still in packed.
+	// node is nil while the schema is still in unread.
 	node   *Node
-	packed Schema
+	unread jsontext.Value
 }
 
 // Property returns the schema of one key, or nil.
@@ -46,20 +66,15 @@ func (n *Node) Property(key string) *Node {
 	if n == nil {
 		return nil
 	}
-	i, found := n.positionOf(key)
+	i, found := slices.BinarySearchFunc(n.Properties, key, func(p Property, key string) int { return strings.Compare(p.Name, key) })
 	if !found {
 		return nil
 	}
 	property := &n.Properties[i]
 	if property.node == nil {
-		property.node = property.packed.Node()
+		property.node = schemaReader{node: &Node{depth: n.depth + 1}}.parse(property.unread)
 	}
 	return property.node
-}
-
-func (n *Node) positionOf(key string) (position int, found bool) {
-	i := sort.Search(len(n.Properties), func(i int) bool { return n.Properties[i].Name >= key })
-	return i, i < len(n.Properties) && n.Properties[i].Name == key
 }
 
 // Keys yields the names of the properties, in order.
@@ -76,67 +91,59 @@ func (n *Node) Lacks(key string) bool {
 	return n != nil && n.Properties != nil && !n.Open && n.Property(key) == nil
 }
 
-// ReadSchema returns the provable part of a JSON Schema, or nil if it is not JSON.
-func ReadSchema(schema []byte) *Node { return readRoot(schema).node }
+// A schemaReader fills in a node.
+type schemaReader struct {
+	node *Node
+	// whole is set if properties are read at once.
+	whole bool
+}
 
-func readRoot(schema []byte) root {
-	var r root
+// parse returns nil for text that is not JSON.
+func (r schemaReader) parse(schema []byte) *Node {
 	if len(schema) == 0 || json.Unmarshal(schema, &r, jsonutil.Lenient) != nil {
-		return root{}
+		return nil
 	}
-	return r
+	return r.node
 }
 
-// root reads one JSON Schema.
-type root struct {
-	node    *Node
-	tooDeep bool
+// below returns the reader of a property or of the items.
+func (r *schemaReader) below() *schemaReader {
+	return &schemaReader{node: &Node{depth: r.node.depth + 1}, whole: r.whole}
 }
 
-func (r *root) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
-	r.node = &Node{}
-	return r.read(dec, r.node, 0)
-}
-
-// read fills in an empty node.
-func (r *root) read(dec *jsontext.Decoder, node *Node, depth int) error {
-	if dec.PeekKind() != '{' || depth > MaxSchemaDepth {
-		r.tooDeep = r.tooDeep || depth > MaxSchemaDepth
+// UnmarshalJSONFrom reads one schema.
+func (r *schemaReader) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
+	node := r.node
+	if dec.PeekKind() != jsontext.KindBeginObject || node.depth > MaxSchemaDepth {
 		node.Open = true
 		return dec.SkipValue()
 	}
 	opaque := false
 	var limits []byte
 	err := jsonutil.EachMember(dec, func(key string) error {
-		switch kind := dec.PeekKind(); key {
-		case "type":
-			if kind == '"' {
-				return json.UnmarshalDecode(dec, &node.Type)
-			}
+		kind := dec.PeekKind()
+		switch role := keywords[key].role; {
+		case key == "type" && kind == jsontext.KindString:
+			return json.UnmarshalDecode(dec, &node.Type)
+		case key == "type" || role == hidesSchema:
 			opaque = true
-		case "$ref", "$dynamicRef", "$recursiveRef", "nullable", "prefixItems":
-			opaque = true
-		case "anyOf", "oneOf", "allOf", "if", "patternProperties", "dependentSchemas", "dependencies":
+		case role == addsKeys || role == allowsOtherKeys && kind != jsontext.KindFalse:
 			node.Open = true
-		case "additionalProperties", "unevaluatedProperties":
-			node.Open = node.Open || kind != 'f'
-		case "default":
+		case key == "default":
 			node.Default = true
-		case "items":
-			node.Items = &Node{}
-			return r.read(dec, node.Items, depth+1)
-		case "properties":
-			if kind == '{' {
-				return r.readProperties(dec, node, depth+1)
-			}
-		case "required":
+		case key == "items":
+			items := r.below()
+			node.Items = items.node
+			return items.UnmarshalJSONFrom(dec)
+		case key == "properties" && kind == jsontext.KindBeginObject:
+			return r.readProperties(dec)
+		case key == "required":
 			raw, err := dec.ReadValue()
 			if err == nil && json.Unmarshal(raw, &node.Required, jsonutil.Lenient) != nil {
 				node.Required = nil
 			}
 			return err
-		case "enum", "const", "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum",
-			"minLength", "maxLength", "pattern", "minItems", "maxItems":
+		case role == limitsValue:
 			raw, err := dec.ReadValue()
 			limits = fmt.Appendf(limits, "%q:%s,", key, []byte(raw))
 			return err
@@ -152,16 +159,20 @@ func (r *root) read(dec *jsontext.Decoder, node *Node, depth int) error {
 	return err
 }
 
-func (r *root) readProperties(dec *jsontext.Decoder, node *Node, depth int) error {
-	const usualProperties = 4
-	properties := make([]Property, 0, usualProperties)
+func (r *schemaReader) readProperties(dec *jsontext.Decoder) error {
+	properties := []Property{}
 	err := jsonutil.EachMember(dec, func(name string) error {
-		property := Property{Name: name, node: &Node{}}
-		properties = append(properties, property)
-		return r.read(dec, property.node, depth)
+		if r.whole {
+			property := r.below()
+			properties = append(properties, Property{Name: name, node: property.node})
+			return property.UnmarshalJSONFrom(dec)
+		}
+		schema, err := dec.ReadValue()
+		properties = append(properties, Property{Name: name, unread: schema.Clone()})
+		return err
 	})
 	slices.Reverse(properties) // Of two with one name, the last counts.
 	slices.SortStableFunc(properties, func(a, b Property) int { return strings.Compare(a.Name, b.Name) })
-	node.Properties = slices.CompactFunc(properties, func(a, b Property) bool { return a.Name == b.Name })
+	r.node.Properties = slices.CompactFunc(properties, func(a, b Property) bool { return a.Name == b.Name })
 	return err
 }

@@ -53,7 +53,7 @@ func NewWatcher(reader *Reader) *Watcher {
 	w := &Watcher{Reader: reader, Store: &store.Store{}, synced: make(chan struct{}), kinds: map[toolhive.Kind]*kindWatch{}}
 	w.operatorsFound = newMirror(decodeOperator, nil)
 	for _, r := range toolhive.Resources {
-		w.kinds[r.Kind] = &kindWatch{resource: r, objects: newMirror(decodeToKeep, w.apply), stop: func() {}}
+		w.kinds[r.Kind] = &kindWatch{resource: r, objects: newMirror(decode, w.apply), stop: func() {}}
 	}
 	return w
 }
@@ -95,15 +95,6 @@ func (w *Watcher) OnChange(notify func(old, updated toolhive.Object)) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.onChange = notify
-}
-
-// decodeToKeep is decode for an object that goes into the Store.
-func decodeToKeep(item runtime.Object) (toolhive.Object, error) {
-	obj, err := decode(item)
-	if err == nil {
-		toolhive.Compact(obj)
-	}
-	return obj, err
 }
 
 // shareSpec keeps one copy of a vMCP's spec across a change to its status. The

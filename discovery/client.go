@@ -55,7 +55,7 @@ type earlierListings struct {
 func (c *Client) list(ctx context.Context, b *resolve.Backend, known earlierListings, memory *reservation, deliver func(result)) {
 	endpoint, err := url.Parse(b.Endpoint.URL)
 	if err != nil || endpoint.Hostname() == "" || endpoint.Scheme != "http" && endpoint.Scheme != "https" {
-		deliver(result{failure: pending("its URL is not a valid http or https URL")})
+		deliver(result{failure: barred("its URL is not a valid http or https URL")})
 		return
 	}
 	endpoint.Fragment = ""

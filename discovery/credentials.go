@@ -76,10 +76,10 @@ func (c *credentials) readHeaders(ctx context.Context, keys KeyReader, b *resolv
 		}
 		c.bytes += len(h.Name) + len(h.Value)
 		if c.bytes > maxSentHeaderBytes {
-			return pending(fmt.Sprintf("its headers are over the limit of %d KiB", maxSentHeaderBytes>>10))
+			return barred(fmt.Sprintf("its headers are over the limit of %d KiB", maxSentHeaderBytes>>10))
 		}
 		if !httpguts.ValidHeaderFieldName(h.Name) || !httpguts.ValidHeaderFieldValue(h.Value) {
-			invalid = pending(fmt.Sprintf("its header %s is not valid HTTP (a value may not end in a line break)", text.Quote(h.Name)))
+			invalid = barred(fmt.Sprintf("its header %s is not valid HTTP (a value may not end in a line break)", text.Quote(h.Name)))
 		}
 		c.header.Set(h.Name, h.Value)
 		_, _ = fmt.Fprintf(sum, "%q %q\n", h.Name, h.Value)
@@ -103,11 +103,11 @@ func (c *credentials) readRoots(ctx context.Context, keys KeyReader, b *resolve.
 		c.roots = x509.NewCertPool()
 	}
 	if !c.roots.AppendCertsFromPEM(bundle) {
-		return pending(fmt.Sprintf("its ConfigMap %s holds no PEM certificate", text.Quote(ref.Name)))
+		return barred(fmt.Sprintf("its ConfigMap %s holds no PEM certificate", text.Quote(ref.Name)))
 	}
 	return nil
 }
 
 func keyFailure(kind string, ref toolhive.KeyRef, err error) error {
-	return withCause(pending(fmt.Sprintf("its %s %s %v", kind, text.Quote(ref.Name), err)), errors.Unwrap(err))
+	return withCause(barred(fmt.Sprintf("its %s %s %v", kind, text.Quote(ref.Name), err)), errors.Unwrap(err))
 }

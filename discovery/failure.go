@@ -23,11 +23,18 @@ type Failure struct { //nolint:errname // it is a result too, kept in the cache
 	Reason   string
 	// Unauthorized is set if the backend answered 401.
 	Unauthorized bool
+	// Lasting is set if waiting will not end it.
+	Lasting bool
 }
 
 func (f *Failure) Error() string { return f.Reason }
 
 func pending(reason string) *Failure { return &Failure{Evidence: catalog.Pending, Reason: reason} }
+
+// barred is pending for want of credentials, or of the right to dial.
+func barred(reason string) *Failure {
+	return &Failure{Evidence: catalog.Pending, Reason: reason, Lasting: true}
+}
 
 func unreachable(format string, args ...any) *Failure {
 	return &Failure{Evidence: catalog.Unreachable, Reason: fmt.Sprintf(format, args...)}
@@ -80,7 +87,7 @@ func classify(err error) *Failure {
 
 func statusFailure(status int) *Failure {
 	if status == http.StatusUnauthorized || status == http.StatusForbidden {
-		failure := pending(fmt.Sprintf("it answered HTTP %d, so it wants credentials that vmcp-guard does not have", status))
+		failure := barred(fmt.Sprintf("it answered HTTP %d, so it wants credentials that vmcp-guard does not have", status))
 		failure.Unauthorized = status == http.StatusUnauthorized
 		return failure
 	}

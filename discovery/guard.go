@@ -88,13 +88,13 @@ func (g *Guard) Permit(address netip.AddrPort, claim Claim, apiServer []netip.Ad
 	}
 	switch {
 	case slices.ContainsFunc(apiServer, isAPIServer):
-		return pending("its URL leads to the API server, which is never dialled")
+		return barred("its URL leads to the API server, which is never dialled")
 	case within(g.Allow, ip):
 		return nil
 	case !ip.IsGlobalUnicast() || within(metadata, ip):
-		return pending("its URL leads to a loopback, link-local or metadata address, which --allow-cidr does not open")
+		return barred("its URL leads to a loopback, link-local or metadata address, which --allow-cidr does not open")
 	case claim == ForeignService, claim == PublicOnly && (ip.IsPrivate() || within(clusterRanges, ip)):
-		return pending("its URL leads to a private address that is not a Service with a selector in this namespace, and --allow-cidr does not open it")
+		return barred("its URL leads to a private address that is not a Service with a selector in this namespace, and --allow-cidr does not open it")
 	default:
 		return nil
 	}

@@ -219,11 +219,12 @@ func (s *backendState) answer(b *resolve.Backend, q query) catalog.Catalog {
 	}
 	failure := s.whyNotLive()
 	if !s.hasList() {
-		return catalog.Catalog{Evidence: failure.Evidence, Reason: failure.Reason, Unauthorized: failure.Unauthorized}
+		return catalog.Catalog{Evidence: failure.Evidence, Reason: failure.Reason, Unauthorized: failure.Unauthorized, Lasting: failure.Lasting}
 	}
 	lastKnown := s.good
 	lastKnown.Evidence = catalog.LastKnown
 	lastKnown.Reason = failure.Reason
+	lastKnown.Lasting = failure.Lasting
 	return lastKnown
 }
 

@@ -32,6 +32,9 @@ type Engine struct {
 	Settings policy.Settings
 	// Guardrails are the administrator's own limits. It may be nil.
 	Guardrails *guardrail.Set
+	// Cache holds verdicts of guardrails, and is all that one check or review leaves to the next,
+	// other than the Lister's tool lists. It changes no answer. Nil switches it off.
+	Cache *guardrail.Cache
 	// ConfigMaps reads the policies that vMCPs keep in ConfigMaps. If it is nil, those are unverified.
 	ConfigMaps ConfigMapReader
 	// MaxAge is how long a listing counts as live.

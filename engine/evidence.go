@@ -92,20 +92,21 @@ func (ev *Evidence) input(config *resolve.Config, catalogs []catalog.Catalog) fa
 	return facts.Input{
 		Surface:    surface.Build(config, catalogs, ev.engine.Offline),
 		Policies:   authz.Of(config, ev.configMapOf(config)),
-		Guardrails: ev.engine.Guardrails,
+		Guardrails: ev.engine.Guardrails.WithCache(ev.engine.Cache),
 	}
 }
 
 // bestEvidence falls back on declared tools, and applies what is only proposed.
 func bestEvidence(b *resolve.Backend, listed catalog.Catalog) catalog.Catalog {
 	proxy := b.ToolConfig.AtProxy()
-	if !listed.Known() {
+	// A last known list that can never be renewed gives way to declared tools.
+	if !listed.Known() || listed.Lasting {
 		declared, err := b.Declared()
 		if err != nil {
 			listed.Reason += fmt.Sprintf(", and its annotation %s %v", toolhive.DeclaredAnnotation, err)
 		}
 		if err != nil || !declared.Known() {
-			return listed
+			return listed.Under(proxy)
 		}
 		declared.Reason = listed.Reason
 		declared.Unauthorized = listed.Unauthorized

@@ -3,25 +3,31 @@
 package guardrail
 
 import (
-	"errors"
-	"fmt"
 	"slices"
 
-	"github.com/google/cel-go/cel"
-	"github.com/google/cel-go/common/types"
-	lru "github.com/hashicorp/golang-lru/v2"
+	"vmcp-guard.dev/vmcp-guard/surface"
 )
 
 // A Set is the guardrails of one file. It is safe for concurrent use. Nil has none.
 type Set struct {
 	guardrails []*Guardrail
-	// results remembers evaluations by a hash of all that they read. Most vMCPs
-	// serve the same tools as the last time that they were checked.
-	results *lru.Cache[cacheKey, []int]
-	// groups remembers, by Group.Sum, what each expression makes of a group.
-	groups *lru.Cache[uint64, []groupRecord]
-	// expressions are those of all the guardrails.
-	expressions []*expression
+	cache      *Cache
+}
+
+// WithCache returns a set that keeps its evaluations in a cache, which may be nil. That changes no result.
+func (s *Set) WithCache(cache *Cache) *Set {
+	if s == nil {
+		return nil
+	}
+	return &Set{guardrails: s.guardrails, cache: cache}
+}
+
+// ReadsLabels reports whether a vMCP's labels could change a verdict.
+func (s *Set) ReadsLabels() bool {
+	readsServer := func(e *expression) bool { return e != nil && e.readsServer }
+	return s != nil && slices.ContainsFunc(s.guardrails, func(g *Guardrail) bool {
+		return readsServer(g.match) || readsServer(g.tool) || readsServer(g.server)
+	})
 }
 
 // A Guardrail is one limit.
@@ -31,91 +37,65 @@ type Guardrail struct {
 	// WarnOnly is set for level: warn.
 	WarnOnly bool
 
+	hints hintSource
 	// Each expression is nil if the guardrail lacks it.
 	match, tool, server *expression
 }
 
-// An Outcome is what one guardrail makes of one vMCP that it applies to.
-type Outcome struct {
-	*Guardrail
-	// Offenders are the tools for which its tool expression is false.
-	Offenders []ToolRef
-	// ServerFails is set if its server expression is false.
-	ServerFails bool
-	// Err is set if an expression could not be evaluated. What is set beside it still holds.
-	Err error
+// ReadsTools reports whether a further tool could change the guardrail's verdict.
+func (g *Guardrail) ReadsTools() bool {
+	return g.tool != nil || g.match.readsAllTools() || g.server.readsAllTools()
 }
 
-// A ToolRef is the position of a group in Input.Groups, and of a tool in that group.
-type ToolRef struct{ Group, Tool int }
+// ComparesTools reports whether its verdict on one tool may depend on the others.
+func (g *Guardrail) ComparesTools() bool { return g.match.readsAllTools() || g.tool.readsAllTools() }
 
-// ToolExpression returns the text of the tool expression, or "".
-func (g *Guardrail) ToolExpression() string { return g.tool.String() }
+// A Result is what one guardrail makes of one vMCP.
+type Result struct {
+	*Guardrail
+	// MatchErr is set if the guardrail applies only because its match ends in an error.
+	MatchErr error
+	// Server and Tool are nil unless that expression does not hold.
+	Server, Tool *Breach
+}
 
-// ServerExpression returns the text of the server expression, or "".
-func (g *Guardrail) ServerExpression() string { return g.server.String() }
+// A Breach is an expression that is false, or that ends in an error.
+type Breach struct {
+	Expression string
+	// Err completes a sentence about the expression. It is ErrTooCostly, or else the first error.
+	Err error
+	// Offenders are the tools for which a tool expression does not hold.
+	Offenders []surface.Served
+	// Runs are the tools that break it as steps of the composites among the offenders.
+	Runs []*surface.Tool
+	// Curable is set if further tools might end the breach. An expression that holds when there
+	// are no tools at all is taken for a budget, which further tools can only break further.
+	Curable bool
 
-// MatchReadsTools reports whether it depends on the tools which vMCPs the guardrail applies to.
-func (g *Guardrail) MatchReadsTools() bool { return g.match.readsAllTools() }
+	// Values are clauses such as "size(tools) is 41". Those of a tool expression are of the first offender.
+	Values []string
+	// Unhinted names the backends whose lack of hints is a cause.
+	Unhinted []string
+	// Distrusted is set if an override that does not count is a cause.
+	Distrusted bool
+}
 
-// ToolReadsOthers reports whether the verdict on one tool depends on the others.
-func (g *Guardrail) ToolReadsOthers() bool { return g.tool.readsAllTools() }
-
-// ServerReadsTools reports whether the server expression depends on the tools.
-func (g *Guardrail) ServerReadsTools() bool { return g.server.readsAllTools() }
-
-// Evaluate returns an outcome for each guardrail that applies to a vMCP, or that
-// may: one whose match is false is left out, unless that rests on the tools.
-func (s *Set) Evaluate(in *Input) []Outcome {
+// Judge returns a result for each guardrail that applies to a vMCP, or that further tools could make apply.
+// Tools are those of ToolsOf, or some of them.
+func (s *Set) Judge(vmcp *surface.Surface, tools []surface.Served) []Result {
 	if s == nil {
 		return nil
 	}
-	run := newRun(s, in)
-	outcomes := make([]Outcome, 0, len(s.guardrails))
+	j := &judge{cache: s.cache, vmcp: vmcp, server: serverOf(vmcp), tools: tools, inputs: map[hintSource]*input{}}
+	var results []Result
 	for _, g := range s.guardrails {
-		matches, err := run.holds(g.match)
+		match := j.input(g.hints).ofServer(g.match)
 		switch {
-		case err != nil:
-			outcomes = append(outcomes, Outcome{Guardrail: g, Err: fmt.Errorf("its match %w", err)})
-		case matches:
-			outcomes = append(outcomes, run.outcomeOf(g))
-		case g.MatchReadsTools():
-			outcomes = append(outcomes, Outcome{Guardrail: g})
+		case match.holds() || match.err != nil:
+			results = append(results, j.resultOf(g, match.err))
+		case g.match.readsAllTools():
+			results = append(results, Result{Guardrail: g})
 		}
 	}
-	return outcomes
+	return results
 }
-
-func (r *run) outcomeOf(g *Guardrail) Outcome {
-	outcome := Outcome{Guardrail: g}
-	holds, err := r.holds(g.server)
-	if err != nil {
-		outcome.Err = fmt.Errorf("its server expression %w", err)
-	}
-	outcome.ServerFails = err == nil && !holds
-	outcome.Offenders, err = r.offenders(g.tool)
-	if err != nil && !errors.Is(outcome.Err, ErrTooCostly) {
-		outcome.Err = fmt.Errorf("its tool expression %w", err)
-	}
-	return outcome
-}
-
-// An expression is one compiled condition.
-type expression struct {
-	// position is its place in Set.expressions.
-	position int
-	text     string
-	program  cel.Program
-	adapter  types.Adapter
-	// variables and fields are the names of those that it mentions.
-	variables, fields []string
-}
-
-func (e *expression) String() string {
-	if e == nil {
-		return ""
-	}
-	return e.text
-}
-
-func (e *expression) readsAllTools() bool { return e != nil && slices.Contains(e.variables, "tools") }

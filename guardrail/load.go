@@ -13,17 +13,12 @@ import (
 
 	"github.com/google/cel-go/cel"
 	"github.com/google/cel-go/ext"
-	lru "github.com/hashicorp/golang-lru/v2"
 	"go.yaml.in/yaml/v3"
 
 	"vmcp-guard.dev/vmcp-guard/internal/text"
 )
 
-const (
-	maxGuardrails = 200
-	maxGroups     = 4096
-	maxResults    = 8192
-)
+const maxGuardrails = 200
 
 // Flag is the command-line flag --guardrails. Setting it loads the file.
 type Flag struct {
@@ -42,6 +37,9 @@ func (f *Flag) Set(path string) error {
 		return err
 	}
 	f.Guardrails, err = Parse(data)
+	if err == nil && f.Guardrails == nil {
+		return errors.New("the file has no guardrails; to run with none, leave out the flag")
+	}
 	return err
 }
 
@@ -52,15 +50,16 @@ func (*Flag) Type() string { return "file" }
 
 // written is one item of the file. The nodes keep their lines for errors.
 type written struct {
-	Name    string    `yaml:"name"`
-	Match   yaml.Node `yaml:"match"`
-	Tool    yaml.Node `yaml:"tool"`
-	Server  yaml.Node `yaml:"server"`
-	Message string    `yaml:"message"`
-	Level   string    `yaml:"level"`
+	Name           string    `yaml:"name"`
+	Match          yaml.Node `yaml:"match"`
+	Tool           yaml.Node `yaml:"tool"`
+	Server         yaml.Node `yaml:"server"`
+	Message        string    `yaml:"message"`
+	Level          string    `yaml:"level"`
+	TrustOverrides bool      `yaml:"trustOverrides"`
 }
 
-var keys = []string{"name", "match", "tool", "server", "message", "level"}
+var keys = []string{"name", "match", "tool", "server", "message", "level", "trustOverrides"}
 
 // Parse reads a YAML list of guardrails, and checks the types of its expressions.
 // An error names the guardrail and the position. An empty list gives nil.
@@ -77,8 +76,6 @@ func Parse(data []byte) (*Set, error) {
 		return nil, err
 	}
 	set := &Set{}
-	set.results, _ = lru.New[cacheKey, []int](maxResults) // Only a size below one is an error.
-	set.groups, _ = lru.New[uint64, []groupRecord](maxGroups)
 	for i, item := range items {
 		g, err := c.compileGuardrail(item)
 		if err == nil && slices.ContainsFunc(set.guardrails, func(other *Guardrail) bool { return other.Name == g.Name }) {
@@ -87,19 +84,9 @@ func Parse(data []byte) (*Set, error) {
 		if err != nil {
 			return nil, fmt.Errorf("guardrail %d (%s), %w", i+1, text.Quote(g.Name), err)
 		}
-		set.add(g)
+		set.guardrails = append(set.guardrails, g)
 	}
 	return set, nil
-}
-
-func (s *Set) add(g *Guardrail) {
-	s.guardrails = append(s.guardrails, g)
-	for _, e := range []*expression{g.match, g.tool, g.server} {
-		if e != nil {
-			e.position = len(s.expressions)
-			s.expressions = append(s.expressions, e)
-		}
-	}
 }
 
 // readItems returns the items of every document, so that files can be joined.
@@ -133,18 +120,17 @@ type compiler struct {
 
 func newCompiler(file []byte) (c compiler, err error) {
 	c.lines = strings.Split(string(file), "\n")
-	tool := cel.ObjectType(toolTypeName)
 	c.server, err = cel.NewEnv(
-		cel.OptionalTypes(), cel.CrossTypeNumericComparisons(true), ext.Strings(), ext.Sets(),
+		cel.EnableMacroCallTracking(), cel.OptionalTypes(), cel.CrossTypeNumericComparisons(true), ext.Strings(), ext.Sets(),
 		cel.ASTValidators(cel.ValidateRegexLiterals()),
-		ext.NativeTypes(ext.ParseStructTags(true), reflect.TypeFor[Server](), reflect.TypeFor[Tool]()), readToolsByPosition,
-		cel.Variable("server", cel.ObjectType("guardrail.Server")),
-		cel.Variable("tools", cel.ListType(tool)),
+		ext.NativeTypes(ext.ParseStructTags(true), reflect.TypeFor[Server](), reflect.TypeFor[Tool]()), readObjects,
+		cel.Variable("server", serverType),
+		cel.Variable("tools", cel.ListType(toolType)),
 	)
 	if err != nil {
 		return c, err
 	}
-	c.tool, err = c.server.Extend(cel.Variable("tool", tool))
+	c.tool, err = c.server.Extend(cel.Variable("tool", toolType))
 	return c, err
 }
 
@@ -152,7 +138,7 @@ func newCompiler(file []byte) (c compiler, err error) {
 func (c compiler) compileGuardrail(item *yaml.Node) (*Guardrail, error) {
 	var w written
 	if item.Decode(&w) != nil {
-		return &Guardrail{}, fmt.Errorf("line %d: it must be a mapping with one text for each of %s", item.Line, strings.Join(keys, ", "))
+		return &Guardrail{}, fmt.Errorf("line %d: it must be a mapping, with true or false for trustOverrides and one text for each other key", item.Line)
 	}
 	g := &Guardrail{Name: w.Name, Message: text.Plain(strings.Join(strings.Fields(w.Message), " "), 500), WarnOnly: w.Level == "warn"}
 	for i := 0; i < len(item.Content); i += 2 {
@@ -167,6 +153,9 @@ func (c compiler) compileGuardrail(item *yaml.Node) (*Guardrail, error) {
 		return g, fmt.Errorf("line %d: level must be deny or warn, not %s", item.Line, text.Quote(w.Level))
 	case w.Tool.IsZero() && w.Server.IsZero():
 		return g, fmt.Errorf("line %d: it needs a tool or a server expression", item.Line)
+	}
+	if w.TrustOverrides {
+		g.hints = trustingOverrides
 	}
 	var errs [3]error
 	g.match, errs[0] = c.compile(c.server, "match", &w.Match)
@@ -198,17 +187,14 @@ func (c compiler) compile(env *cel.Env, key string, node *yaml.Node) (*expressio
 	if !checked.OutputType().IsExactType(cel.BoolType) {
 		return nil, fmt.Errorf("%s must be true or false, and is of type %s", at, checked.OutputType())
 	}
-	options := []cel.ProgramOption{cel.EvalOptions(cel.OptOptimize)}
-	// CEL's meter takes time in the square of a list's length, far more than one pass over it does.
-	if !isOnePass(checked.NativeRep(), env == c.tool) {
-		options = append(options, cel.CostLimit(maxCost))
-	}
-	program, err := env.Program(checked, options...)
+	e, err := newExpression(env, checked)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", at, err)
 	}
-	e := &expression{text: strings.Join(strings.Fields(node.Value), " "), program: program, adapter: env.CELTypeAdapter()}
-	e.variables, e.fields = mentions(checked.NativeRep())
+	e.findOperands(env, checked.NativeRep(), checked.NativeRep().Expr())
+	if len(e.operands) == 1 && e.operands[0].text == strings.TrimPrefix(e.text, "!") {
+		e.operands = nil // The expression says it all.
+	}
 	return e, nil
 }
 

@@ -31,18 +31,13 @@ type Backend struct {
 	Undecodable []*catalog.Tool
 	// Namesake is another backend of the same name, if there is one.
 	Namesake *Backend
-	// Sum is a hash that changes whenever anything does that clients see of its tools, or
-	// that the backend says of them. It is only for use within this process.
-	Sum uint64
-	// UnfilteredSum is what Sum would be if its entry had no filter.
-	UnfilteredSum uint64
 
-	surface *Surface
-	// usual is the membership of the tools that no filter hides.
-	usual membership
+	prefix string
+	// called is set if a step calls one of its tools, or may once they are known.
+	called bool
 }
 
-func (s *Surface) addBackends(catalogs []catalog.Catalog, offline bool) {
+func (s *Surface) addBackends(catalogs []catalog.Catalog) {
 	config := s.Config
 	// Both loops run backwards, so that the first of two items for one name counts.
 	entries := make(map[string]*resolve.ToolsEntry, len(config.Entries))
@@ -54,37 +49,33 @@ func (s *Surface) addBackends(catalogs []catalog.Catalog, offline bool) {
 		ranks[name] = rank
 	}
 
-	backends := allot(&s.memory.backends, len(config.Backends))
-	s.Backends = make([]*Backend, len(backends))
-	for i := range backends {
-		b := &backends[i]
-		b.surface = s
-		b.Backend = &config.Backends[i]
-		b.Catalog = &catalogs[i]
-		b.Entry = entries[b.Name]
-		b.VariesByCaller = config.PassesHeaders
-		b.Rank = Unranked
-		if rank, ranked := ranks[b.Name]; ranked {
+	s.Backends = make([]*Backend, len(config.Backends))
+	for i := range config.Backends {
+		name := config.Backends[i].Name
+		b := &Backend{
+			Backend: &config.Backends[i], Catalog: &catalogs[i], Entry: entries[name],
+			Rank: Unranked, VariesByCaller: config.PassesHeaders, prefix: prefixOf(config, name),
+		}
+		if rank, ranked := ranks[name]; ranked {
 			b.Rank = rank
 		}
-		current := b.Catalog.Evidence == catalog.Live || offline && b.Catalog.Known()
-		b.Reliable = current && !b.AwaitsToolConfig()
-		if i > 0 && backends[i-1].Name == b.Name {
-			b.shareNameWith(&backends[i-1])
-			backends[i-1].shareNameWith(b)
+		if i > 0 && s.Backends[i-1].Name == name {
+			b.Namesake = s.Backends[i-1]
+			b.Namesake.Namesake = b
 		}
 		s.Backends[i] = b
 	}
+}
+
+// weighEvidence finds the backends that are reliable, and those that may list more than we have seen.
+func (s *Surface) weighEvidence(offline bool) {
 	for _, b := range s.Backends {
+		current := b.Catalog.Evidence == catalog.Live || offline && b.Catalog.Known()
+		b.Reliable = current && !b.AwaitsToolConfig() && b.Namesake == nil
 		if !b.Reliable || !b.Catalog.Whole() || b.VariesByCaller {
 			s.uncertain = append(s.uncertain, b)
 		}
 	}
-}
-
-func (b *Backend) shareNameWith(other *Backend) {
-	b.Namesake = other
-	b.Reliable = false
 }
 
 // AwaitsToolConfig reports whether the backend's entry names a tool config that

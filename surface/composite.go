@@ -1,6 +1,7 @@
 package surface
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -32,8 +33,8 @@ type Call struct {
 	Target *Tool
 	// ByName is set if it resolved as a final name.
 	ByName bool
-	// Suppliers may yet make it resolve.
-	Suppliers []*Backend
+	// Awaits is the first backend that may yet make it resolve, or nil. Surface.Suppliers has them all.
+	Awaits *Backend
 }
 
 // PlaceOf returns the place of one of the composite's calls.
@@ -94,10 +95,10 @@ func (c *Composite) AwaitedBackend() *Backend {
 	for i := range c.Calls {
 		switch call := &c.Calls[i]; {
 		case call.Target != nil:
-		case len(call.Suppliers) == 0:
+		case call.Awaits == nil:
 			return nil
 		default:
-			awaited = call.Suppliers[0]
+			awaited = call.Awaits
 		}
 	}
 	return awaited
@@ -110,18 +111,9 @@ func (s *Surface) HoldsName(t *Tool) bool {
 
 func (s *Surface) addComposites() {
 	s.Composites = make([]*Composite, len(s.Config.Composites))
-	steps := 0
-	for i := range s.Config.Composites {
-		steps += len(s.Config.Composites[i].Steps)
-	}
-	calls := allot(&s.memory.calls, steps)
 	nameTaken := false
-	composites := allot(&s.memory.composites, len(s.Composites))
-	for i := range composites {
-		c := &composites[i]
-		c.Composite = &s.Config.Composites[i]
-		c.Calls = calls[:0:len(c.Steps)]
-		calls = calls[len(c.Steps):]
+	for i := range s.Composites {
+		c := &Composite{Composite: &s.Config.Composites[i]}
 		s.resolveSteps(c)
 		if t := s.Named(c.Name); c.Dropped == Kept && t != nil && s.HoldsName(t) {
 			c.Dropped = NameTaken
@@ -146,6 +138,7 @@ func (s *Surface) addComposites() {
 }
 
 func (s *Surface) resolveSteps(c *Composite) {
+	c.Calls = make([]Call, 0, len(c.Steps))
 	for i := range c.Steps {
 		step := c.Steps[i].Caller()
 		if step == nil || step.Tool == "" {
@@ -154,10 +147,22 @@ func (s *Surface) resolveSteps(c *Composite) {
 		call := Call{Step: step, Index: i}
 		call.Target, call.ByName = s.Resolve(step.Tool)
 		if call.Target == nil {
-			call.Suppliers = s.Suppliers(step.Tool)
+			s.awaitSuppliers(&call)
 			c.Dropped = StepUnresolved
 		}
+		for _, t := range call.Targets() {
+			t.Backend.called = true
+		}
 		c.Calls = append(c.Calls, call)
+	}
+}
+
+func (s *Surface) awaitSuppliers(call *Call) {
+	for _, b := range s.uncertain {
+		if s.maySupply(b, call.Tool) {
+			b.called = true
+			call.Awaits = cmp.Or(call.Awaits, b)
+		}
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 
 	"vmcp-guard.dev/vmcp-guard/catalog"
 	"vmcp-guard.dev/vmcp-guard/internal/text"
+	"vmcp-guard.dev/vmcp-guard/toolhive/release"
 )
 
 // A Loss is the reason for which a schema keeps a tool from clients.
@@ -24,7 +25,7 @@ const (
 )
 
 // Discarded reports whether the vMCP acts as if the backend did not list the tool.
-func (t *namedTool) Discarded() bool { return t.Loss >= BadHeader }
+func (t *Tool) Discarded() bool { return t.Loss >= BadHeader }
 
 // Cause says what is wrong with a tool of that loss, as a clause.
 func (l Loss) Cause() string {
@@ -48,38 +49,41 @@ func (t *Tool) schemaAbsence() string {
 }
 
 // markLosses sets the Loss of a backend's tools.
-func (s namingSettings) markLosses(b *namedBackend) {
-	for i := range b.tools {
-		t := &b.tools[i]
+func (s *Surface) markLosses(b *Backend) {
+	for t := range b.All {
 		flaws := t.Listed.Flaws.All
+		if flaws == 0 {
+			continue
+		}
 		t.Loss = s.lossOf(flaws)
-		discardedFirst := flaws.Has(catalog.BadHeaderSeenFirst) && s.checksHeaders
+		discardedFirst := flaws.Has(catalog.BadHeaderSeenFirst) && s.Config.Release.Has(release.HeadersAreChecked)
 		if flaws.Has(catalog.Undecodable) && !discardedFirst {
-			b.undecodable = append(b.undecodable, t.Listed)
+			b.Undecodable = append(b.Undecodable, t.Listed)
 		}
 	}
-	if len(b.undecodable) == 0 {
+	if len(b.Undecodable) == 0 {
 		return
 	}
-	for i := range b.tools {
-		b.tools[i].Loss = WithBackend
+	for t := range b.All {
+		t.Loss = WithBackend
 	}
 }
 
-func (s namingSettings) lossOf(flaws catalog.Flaws) Loss {
+func (s *Surface) lossOf(flaws catalog.Flaws) Loss {
+	installed := s.Config.Release
 	switch {
-	case flaws.Has(catalog.BadHeader) && s.checksHeaders:
+	case flaws.Has(catalog.BadHeader) && installed.Has(release.HeadersAreChecked):
 		return BadHeader
-	case flaws.Has(catalog.TooDeep) && s.checksHeaders:
+	case flaws.Has(catalog.TooDeep) && installed.Has(release.HeadersAreChecked):
 		return TooDeep
-	case s.optimizer || !s.inputMustBeObject:
+	case s.Config.Optimizer || !installed.Has(release.InputMustBeObject):
 		// The other losses come about as a tool is put in tools/list, and the optimizer puts none there.
 		return NoLoss
 	case flaws.Has(catalog.InputNotObject):
 		return InputNotObject
-	case flaws.Has(catalog.InputUntyped) && s.servesWholeSchema:
+	case flaws.Has(catalog.InputUntyped) && installed.Has(release.WholeSchemaIsServed):
 		return InputUntyped
-	case flaws.Has(catalog.OutputNotObject) && !s.outputMayBeAnyType:
+	case flaws.Has(catalog.OutputNotObject) && !installed.Has(release.OutputMayBeAnyType):
 		return OutputNotObject
 	default:
 		return NoLoss
@@ -87,13 +91,14 @@ func (s namingSettings) lossOf(flaws catalog.Flaws) Loss {
 }
 
 // DiscardedTarget returns the discarded tool that a step would otherwise reach by a name, or nil.
-func (s *Surface) DiscardedTarget(name string) *Tool { return s.at(s.naming.discarded[name]) }
+func (s *Surface) DiscardedTarget(name string) *Tool { return s.discarded[name] }
 
-func (n *naming) indexDiscarded(position toolPosition, backend string) {
-	if n.discarded == nil {
-		n.discarded = map[string]toolPosition{}
+func (s *Surface) indexDiscarded() {
+	s.discarded = map[string]*Tool{}
+	for t := range s.Tools {
+		if t.Discarded() {
+			s.discarded[t.Name] = t
+			s.discarded[t.Origin()] = t
+		}
 	}
-	t := n.at(position)
-	n.discarded[t.Name] = position
-	n.discarded[origin(backend, t.Listed.Name)] = position
 }

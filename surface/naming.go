@@ -2,161 +2,142 @@ package surface
 
 import (
 	"cmp"
-	"hash/maphash"
 	"maps"
 	"slices"
 	"strings"
 
-	"vmcp-guard.dev/vmcp-guard/catalog"
-	"vmcp-guard.dev/vmcp-guard/internal/text"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
+	"vmcp-guard.dev/vmcp-guard/toolhive/release"
 	"vmcp-guard.dev/vmcp-guard/toolhive/resolve"
 )
 
 // WorkloadPlaceholder stands for the workload's name in a prefix format.
 const WorkloadPlaceholder = "{workload}"
 
-const usualNameLength = 24
-
-// A naming is what becomes of every backend tool before visibility applies. Most
-// vMCPs over one group have the same, and so have both sides of most changes, so
-// they share it: see namingOf. It is never modified.
-type naming struct {
-	// tools are in the order of the backends, and then of their catalogs.
-	tools    []namedTool
-	backends []namedBackend
-	byName   map[string]toolPosition
-	// collisions are sorted by name, and each has the tools that share one.
-	collisions [][]toolPosition
-	// discarded holds the discarded tools, by each name that a step might use.
-	discarded map[string]toolPosition
+// PrefixOf returns what the prefix strategy, or priority's fallback, puts before a workload's
+// tools. Of a prefix that is over MaxPrefixBytes it returns only the start, which is over it too.
+func (s *Surface) PrefixOf(workload string) string {
+	if b := s.Backend(workload); b != nil {
+		return b.prefix
+	}
+	return prefixOf(s.Config, workload)
 }
 
-// A toolPosition is one more than an index into naming.tools, so that zero is none.
-type toolPosition int32
-
-func (n *naming) at(p toolPosition) *namedTool { return &n.tools[p-1] }
-
-// A namedTool is the part of a Tool that is in the naming.
-type namedTool struct {
-	// Name is the final name, which it has unless it is lost.
-	Name string
-	// Renamed is the name after overrides and before any prefix. Filters match this one.
-	Renamed string
-	Listed  *catalog.Tool
-	// Hints are after overrides.
-	catalog.Hints
-	// Loss is set if a schema keeps the tool from clients.
-	Loss Loss
-	// NameIsWord is set if Name has only ASCII letters, digits, hyphens and underscores.
-	NameIsWord bool
-
-	lost                      bool
-	shadowedBy, unrankedRival toolPosition
-	// backend is an index into naming.backends, and collision one more than an index into naming.collisions.
-	backend, collision int32
-}
-
-// A namedBackend is the part of a Backend that is in the naming.
-type namedBackend struct {
-	tools       []namedTool
-	undecodable []*catalog.Tool
-	// sum is a hash of all that is in its tools.
-	sum uint64
-}
-
-// PrefixOf returns what the prefix strategy, or priority's fallback, puts before a workload's tools.
-func (s *Surface) PrefixOf(workload string) string { return s.settings.prefixOf(workload) }
-
-func (s namingSettings) prefixOf(workload string) string {
-	format := s.prefixFormat
-	if s.strategy != toolhive.Prefix {
+func prefixOf(config *resolve.Config, workload string) string {
+	const enough = MaxPrefixBytes + 1
+	format := config.PrefixFormat
+	if config.Strategy != toolhive.Prefix {
 		format = resolve.DefaultPrefixFormat
 	}
-	return strings.ReplaceAll(format, WorkloadPlaceholder, workload)
+	format = start(format, enough*len(WorkloadPlaceholder))
+	var prefix strings.Builder
+	for format != "" && prefix.Len() < enough {
+		literal, rest, hasPlaceholder := strings.Cut(format, WorkloadPlaceholder)
+		prefix.WriteString(start(literal, enough))
+		if hasPlaceholder {
+			prefix.WriteString(start(workload, enough))
+		}
+		format = rest
+	}
+	return start(prefix.String(), enough)
 }
 
-// name follows the runtime's order: overrides, and then conflict resolution over all tools, hidden ones too.
-func (in *namingInput) name() *naming {
-	total := 0
-	for _, b := range in.backends {
-		total += len(b.tools)
-	}
-	n := &naming{tools: make([]namedTool, total), backends: make([]namedBackend, len(in.backends))}
-	rest := n.tools
-	for i := range n.backends {
-		b := &n.backends[i]
-		b.tools = rest[:len(in.backends[i].tools)]
-		rest = rest[len(b.tools):]
-		in.nameBackend(b, int32(i))
-		in.markLosses(b)
-	}
-	if in.strategy == toolhive.Priority {
-		in.rank(n)
-	}
-	n.findCollisions()
-	for i := range n.tools {
-		t := &n.tools[i]
-		t.NameIsWord = text.IsWord(t.Name)
-		t.lost = t.lost || t.shadowedBy != 0 || t.Discarded()
-		if t.Discarded() {
-			n.indexDiscarded(toolPosition(i+1), in.backends[t.backend].name)
+func start(s string, bytes int) string { return s[:min(len(s), bytes)] }
+
+// nameTools follows the runtime's order: overrides, and then conflict resolution over all tools, hidden ones too.
+func (s *Surface) nameTools() {
+	var used usage
+	for _, b := range s.Backends {
+		b.readTools(s.Config.Strategy, &used)
+		s.markLosses(b)
+		if s.Config.Strategy == toolhive.Prefix {
+			for t := range b.All {
+				t.Name = b.prefix + t.Name
+			}
 		}
 	}
-	for i := range n.backends {
-		n.backends[i].sum = sumOfTools(n.backends[i].tools)
+	if s.Config.Strategy == toolhive.Priority {
+		s.rank()
 	}
-	return n
+	s.findCollisions()
+	s.indexDiscarded()
 }
 
-func (in *namingInput) nameBackend(b *namedBackend, position int32) {
-	from := &in.backends[position]
-	prefix := in.prefixOf(from.name)
-	var names strings.Builder // The prefixed names share its buffer.
-	if in.strategy == toolhive.Prefix {
-		names.Grow(len(b.tools) * (len(prefix) + usualNameLength))
+// readTools makes the backend's tools and applies its overrides to them. If they are
+// over a limit, it leaves the backend with no tools, and with a catalog that says why.
+func (b *Backend) readTools(strategy toolhive.Strategy, used *usage) {
+	if limit := used.takeTools(b); limit != "" {
+		b.leaveUnread(limit)
+		return
 	}
-	for i := range b.tools {
-		listed := &from.tools[i]
-		t := &b.tools[i]
-		*t = namedTool{Name: listed.Name, Listed: listed, Hints: listed.Hints, backend: position}
-		t.override(from.overrides)
+	descriptions := descriptionsAtProxy(b.ToolConfig)
+	b.Tools = make([]Tool, len(b.Catalog.Tools))
+	for i := range b.Tools {
+		listed := &b.Catalog.Tools[i]
+		t := &b.Tools[i]
+		*t = Tool{Name: listed.Name, Listed: listed, Backend: b, Hints: listed.Hints}
+		// A live list has this description already. One from before the tool config changed does not.
+		if description := descriptions[listed.Name]; description != "" {
+			t.apply(toolhive.Override{Description: description})
+		}
+		t.applyEntry()
 		t.Renamed = t.Name
-		switch in.strategy {
-		case toolhive.Prefix:
-			start := names.Len()
-			names.WriteString(prefix)
-			names.WriteString(t.Name)
-			t.Name = names.String()[start:]
-		case toolhive.Manual:
-			t.override(from.overrides) // again, now keyed by the new name
-		case toolhive.Priority:
+		if strategy == toolhive.Manual {
+			t.applyEntry() // ToolHive applies the overrides again, now keyed by the new name.
 		}
+	}
+	if limit := used.takeText(b); limit != "" {
+		b.leaveUnread(limit)
 	}
 }
 
-func (t *namedTool) override(overrides map[string]resolve.PlacedOverride) {
-	if override, ok := overrides[t.Name]; ok {
-		t.Name = cmp.Or(override.Name, t.Name)
-		t.Hints = t.With(override.Annotations.Hints)
+// descriptionsAtProxy returns the descriptions that a backend's own tool config gives, by the names that it lists.
+func descriptionsAtProxy(config *toolhive.MCPToolConfig) map[string]string {
+	if config == nil {
+		return nil
 	}
+	descriptions := map[string]string{}
+	for own, override := range config.Spec.ToolsOverride {
+		listed := cmp.Or(override.Name, own)
+		descriptions[listed] = max(descriptions[listed], override.Description) // The map's order must make no difference.
+	}
+	return descriptions
+}
+
+// applyEntry applies the override, if the backend's entry has one, that is keyed by the tool's present name.
+func (t *Tool) applyEntry() {
+	if t.Backend.Entry == nil {
+		return
+	}
+	if override, ok := t.Backend.Entry.Overrides[t.Name]; ok {
+		t.apply(override.Override)
+	}
+}
+
+func (t *Tool) apply(top toolhive.Override) {
+	all := t.Overridden()
+	all.Description = cmp.Or(top.Description, all.Description)
+	all.Annotations.Title = cmp.Or(top.Annotations.Title, all.Annotations.Title)
+	all.Annotations.Hints = all.Annotations.With(top.Annotations.Hints)
+	t.overridden = &all
+	t.Name = cmp.Or(top.Name, t.Name)
+	t.Hints = t.With(top.Annotations.Hints)
 }
 
 // rank settles shared names under priority.
-func (in *namingInput) rank(n *naming) {
-	rankOf := func(p toolPosition) int { return in.backends[n.at(p).backend].rank }
-	_, shared := n.groupByName()
+func (s *Surface) rank() {
+	unrankedMayWin := s.Config.Release.MayHaveFixed(release.UnrankedToolsLoseToRanked)
+	_, shared := s.groupByName()
 	for _, contenders := range shared {
-		best := slices.MinFunc(contenders, func(a, b toolPosition) int { return cmp.Compare(rankOf(a), rankOf(b)) })
-		unranked := slices.IndexFunc(contenders, func(p toolPosition) bool { return rankOf(p) == Unranked })
-		for _, p := range contenders {
-			t := n.at(p)
-			if unranked >= 0 && in.unrankedMayWin {
+		best := slices.MinFunc(contenders, func(a, b *Tool) int { return cmp.Compare(a.Backend.Rank, b.Backend.Rank) })
+		unranked := slices.IndexFunc(contenders, func(t *Tool) bool { return t.Backend.Rank == Unranked })
+		for _, t := range contenders {
+			if unranked >= 0 && unrankedMayWin {
 				t.unrankedRival = contenders[unranked]
 			}
-			if rankOf(best) == Unranked {
-				t.Name = in.prefixOf(in.backends[t.backend].name) + t.Name
-			} else if rankOf(p) != rankOf(best) {
+			if best.Backend.Rank == Unranked {
+				t.Name = t.Backend.prefix + t.Name
+			} else if t.Backend.Rank != best.Backend.Rank {
 				t.shadowedBy = best
 			}
 		}
@@ -164,57 +145,38 @@ func (in *namingInput) rank(n *naming) {
 }
 
 // findCollisions gives each final name to the first tool that has it.
-func (n *naming) findCollisions() {
-	var shared map[string][]toolPosition
-	n.byName, shared = n.groupByName()
-	for i, name := range slices.Sorted(maps.Keys(shared)) {
-		n.collisions = append(n.collisions, shared[name])
-		for _, p := range shared[name] {
-			n.at(p).collision = int32(i + 1)
-			n.at(p).lost = p != n.byName[name]
+func (s *Surface) findCollisions() {
+	var shared map[string][]*Tool
+	s.byName, shared = s.groupByName()
+	for _, name := range slices.Sorted(maps.Keys(shared)) {
+		collision := &Collision{Name: name, Tools: shared[name]}
+		s.Collisions = append(s.Collisions, collision)
+		for _, t := range collision.Tools {
+			t.collision = collision
 		}
 	}
 }
 
 // groupByName returns the first tool of each name, and all of those that share one.
-func (n *naming) groupByName() (first map[string]toolPosition, shared map[string][]toolPosition) {
-	first = make(map[string]toolPosition, len(n.tools))
-	shared = map[string][]toolPosition{}
-	for i := range n.tools {
-		t, position := &n.tools[i], toolPosition(i+1)
-		if t.shadowedBy != 0 || t.Discarded() {
+func (s *Surface) groupByName() (first map[string]*Tool, shared map[string][]*Tool) {
+	count := 0
+	for _, b := range s.Backends {
+		count += len(b.Tools)
+	}
+	first = make(map[string]*Tool, count)
+	shared = map[string][]*Tool{}
+	for t := range s.Tools {
+		if t.shadowedBy != nil || t.Discarded() {
 			continue
 		}
 		switch earlier := first[t.Name]; {
-		case earlier == 0:
-			first[t.Name] = position
+		case earlier == nil:
+			first[t.Name] = t
 		case shared[t.Name] == nil:
-			shared[t.Name] = []toolPosition{earlier, position}
+			shared[t.Name] = []*Tool{earlier, t}
 		default:
-			shared[t.Name] = append(shared[t.Name], position)
+			shared[t.Name] = append(shared[t.Name], t)
 		}
 	}
 	return first, shared
-}
-
-// sumOfTools is the same for two listings that gave the same tools.
-func sumOfTools(tools []namedTool) uint64 {
-	type traits struct {
-		name, renamed, ownName uint64
-		definition             catalog.DefinitionID
-		hints, ownHints        catalog.Hints
-		loss                   Loss
-		annotated, lost        bool
-	}
-	var h maphash.Hash
-	h.SetSeed(seed)
-	for i := range tools {
-		t := &tools[i]
-		maphash.WriteComparable(&h, traits{
-			name: maphash.String(seed, t.Name), renamed: maphash.String(seed, t.Renamed), ownName: maphash.String(seed, t.Listed.Name),
-			definition: t.Listed.Definition.ID(), hints: t.Hints, ownHints: t.Listed.Hints,
-			loss: t.Loss, annotated: t.Listed.Annotated, lost: t.lost,
-		})
-	}
-	return h.Sum64()
 }

@@ -15,17 +15,7 @@ func (s *Surface) Matters(b *Backend) bool {
 }
 
 // Calls reports whether a step calls one of a backend's tools, or may once they are known.
-func (s *Surface) Calls(b *Backend) bool {
-	for _, c := range s.Composites {
-		for i := range c.Calls {
-			call := &c.Calls[i]
-			if slices.Contains(call.Suppliers, b) || slices.ContainsFunc(call.Targets(), func(t *Tool) bool { return t.Backend == b }) {
-				return true
-			}
-		}
-	}
-	return false
-}
+func (s *Surface) Calls(b *Backend) bool { return b.called }
 
 // mayTakeAName reports whether a tool of b could displace one that is shown or called.
 func (s *Surface) mayTakeAName(b *Backend) bool {
@@ -42,7 +32,7 @@ func (s *Surface) mayContend(b, other *Backend) bool {
 	if s.Config.Strategy == toolhive.Priority {
 		return b.Rank <= other.Rank || b.Rank == Unranked && s.Config.Release.MayHaveFixed(release.UnrankedToolsLoseToRanked)
 	}
-	prefix, otherPrefix := s.PrefixOf(b.Name), s.PrefixOf(other.Name)
+	prefix, otherPrefix := b.prefix, other.prefix
 	if !strings.HasPrefix(prefix, otherPrefix) && !strings.HasPrefix(otherPrefix, prefix) {
 		return false
 	}

@@ -24,7 +24,7 @@ func (s *Surface) Resolve(name string) (tool *Tool, byName bool) {
 // SpeltFor reports whether name singles out that workload, by prefix or by dot,
 // and returns the rest of the name.
 func (s *Surface) SpeltFor(workload, name string) (rest string, ok bool) {
-	if s.Config.Strategy == toolhive.Prefix && strings.Contains(s.Config.PrefixFormat, WorkloadPlaceholder) {
+	if s.prefixNamesWorkload {
 		if rest, ok := strings.CutPrefix(name, s.PrefixOf(workload)); ok && rest != "" {
 			return rest, true
 		}
@@ -35,25 +35,30 @@ func (s *Surface) SpeltFor(workload, name string) (rest string, ok bool) {
 
 // CouldSupply reports whether a workload of which we know nothing could make name resolve.
 func (s *Surface) CouldSupply(workload, name string) bool {
-	return s.supplies(workload, name, func(string) bool { return true })
+	return s.supplies(workload, s.PrefixOf(workload), name, func(string) bool { return true })
 }
 
-func (s *Surface) supplies(workload, name string, mayHave func(string) bool) bool {
+func (s *Surface) supplies(workload, prefix, name string, mayHave func(string) bool) bool {
 	if before, own, _ := strings.Cut(name, "."); before == workload && mayHave(own) {
 		return true
 	}
 	if s.Config.Strategy != toolhive.Prefix && mayHave(name) {
 		return true
 	}
-	rest, ok := strings.CutPrefix(name, s.PrefixOf(workload))
+	rest, ok := strings.CutPrefix(name, prefix)
 	return ok && s.Config.Strategy != toolhive.Manual && mayHave(rest)
+}
+
+// maySupply reports whether a backend could make name resolve with a tool that we have not seen.
+func (s *Surface) maySupply(b *Backend, name string) bool {
+	return s.supplies(b.Name, b.prefix, name, b.MayHave)
 }
 
 // Suppliers returns the backends that could make name resolve with a tool that we have not seen.
 func (s *Surface) Suppliers(name string) []*Backend {
 	var backends []*Backend
 	for _, b := range s.uncertain {
-		if s.supplies(b.Name, name, b.MayHave) {
+		if s.maySupply(b, name) {
 			backends = append(backends, b)
 		}
 	}

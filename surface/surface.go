@@ -5,9 +5,9 @@ package surface
 
 import (
 	"cmp"
-	"iter"
 	"slices"
 	"sort"
+	"strings"
 
 	"vmcp-guard.dev/vmcp-guard/catalog"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
@@ -32,11 +32,12 @@ type Surface struct {
 	// Collisions are sorted by name.
 	Collisions []*Collision
 
-	settings namingSettings
-	naming   *naming
-	memory   *memory
-	// tools are in the order of naming.tools.
-	tools []Tool
+	// prefixNamesWorkload is set if the strategy is prefix, with a format that has the placeholder.
+	prefixNamesWorkload bool
+	// byName holds the tool that has each final name.
+	byName map[string]*Tool
+	// discarded holds the discarded tools, by each name that a step might use.
+	discarded map[string]*Tool
 	// uncertain are the backends that may list something that we have not seen.
 	uncertain []*Backend
 }
@@ -44,21 +45,14 @@ type Surface struct {
 // Build works out the surface. Catalogs are in the order of config.Backends, and must not be
 // modified afterwards. Offline, where nothing is live, any catalog counts as live.
 func Build(config *resolve.Config, catalogs []catalog.Catalog, offline bool) *Surface {
-	s := &Surface{Config: config, settings: namingSettingsOf(config), memory: newMemory()}
-	s.addBackends(catalogs, offline)
-	s.addTools()
+	s := &Surface{Config: config}
+	s.prefixNamesWorkload = config.Strategy == toolhive.Prefix && strings.Contains(config.PrefixFormat, WorkloadPlaceholder)
+	s.addBackends(catalogs)
+	s.nameTools()
+	s.hideTools()
+	s.weighEvidence(offline)
 	s.addComposites()
 	return s
-}
-
-// WithComposites returns the surface of a configuration that differs from s.Config only in its
-// composites. It shares the backends and tools of s.
-func (s *Surface) WithComposites(config *resolve.Config) *Surface {
-	other := *s
-	other.Config = config
-	other.memory = newMemory()
-	other.addComposites()
-	return &other
 }
 
 // Backend returns the backend of that name, or nil. Of several, it returns the last.
@@ -71,20 +65,15 @@ func (s *Surface) Backend(name string) *Backend {
 }
 
 // Named returns the backend tool that has a final name, shown or hidden, or nil.
-func (s *Surface) Named(name string) *Tool { return s.at(s.naming.byName[name]) }
-
-func (s *Surface) at(position toolPosition) *Tool {
-	if position == 0 {
-		return nil
-	}
-	return &s.tools[position-1]
-}
+func (s *Surface) Named(name string) *Tool { return s.byName[name] }
 
 // Tools yields every backend tool, the hidden and the lost too.
 func (s *Surface) Tools(yield func(*Tool) bool) {
-	for i := range s.tools {
-		if !yield(&s.tools[i]) {
-			return
+	for _, b := range s.Backends {
+		for i := range b.Tools {
+			if !yield(&b.Tools[i]) {
+				return
+			}
 		}
 	}
 }
@@ -119,40 +108,22 @@ func (s *Surface) Reachable() []Served {
 
 // EachReachable yields the tools of Reachable, unsorted.
 func (s *Surface) EachReachable(yield func(Served) bool) {
-	s.EachReachableOf(func(*Backend) bool { return true })(yield)
-}
-
-// EachReachableOf is EachReachable without the tools of the backends that are not wanted.
-func (s *Surface) EachReachableOf(wanted func(*Backend) bool) iter.Seq[Served] {
-	return func(yield func(Served) bool) {
-		if s.ListFails() {
+	if s.ListFails() {
+		return
+	}
+	for t := range s.Tools {
+		if t.Shown() && !s.replaces(t.Name) && !yield(Served{Name: t.Name, Hints: t.Hints, Tool: t}) {
 			return
 		}
-		for _, b := range s.Backends {
-			if wanted(b) && !s.yieldShown(b, yield) {
-				return
-			}
-		}
-		for _, c := range s.Composites {
-			if c.Dropped == Kept && !s.replaces(c.Name) && !yield(Served{Name: c.Name, Hints: c.Hints, Composite: c}) {
-				return
-			}
-		}
-		if s.Config.CodeMode {
-			yield(Served{Name: ScriptTool})
+	}
+	for _, c := range s.Composites {
+		if c.Dropped == Kept && !s.replaces(c.Name) && !yield(Served{Name: c.Name, Hints: c.Hints, Composite: c}) {
+			return
 		}
 	}
-}
-
-// yieldShown returns false once yield does.
-func (s *Surface) yieldShown(b *Backend, yield func(Served) bool) bool {
-	for i := range b.Tools {
-		t := &b.Tools[i]
-		if t.Shown() && !s.replaces(t.Name) && !yield(Served{Name: t.Name, Hints: t.Hints, Tool: t}) {
-			return false
-		}
+	if s.Config.CodeMode {
+		yield(Served{Name: ScriptTool})
 	}
-	return true
 }
 
 // replaces reports whether a built-in tool takes the place of any other of that name.

@@ -3,6 +3,7 @@ package surface
 import (
 	"fmt"
 
+	"vmcp-guard.dev/vmcp-guard/catalog"
 	"vmcp-guard.dev/vmcp-guard/internal/text"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
 	"vmcp-guard.dev/vmcp-guard/toolhive/resolve"
@@ -10,30 +11,40 @@ import (
 
 // A Tool is a backend's tool as the vMCP sees it.
 type Tool struct {
-	*namedTool
-	*membership
+	// Name is the final name, which it has unless it is lost.
+	Name string
+	// Renamed is the name after overrides and before any prefix. Filters match this one.
+	Renamed string
+	Backend *Backend
+	Listed  *catalog.Tool
+	// Hints are after overrides.
+	catalog.Hints
+	Hidden HiddenBy
+	// Loss is set if a schema keeps the tool from clients.
+	Loss Loss
+
+	overridden                *toolhive.Override
+	shadowedBy, unrankedRival *Tool
+	collision                 *Collision
 }
 
-// A membership is the part of a Tool that it has in common with others of its backend.
-type membership struct {
-	Backend *Backend
-	Hidden  HiddenBy
+// Overridden returns all that overrides say of the tool, apart from its name.
+func (t *Tool) Overridden() toolhive.Override {
+	if t.overridden == nil {
+		return toolhive.Override{}
+	}
+	return *t.overridden
 }
 
 // ShadowedBy returns the tool that outranks it under priority, or nil. A shadowed tool is gone.
-func (t *Tool) ShadowedBy() *Tool { return t.Backend.surface.at(t.shadowedBy) }
+func (t *Tool) ShadowedBy() *Tool { return t.shadowedBy }
 
 // UnrankedRival returns an unranked tool that has the same name under priority, or nil.
 // There is one only on a release that may give such a name to nobody.
-func (t *Tool) UnrankedRival() *Tool { return t.Backend.surface.at(t.unrankedRival) }
+func (t *Tool) UnrankedRival() *Tool { return t.unrankedRival }
 
 // Collision returns nil unless other tools end with the same name.
-func (t *Tool) Collision() *Collision {
-	if t.collision == 0 {
-		return nil
-	}
-	return t.Backend.surface.Collisions[t.collision-1]
-}
+func (t *Tool) Collision() *Collision { return t.collision }
 
 // HiddenBy is the setting that keeps a tool from clients. Composites can still call it.
 type HiddenBy int8
@@ -55,15 +66,15 @@ type Collision struct {
 }
 
 // Lost reports whether the tool has no name: another has taken it, or the vMCP discards the tool.
-func (t *Tool) Lost() bool { return t.lost }
+func (t *Tool) Lost() bool {
+	return t.Discarded() || t.shadowedBy != nil || t.collision != nil && t.collision.Tools[0] != t
+}
 
 // Shown reports whether clients get the tool.
 func (t *Tool) Shown() bool { return t.Hidden == NotHidden && t.Loss == NoLoss && !t.Lost() }
 
 // Origin returns the tool's backend and its own name, in the form that a step may use.
-func (t *Tool) Origin() string { return origin(t.Backend.Name, t.Listed.Name) }
-
-func origin(backend, ownName string) string { return backend + "." + ownName }
+func (t *Tool) Origin() string { return t.Backend.Name + "." + t.Listed.Name }
 
 // String quotes the tool's origin.
 func (t *Tool) String() string { return text.Quote(t.Origin()) }

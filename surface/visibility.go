@@ -2,31 +2,16 @@ package surface
 
 import "vmcp-guard.dev/vmcp-guard/toolhive"
 
-// addTools gives each backend its tools, and hides those that clients do not get.
-func (s *Surface) addTools() {
-	s.naming = s.namingOf()
-	s.tools = allot(&s.memory.tools, len(s.naming.tools))
-	rest := s.tools
-	for i, b := range s.Backends {
-		named := &s.naming.backends[i]
-		b.Tools = rest[:len(named.tools)]
-		rest = rest[len(b.Tools):]
-		b.Undecodable = named.undecodable
-		b.Sum, b.UnfilteredSum = s.sumsOf(b, named)
-		b.usual = membership{Backend: b, Hidden: s.Hides(b)}
-		for j := range b.Tools {
-			b.Tools[j] = Tool{&named.tools[j], &b.usual}
+// hideTools marks the tools that clients do not get.
+func (s *Surface) hideTools() {
+	for _, b := range s.Backends {
+		hidden := s.Hides(b)
+		for t := range b.All {
+			t.Hidden = hidden
 		}
-		if b.usual.Hidden == NotHidden && b.Entry != nil && len(b.Entry.Filter) > 0 {
+		if hidden == NotHidden && b.Entry != nil && len(b.Entry.Filter) > 0 && len(b.Tools) > 0 {
 			b.applyFilter()
 		}
-	}
-	for _, positions := range s.naming.collisions {
-		collision := &Collision{Name: s.at(positions[0]).Name}
-		for _, position := range positions {
-			collision.Tools = append(collision.Tools, s.at(position))
-		}
-		s.Collisions = append(s.Collisions, collision)
 	}
 }
 
@@ -35,10 +20,9 @@ func (b *Backend) applyFilter() {
 	for _, name := range b.Entry.Filter {
 		passes[name] = true
 	}
-	filteredOut := &membership{Backend: b, Hidden: ByFilter}
 	for t := range b.All {
 		if !passes[t.Renamed] {
-			t.membership = filteredOut
+			t.Hidden = ByFilter
 		}
 	}
 }

@@ -14,16 +14,6 @@ import (
 
 // Digests rest on this file. A change to the canonical form needs a new DigestVersion.
 
-// The keywords of JSON Schema that hold other schemas: one, a list of alternatives, or one for each name.
-var (
-	subschemaKeywords = []string{
-		"items", "additionalProperties", "additionalItems", "unevaluatedProperties", "unevaluatedItems",
-		"contains", "propertyNames", "not", "if", "then", "else",
-	}
-	branchKeywords = []string{"anyOf", "oneOf", "allOf"}
-	namedKeywords  = []string{"properties", "patternProperties", "dependentSchemas", "$defs", "definitions"}
-)
-
 // emptyValues are the values with which a keyword says no more than its absence does.
 var emptyValues = map[string]string{
 	"required": "[]", "properties": "{}", "additionalProperties": "{}", "items": "{}", "description": `""`, "title": `""`,
@@ -104,22 +94,22 @@ func normalize(schema jsontext.Value, depth int) jsontext.Value {
 }
 
 func normalizeKeyword(keyword string, value jsontext.Value, depth int) jsontext.Value {
-	switch {
+	switch form := catalog.KeywordOf(keyword).Form; {
 	case keyword == "description" || keyword == "title":
 		return encode(oneLine(stringOf(value)))
 	case keyword == "required" && value.Kind() == 'n':
 		return jsontext.Value("[]")
 	case keyword == "required" || keyword == "enum" || keyword == "type":
 		return encodeSet(elementsOf(value))
-	case slices.Contains(subschemaKeywords, keyword):
+	case form == catalog.OneSchema:
 		return normalize(value, depth+1)
-	case slices.Contains(branchKeywords, keyword):
+	case form == catalog.Combinator:
 		branches := elementsOf(value)
 		for i := range branches {
 			branches[i] = normalize(branches[i], depth+1)
 		}
 		return encodeSet(branches)
-	case slices.Contains(namedKeywords, keyword):
+	case form == catalog.SchemasByName:
 		schemas, ok := objectOf(value)
 		if !ok {
 			return value

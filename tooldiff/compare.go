@@ -100,8 +100,7 @@ func gradeOfGain(tool *Tool) Grade {
 
 // A comparison gathers changes.
 type comparison struct {
-	changes              []Change
-	oldReader, newReader catalog.DefinitionReader
+	changes []Change
 }
 
 func (c *comparison) compareTool(before, after *Tool) {
@@ -110,9 +109,7 @@ func (c *comparison) compareTool(before, after *Tool) {
 		c.changes = append(c.changes, Change{Type: Moved, Grade: Breaking})
 	}
 	c.compareHints(before, after)
-	if !samePackedDefinition(before, after) {
-		c.compareDefinitions(before, after)
-	}
+	c.compareDefinitions(before, after)
 	for i := first; i < len(c.changes); i++ {
 		c.changes[i].Before = before
 		c.changes[i].After = after
@@ -139,15 +136,12 @@ func (c *comparison) compareHints(before, after *Tool) {
 	}
 }
 
-// samePackedDefinition tells, without unpacking them, that two definitions are the same.
-func samePackedDefinition(before, after *Tool) bool {
-	return before.Tool != nil && after.Tool != nil &&
-		before.Tool.Listed.Definition == after.Tool.Listed.Definition && before.Override == after.Override
-}
-
 func (c *comparison) compareDefinitions(before, after *Tool) {
-	was := before.Definition(&c.oldReader)
-	now := after.Definition(&c.newReader)
+	was := before.Definition()
+	now := after.Definition()
+	if was == now {
+		return
+	}
 	// A declared or saved list may leave out parts that a live one has.
 	switch {
 	case isRecorded(before) && isLive(after):

@@ -23,15 +23,15 @@ type Digest string
 // It leaves out the backend, which is no part of a definition, and the title,
 // which snapshots do not keep.
 func Digests(tools []Tool) []Digest {
-	var reader catalog.DefinitionReader
 	digests := make([]Digest, len(tools))
 	for i := range tools {
-		digests[i] = digest(&tools[i], tools[i].Definition(&reader))
+		digests[i] = digest(&tools[i])
 	}
 	return digests
 }
 
-func digest(tool *Tool, definition catalog.Definition) Digest {
+func digest(tool *Tool) Digest {
+	definition := tool.Definition()
 	claims := fmt.Sprintf("readOnly=%t nonDestructive=%t closedWorld=%t idempotent=%t",
 		tool.Hints.Claims(catalog.ReadOnly), tool.Hints.Claims(catalog.Destructive),
 		tool.Hints.Claims(catalog.OpenWorld), tool.Hints.Claims(catalog.Idempotent))

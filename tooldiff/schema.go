@@ -27,14 +27,6 @@ const (
 	different
 )
 
-// The keywords that bound a value, beside those that hold other schemas. Any keyword
-// that is in none of these lists only tells the reader something.
-var (
-	lowerBounds      = []string{"minimum", "exclusiveMinimum", "minLength", "minItems", "minProperties", "minContains"}
-	upperBounds      = []string{"maximum", "exclusiveMaximum", "maxLength", "maxItems", "maxProperties", "maxContains"}
-	otherConstraints = []string{"const", "pattern", "format", "multipleOf", "uniqueItems", "prefixItems", "dependentRequired", "dependencies", "$ref", "$dynamicRef"}
-)
-
 // A schemaComparison gathers the changes between two canonical schemas.
 type schemaComparison struct {
 	// part is InputSchema or OutputSchema.
@@ -205,7 +197,7 @@ func requiredOf(schema object) object {
 }
 
 func (c *schemaComparison) compareKeyword(at location, keyword string, before, after jsontext.Value) {
-	switch {
+	switch known := catalog.KeywordOf(keyword); {
 	case keyword == "properties" || keyword == "required":
 		// compareProperties has done these.
 	case keyword == "type":
@@ -218,11 +210,11 @@ func (c *schemaComparison) compareKeyword(at location, keyword string, before, a
 		c.compare(at.child(".*"), before, after)
 	case keyword == "$defs" || keyword == "definitions":
 		c.compareDefinitions(at, keyword, before, after)
-	case slices.Contains(branchKeywords, keyword) && before != nil && after != nil:
+	case known.Form == catalog.Combinator && before != nil && after != nil:
 		c.compareBranches(at, keyword, elementsOf(before), elementsOf(after))
-	case slices.Contains(lowerBounds, keyword), slices.Contains(upperBounds, keyword), slices.Contains(otherConstraints, keyword), keyword == "enum":
+	case known.Bound != catalog.NoBound:
 		c.report(effectOfConstraint(keyword, before, after), at, fromTo(keyword, shown(before), shown(after)))
-	case slices.Contains(subschemaKeywords, keyword), slices.Contains(branchKeywords, keyword), slices.Contains(namedKeywords, keyword):
+	case known.Form == catalog.OneSchema, known.Form == catalog.Combinator, known.Form == catalog.SchemasByName:
 		c.report(effectOfConstraint(keyword, before, after), at, "changes its "+keyword)
 		c.reportText(at, keyword, textOf(before), textOf(after))
 	case text.IsWord(keyword):
@@ -282,16 +274,16 @@ func effectOnSet(before, after []jsontext.Value) effect {
 func effectOfConstraint(keyword string, before, after jsontext.Value) effect {
 	was, wasErr := strconv.ParseFloat(string(before), 64)
 	now, nowErr := strconv.ParseFloat(string(after), 64)
-	switch {
+	switch bound := catalog.KeywordOf(keyword).Bound; {
 	case before == nil:
 		return narrower
 	case after == nil:
 		return wider
 	case wasErr != nil || nowErr != nil:
 		return different
-	case slices.Contains(lowerBounds, keyword) && now < was, slices.Contains(upperBounds, keyword) && now > was:
+	case bound == catalog.LowerBound && now < was, bound == catalog.UpperBound && now > was:
 		return wider
-	case slices.Contains(lowerBounds, keyword), slices.Contains(upperBounds, keyword):
+	case bound == catalog.LowerBound, bound == catalog.UpperBound:
 		return narrower
 	default:
 		return different

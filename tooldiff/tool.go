@@ -33,47 +33,17 @@ func Tools(s *surface.Surface) []Tool {
 	entries = slices.CompactFunc(entries, func(a, b surface.Served) bool { return a.Name == b.Name })
 	tools := make([]Tool, len(entries))
 	for i, entry := range entries {
-		tools[i] = NewTool(s, entry)
+		tools[i] = NewTool(entry)
 	}
 	return tools
 }
 
 // NewTool describes one tool of a surface, whether or not clients get it.
-func NewTool(s *surface.Surface, entry surface.Served) Tool {
-	tool := Tool{Served: entry}
-	from := entry.Tool
-	if from == nil {
-		return tool
+func NewTool(entry surface.Served) Tool {
+	if entry.Tool == nil {
+		return Tool{Served: entry}
 	}
-	// A live list shows the description from the backend's own tool config already.
-	// A list that was taken before that config changed does not.
-	if config := from.Backend.ToolConfig; config != nil {
-		tool.Override.Description = descriptionAtProxy(config, from.Listed.Name)
-	}
-	if from.Backend.Entry != nil {
-		overrides := from.Backend.Entry.Overrides
-		tool.addOverride(overrides[from.Listed.Name].Override)
-		if s.Config.Strategy == toolhive.Manual {
-			tool.addOverride(overrides[from.Renamed].Override) // ToolHive applies them again, by the new name.
-		}
-	}
-	return tool
-}
-
-func descriptionAtProxy(config *toolhive.MCPToolConfig, listedName string) string {
-	description := ""
-	for own, override := range config.Spec.ToolsOverride {
-		if cmp.Or(override.Name, own) == listedName {
-			description = max(description, override.Description) // The result must not depend on the map's order.
-		}
-	}
-	return description
-}
-
-func (t *Tool) addOverride(top toolhive.Override) {
-	t.Override.Description = cmp.Or(top.Description, t.Override.Description)
-	t.Override.Annotations.Title = cmp.Or(top.Annotations.Title, t.Override.Annotations.Title)
-	t.Override.Annotations.Hints = t.Override.Annotations.With(top.Annotations.Hints)
+	return Tool{Served: entry, Override: entry.Tool.Overridden()}
 }
 
 // Origin says what answers a call: "<backend>.<own name>", "composite" or "built-in".
@@ -90,12 +60,12 @@ func (t *Tool) Origin() string {
 
 // Definition returns the tool's text and schemas as clients get them. It is empty
 // for a built-in tool, whose text is ToolHive's own.
-func (t *Tool) Definition(reader *catalog.DefinitionReader) catalog.Definition {
+func (t *Tool) Definition() catalog.Definition {
 	switch {
 	case t.Tool != nil:
-		definition := reader.Read(t.Tool.Listed.Definition)
+		definition := t.Tool.Listed.Definition
 		definition.Title = cmp.Or(t.Override.Annotations.Title, definition.Title)
-		definition.Description = t.Description(reader)
+		definition.Description = cmp.Or(t.Override.Description, definition.Description)
 		return definition
 	case t.Composite != nil:
 		return catalog.Definition{
@@ -106,18 +76,6 @@ func (t *Tool) Definition(reader *catalog.DefinitionReader) catalog.Definition {
 		}
 	default:
 		return catalog.Definition{}
-	}
-}
-
-// Description is that of Definition, and much quicker to get.
-func (t *Tool) Description(reader *catalog.DefinitionReader) string {
-	switch {
-	case t.Tool != nil:
-		return cmp.Or(t.Override.Description, reader.Description(t.Tool.Listed.Definition))
-	case t.Composite != nil:
-		return t.Composite.Description
-	default:
-		return ""
 	}
 }
 

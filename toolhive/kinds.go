@@ -2,8 +2,6 @@ package toolhive
 
 import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
-	"vmcp-guard.dev/vmcp-guard/internal/deflate"
 	"vmcp-guard.dev/vmcp-guard/internal/text"
 )
 
@@ -129,27 +127,14 @@ type Manifest struct {
 	// its CRD. The rules then also refuse what the API server would.
 	Unvalidated bool
 
-	// Only one of these two is set: see Compact.
-	spec           []byte
-	compressedSpec deflate.Text
+	spec []byte
 }
 
 // Spec returns the JSON of the spec, for workloads and the kinds that shape tools. It must not be modified.
-func (m *Manifest) Spec() []byte {
-	if m.spec != nil {
-		return m.spec
-	}
-	return m.compressedSpec.Bytes()
-}
-
-// SpecLen returns the length of Spec.
-func (m *Manifest) SpecLen() int { return len(m.spec) + m.compressedSpec.Len() }
+func (m *Manifest) Spec() []byte { return m.spec }
 
 // SetSpec sets what Spec returns, and leaves the object's fields as they are.
-func (m *Manifest) SetSpec(spec []byte) {
-	m.spec = spec
-	m.compressedSpec = deflate.Text{}
-}
+func (m *Manifest) SetSpec(spec []byte) { m.spec = spec }
 
 type written struct{ manifest Manifest }
 

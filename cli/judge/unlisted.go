@@ -118,8 +118,11 @@ func uncheckedSteps(j *Judgement, backends []*surface.Backend) string {
 	var steps []string
 	for _, composite := range j.Composites {
 		for _, call := range composite.Calls {
-			mayCall := slices.ContainsFunc(call.Suppliers, func(b *surface.Backend) bool { return slices.Contains(backends, b) })
-			if call.Target == nil && mayCall && !isDenied(j, composite.PlaceOf(&call).Child("tool")) {
+			if call.Target != nil {
+				continue
+			}
+			mayCall := slices.ContainsFunc(j.Suppliers(call.Tool), func(b *surface.Backend) bool { return slices.Contains(backends, b) })
+			if mayCall && !isDenied(j, composite.PlaceOf(&call).Child("tool")) {
 				steps = append(steps, text.Quote(call.ID)+" of "+text.Quote(composite.Name))
 			}
 		}

@@ -6,7 +6,6 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"vmcp-guard.dev/vmcp-guard/catalog"
 	"vmcp-guard.dev/vmcp-guard/internal/jsonutil"
 )
 
@@ -27,13 +26,12 @@ func (s *Served) allTools() []Tool { return slices.Concat(s.Tools, s.BehindOptim
 
 // withDefinitions returns the tools of one name, with their text and schemas.
 func withDefinitions(tools []Tool, name string) []Tool {
-	var reader catalog.DefinitionReader
 	var named []Tool
 	for _, t := range tools {
 		if t.Name != name {
 			continue
 		}
-		definition := t.source.Definition(&reader)
+		definition := t.source.Definition()
 		t.Title = definition.Title
 		t.Description = definition.Description
 		if definition.InputSchema != "" {

@@ -92,7 +92,7 @@ func describe(s tooldiff.Tool) Tool {
 func describeAll(s *surface.Surface, entries []surface.Served) []Tool {
 	tools := make([]Tool, len(entries))
 	for i, entry := range entries {
-		tools[i] = describe(tooldiff.NewTool(s, entry))
+		tools[i] = describe(tooldiff.NewTool(entry))
 	}
 	return tools
 }
@@ -102,7 +102,7 @@ func absentTools(s *surface.Surface) []Tool {
 	var tools []Tool
 	add := func(entry surface.Served, reason string) {
 		if reason != "" {
-			tool := describe(tooldiff.NewTool(s, entry))
+			tool := describe(tooldiff.NewTool(entry))
 			tool.Reason = reason
 			tools = append(tools, tool)
 		}

@@ -10,7 +10,6 @@ import (
 	"net/http"
 	"os"
 	"runtime"
-	"runtime/debug"
 
 	"github.com/spf13/pflag"
 	"k8s.io/klog/v2"
@@ -27,15 +26,12 @@ import (
 	"vmcp-guard.dev/vmcp-guard/cluster"
 	"vmcp-guard.dev/vmcp-guard/discovery"
 	"vmcp-guard.dev/vmcp-guard/engine"
+	"vmcp-guard.dev/vmcp-guard/guardrail"
 	"vmcp-guard.dev/vmcp-guard/metrics"
 	"vmcp-guard.dev/vmcp-guard/webhook"
 )
 
 var version = "dev"
-
-// gcPercent is far below Go's default. Nearly all of our heap is long-lived cache,
-// and the default would keep as much again in garbage.
-const gcPercent = 40
 
 func main() {
 	if len(os.Args) > 1 && os.Args[1] == "probe" {
@@ -101,7 +97,8 @@ func run(ctx context.Context, o *options) error {
 
 	admission := engine.Engine{
 		Lister: catalogs, ConfigMaps: cluster.NewConfigMaps(reader, o.deadline/2), Reread: watcher.Reread,
-		Settings: o.settings, Guardrails: o.guardrails.Guardrails, MaxAge: o.maxAge, Observe: metrics.Evidence,
+		Settings: o.settings, Guardrails: o.guardrails.Guardrails, Cache: guardrail.NewCache(),
+		MaxAge: o.maxAge, Observe: metrics.Evidence,
 	}
 	auditing := admission
 	auditing.Lister = discovery.Patient{Cache: catalogs}
@@ -130,9 +127,6 @@ func run(ctx context.Context, o *options) error {
 		mgr.AddReadyzCheck("caches", closed(watcher.Synced())),
 	); err != nil {
 		return err
-	}
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(gcPercent)
 	}
 	if o.pprofAddress == "" {
 		runtime.MemProfileRate = 0 // its tables take megabytes

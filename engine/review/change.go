@@ -67,6 +67,9 @@ func (c Change) keepsSpec() bool {
 	return c.Old.Manifest().SpecSum == c.New.Manifest().SpecSum
 }
 
+// keepsLabels reports whether an update leaves alone the labels that we read, which are those of a vMCP.
+func (c Change) keepsLabels() bool { return maps.Equal(c.Old.GetLabels(), c.New.GetLabels()) }
+
 // keepsAnnotations reports whether an update leaves alone the annotations that we read.
 func (c Change) keepsAnnotations() bool {
 	return maps.Equal(c.Old.GetAnnotations(), c.New.GetAnnotations()) && bytes.Equal(c.Old.Manifest().Applied, c.New.Manifest().Applied)

@@ -36,6 +36,8 @@ func (x excuser) excuseFor(f *fault) string {
 		return "the stored object has this problem too"
 	case f.age == uncovered:
 		return "it shows only now that this change fixes another problem"
+	case f.age == ofRemoval:
+		return "this change only takes tools away. The audit reports what is left"
 	case !x.deniable():
 		return "deletions and changes to backends never are"
 	case !x.canFix(f):

@@ -36,7 +36,7 @@ func (r *review) judgeTransition(t transition) *judgement {
 			j.after.Before = j.before.Surface
 		}
 	}
-	found := r.engine.Find(j.after)
+	found := r.find(j.after)
 	j.faults = make([]fault, len(found))
 	for i := range found {
 		j.faults[i].Found = found[i]
@@ -46,6 +46,17 @@ func (r *review) judgeTransition(t transition) *judgement {
 		r.dateFaults(j)
 	}
 	return j
+}
+
+// find runs the rules on one side of a write, where a guardrail that cannot be checked fails closed.
+func (r *review) find(in facts.Input) []policy.Found {
+	found := r.engine.Find(in)
+	for i := range found {
+		if doubt := found[i].Doubt; doubt != nil && len(doubt.Unenforced) > 0 {
+			found[i].Doubt = nil
+		}
+	}
+	return found
 }
 
 // denies reports whether some fault is new, and at level Deny unless the change has another excuse.

@@ -22,10 +22,12 @@ var ErrGivenUp = errors.New("the review was not finished in time")
 // Review returns the findings to answer a change with, sorted. Only what the change makes
 // worse, and its object can fix, is at level Deny. It waits for evidence until ctx ends.
 func Review(ctx context.Context, e *engine.Engine, ns *store.Namespace, change Change) ([]policy.Weighed, error) {
-	if change.keepsSpec() && change.keepsAnnotations() {
+	// A label can decide which guardrails apply.
+	keepsTools := change.keepsSpec() && (change.keepsLabels() || !e.Guardrails.ReadsLabels())
+	if keepsTools && change.keepsAnnotations() {
 		return nil, nil
 	}
-	if change.keepsSpec() && change.deniable() {
+	if keepsTools && change.deniable() {
 		return reviewAnnotations(e, ns, change), nil
 	}
 	r := &review{engine: e, change: change, arrived: time.Now()}

@@ -149,15 +149,3 @@ func TestAVMCPsCredentialsAreNotTriedForAnotherOfItsGroup(t *testing.T) {
 		t.Errorf("%q lose the backend, want %q", losing, want)
 	}
 }
-
-func TestACompactObjectIsJudgedTheSame(t *testing.T) {
-	eachStoredVMCP(t, func(name string, w *fixture.World, v *toolhive.VirtualMCPServer) {
-		compact, _ := toolhive.WithSpec(v, v.Manifest().Spec()).(*toolhive.VirtualMCPServer)
-		want := describeFindings(w.Report(compact).Findings)
-		toolhive.Compact(compact)
-		got := describeFindings(w.Report(compact).Findings)
-		if !slices.Equal(got, want) || !slices.Equal(compact.Manifest().Spec(), v.Manifest().Spec()) {
-			t.Errorf("%s: got %q, want %q", name, got, want)
-		}
-	})
-}

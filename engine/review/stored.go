@@ -19,6 +19,8 @@ const (
 	stored
 	// uncovered faults were hidden behind a stored one, which the change fixes.
 	uncovered
+	// ofRemoval faults come with a change that only takes tools away, and spare it.
+	ofRemoval
 )
 
 // maxRepairs bounds how often one object is repaired and judged again. Decoding
@@ -28,11 +30,14 @@ const maxRepairs = 20
 // dateFaults works out the age of each fault that a change leaves in one vMCP. It reads
 // only the evidence that the review has, so no deadline has a part in it.
 func (r *review) dateFaults(j *judgement) {
-	earlier := r.engine.Find(j.before)
+	earlier := r.find(j.before)
 	storedFaults := tally(earlier)
 	j.mark(stored, storedFaults.covers)
 	for i := range j.faults {
 		storedFaults.pointOutNewParts(&j.faults[i].Found)
+	}
+	if j.denies() && onlyRemovesTools(j.before.Surface, j.after.Surface) {
+		j.mark(ofRemoval, func(f policy.Found) bool { return f.SparesRemovals })
 	}
 	if r.change.deniable() && r.change.Old != nil {
 		r.markUncovered(j, earlier)
@@ -61,7 +66,7 @@ func (r *review) markUncovered(j *judgement, earlier []policy.Found) {
 		repaired = draft.Object()
 		config := resolve.NewBatch(before.Namespace.With(repaired)).Of(before.Root)
 		followRenames(config, after)
-		earlier = r.engine.Find(r.evidence.InputLike(config, before, after))
+		earlier = r.find(r.evidence.InputLike(config, before, after))
 
 		mayBeSweeping = mayBeSweeping || advised
 		shown := tally(earlier)

@@ -70,9 +70,13 @@ func (t *faultTally) covers(f policy.Found) bool {
 
 // newParts returns the names of a finding's parts that no earlier finding had, as severely.
 func (t *faultTally) newParts(f *policy.Found) []string {
+	had := func(key string) bool {
+		severity, known := t.parts[f.Key][key]
+		return known && severity >= f.Severity()
+	}
 	var names []string
 	for _, part := range f.Parts {
-		if severity, known := t.parts[f.Key][part.Key]; !known || severity < f.Severity() {
+		if !had(part.Key) && (part.Within == "" || !had(part.Within)) {
 			names = append(names, part.Name)
 		}
 	}
@@ -81,7 +85,11 @@ func (t *faultTally) newParts(f *policy.Found) []string {
 
 // pointOutNewParts adds to the message of a finding that is new only in part.
 func (t *faultTally) pointOutNewParts(f *policy.Found) {
-	if names := t.newParts(f); len(names) > 0 && len(names) < len(f.Parts) {
+	names := t.newParts(f)
+	if len(names) == len(f.Parts) {
+		return
+	}
+	if names = slices.DeleteFunc(names, func(name string) bool { return name == "" }); len(names) > 0 {
 		f.Message += " This change adds " + text.QuoteAll(names) + "."
 	}
 }

@@ -22,7 +22,7 @@ const (
 	maxExponentBytes = len("e+308")
 )
 
-// compiled is one set of keywords, ready for use by any goroutine.
+// compiled is one set of keywords, ready for use.
 type compiled struct {
 	// schema is nil if the keywords are invalid, or err is set.
 	schema *jsonschema.Schema

@@ -32,8 +32,7 @@ const (
 	costPerEnumByte    = 4
 )
 
-// A Checker checks values within one Budget. It charges for a schema whether or not
-// that is in the cache, so its answers do not depend on earlier requests.
+// A Checker checks values within one Budget. It compiles each schema once.
 // The zero value is ready, for one goroutine.
 type Checker struct {
 	spent int
@@ -82,7 +81,7 @@ func (c *Checker) compile(keywords string) (*compiled, error) {
 	if work+costPerInstruction*maxInstructions > Budget-c.spent {
 		return nil, ErrBudget
 	}
-	limits := shared.get(keywords)
+	limits := compile(keywords)
 	c.Spend(work + costPerInstruction*limits.instructions)
 	if c.seen == nil {
 		c.seen = map[string]*compiled{}

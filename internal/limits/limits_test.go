@@ -56,7 +56,7 @@ func TestUsualKeywordsAreChecked(t *testing.T) {
 	}
 }
 
-func TestTheBudgetAndTheCacheAreBounded(t *testing.T) {
+func TestTheBudgetIsBounded(t *testing.T) {
 	checked := func() int {
 		var c Checker
 		for i := range 1000 {
@@ -69,8 +69,5 @@ func TestTheBudgetAndTheCacheAreBounded(t *testing.T) {
 	cold, warm := checked(), checked()
 	if cold == 0 || cold > 20 || warm != cold {
 		t.Errorf("checked %d patterns, and then %d", cold, warm)
-	}
-	if shared.bytes > maxCacheBytes || shared.entries.Len() >= cold {
-		t.Errorf("the cache holds %d entries in %d bytes", shared.entries.Len(), shared.bytes)
 	}
 }

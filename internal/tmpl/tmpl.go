@@ -6,8 +6,6 @@ import (
 	"errors"
 	"strings"
 	"text/template/parse"
-
-	lru "github.com/hashicorp/golang-lru/v2"
 )
 
 // Limits on the templates that are read.
@@ -100,31 +98,11 @@ func (g *Guards) Cover(ref Ref) bool {
 	return g.tests[guardKey(ref)] > 0 || g.tests[[2]string{ref.Keys[0]}] > 0
 }
 
-// Most templates are short, and many composites have the same ones. These bound those that are remembered.
-const (
-	maxRememberedBytes = 64
-	maxRemembered      = 512
-)
-
-var remembered, _ = lru.New[string, *Template](maxRemembered) // Only a size below one is an error.
-
-// Parse reads a template. It returns nil for a string with no action. The result is shared, and must not be modified.
+// Parse reads a template. It returns nil for a string with no action.
 func Parse(source string) *Template {
 	if !strings.Contains(source, "{{") {
 		return nil
 	}
-	if len(source) > maxRememberedBytes {
-		return parseAnew(source)
-	}
-	t, known := remembered.Get(source)
-	if !known {
-		t = parseAnew(strings.Clone(source)) // The clone lets go of any larger text that source is part of.
-		remembered.Add(t.Source, t)
-	}
-	return t
-}
-
-func parseAnew(source string) *Template {
 	t := &Template{Source: source}
 	if len(source) > MaxBytes || strings.Count(source, "(") > MaxParentheses || strings.Count(source, ":=") > MaxVariables {
 		t.Err = ErrTooLong

@@ -89,11 +89,11 @@ func indexRenames(before, after *surface.Surface) map[string][]surface.Served {
 		return nil
 	}
 	formerName := map[toolIdentity]string{}
-	for identity, served := range servedByIdentity(before, after) {
+	for identity, served := range servedByIdentity(before) {
 		formerName[identity] = served.Name
 	}
 	renames := map[string][]surface.Served{}
-	for identity, served := range servedByIdentity(after, before) {
+	for identity, served := range servedByIdentity(after) {
 		if name, known := formerName[identity]; known && name != served.Name {
 			renames[name] = append(renames[name], served)
 		}
@@ -104,15 +104,11 @@ func indexRenames(before, after *surface.Surface) map[string][]surface.Served {
 // A toolIdentity is a key that no rename changes. A composite's has no backend.
 type toolIdentity struct{ backend, name string }
 
-// servedByIdentity yields the composites, and the tools of each backend that the other surface may name otherwise.
-func servedByIdentity(s, other *surface.Surface) iter.Seq2[toolIdentity, surface.Served] {
+// servedByIdentity yields the tools that clients can call.
+func servedByIdentity(s *surface.Surface) iter.Seq2[toolIdentity, surface.Served] {
 	return func(yield func(toolIdentity, surface.Served) bool) {
 		originals := memo.Func(namesBehindProxy)
-		mayDiffer := func(b *surface.Backend) bool {
-			same := other.Backend(b.Name)
-			return same != nil && (same.Sum != b.Sum || same.Namesake != nil || b.Namesake != nil)
-		}
-		for served := range s.EachReachableOf(mayDiffer) {
+		for served := range s.EachReachable {
 			var identity toolIdentity
 			if t := served.Tool; t != nil {
 				identity = toolIdentity{t.Backend.Name, originals(t.Backend).of(t)}

@@ -18,6 +18,9 @@ type Doubt struct {
 	// OfOutcome is set if it is not known what the vMCP will serve. The finding keeps
 	// its rule, and counts as unverified.
 	OfOutcome bool
+	// Unenforced names the guardrails that cannot be checked, for a reason that waiting will not end.
+	// They fail closed: in the review of a write, the finding has no doubt.
+	Unenforced []string
 	// Placeholders are texts such as ${NAME} that the finding may rest on, and that are
 	// filled in on the way to the cluster. The finding is then reported as unverified.
 	Placeholders []string

@@ -43,6 +43,8 @@ type Finding struct {
 
 	// Advisory is set if the vMCP can work in spite of the fault. Such a finding never denies.
 	Advisory bool
+	// SparesRemovals is set if a change that only takes tools away is not to be denied for the fault.
+	SparesRemovals bool
 	// Fatal is set if the vMCP would not start.
 	Fatal bool
 	// Widespread is set if the harm reaches beyond the tools that the finding names.

@@ -4,8 +4,10 @@ import "vmcp-guard.dev/vmcp-guard/surface"
 
 // A Part is one tool of a finding.
 type Part struct {
-	// Name is what clients call it, and Key identifies it across edits.
+	// Name is what clients call it, or empty if no message is to name it. Key identifies it across edits.
 	Name, Key string
+	// Within may be the Key of a wider part. A stored finding that has that part has this one too.
+	Within string
 }
 
 // PartsOf identifies served tools by what answers them, which a new prefix or override does not change.

@@ -25,6 +25,8 @@ type Backend struct {
 	Place toolhive.Place
 	// ToolConfig is what its own proxy applies, or nil.
 	ToolConfig *toolhive.MCPToolConfig
+	// OverLimit is set if ToolConfig is nil only because it is past MaxToolConfigItems.
+	OverLimit bool
 
 	// Loss is set if the vMCP has the backend and yet gets no tools from it.
 	Loss *Loss
@@ -33,6 +35,8 @@ type Backend struct {
 	Endpoint Endpoint
 	// Waiting says why the backend cannot be listed, as a clause.
 	Waiting string
+	// Unlistable is a reason for Waiting that does not end by itself, or "". Waiting may give another.
+	Unlistable string
 	// RollingOut is set if it is waiting only for a rollout to end.
 	RollingOut bool
 	// Changing is set if a proposed change may alter what Endpoint lists.
@@ -96,6 +100,12 @@ func (b *Backend) wait(format string, args ...any) {
 	if b.Waiting == "" {
 		b.Waiting = fmt.Sprintf(format, args...)
 	}
+}
+
+// giveUp is wait for a reason that does not end by itself.
+func (b *Backend) giveUp(format string, args ...any) {
+	b.Unlistable = cmp.Or(b.Unlistable, fmt.Sprintf(format, args...))
+	b.wait(format, args...)
 }
 
 func (b *Backend) waitForRollout(reason string) {
@@ -164,10 +174,10 @@ func (r resolver) addStatic(static *toolhive.StaticBackend, place toolhive.Place
 	if stored != nil && slices.ContainsFunc(stored.Spec.Config.Backends, func(s toolhive.StaticBackend) bool { return s.URL == static.URL }) {
 		b.Endpoint = Endpoint{URL: static.URL, Transport: cmp.Or(static.Transport, StreamableHTTP), UserURL: true}
 	} else {
-		b.wait("its URL is dialled only once it is stored")
+		b.giveUp("its URL is dialled only once it is stored")
 	}
 	if static.CABundlePath != "" {
-		b.wait("its caBundlePath is a file that only the vMCP can read")
+		b.giveUp("its caBundlePath is a file that only the vMCP can read")
 	}
 	b.Loss = r.refusalOf(&b, "")
 	r.authenticate(&b, "")

@@ -15,6 +15,10 @@ import (
 // DefaultPrefixFormat is the prefix of the default strategy, and priority's fallback.
 const DefaultPrefixFormat = "{workload}_"
 
+// MaxToolConfigItems bounds the filter items and overrides that a vMCP's entries take from
+// MCPToolConfigs, and those that its backends take. A config counts once for each use.
+const MaxToolConfigItems = 50_000
+
 var (
 	groupNamePath  = groupRefPath.Child("name")
 	entriesPath    = toolhive.AggregationPath.Child("tools")
@@ -68,6 +72,8 @@ type ToolsEntry struct {
 	Overrides  map[string]PlacedOverride
 	// Incomplete is set while its tool config is missing.
 	Incomplete bool
+	// OverLimit is set if its tool config is past MaxToolConfigItems. Overrides then lacks those of the config.
+	OverLimit bool
 }
 
 // A PlacedOverride is an override, and where it was written.
@@ -146,8 +152,9 @@ func (b *Batch) VMCP(v *toolhive.VirtualMCPServer) *Config {
 	}
 	r.followSettings()
 	e.Entries = slices.Grow(e.Entries, len(aggregation.Tools))
+	var taken toolConfigItems
 	for i := range aggregation.Tools {
-		e.Entries = append(e.Entries, r.entry(&aggregation.Tools[i], e.In(entriesPath.At(i))))
+		e.Entries = append(e.Entries, r.entry(&aggregation.Tools[i], e.In(entriesPath.At(i)), &taken))
 	}
 	e.Composites = slices.Grow(e.Composites, len(config.CompositeTools)+len(config.CompositeToolRefs))
 	for i := range config.CompositeTools {
@@ -221,7 +228,7 @@ func (r resolver) addDefinition(obj toolhive.Object) {
 	}
 }
 
-func (r resolver) entry(tools *toolhive.WorkloadTools, place toolhive.Place) ToolsEntry {
+func (r resolver) entry(tools *toolhive.WorkloadTools, place toolhive.Place, taken *toolConfigItems) ToolsEntry {
 	entry := ToolsEntry{
 		Place: place, Workload: tools.Workload, ExcludeAll: tools.ExcludeAll,
 		Filter: tools.Filter, FilterAt: place.Child("filter"),
@@ -230,12 +237,13 @@ func (r resolver) entry(tools *toolhive.WorkloadTools, place toolhive.Place) Too
 		ref := toolhive.Ref{Kind: toolhive.KindToolConfig, Name: name}
 		config, ok := r.follow(ref, place.Child("toolConfigRef").Child("name")).(*toolhive.MCPToolConfig)
 		entry.Incomplete = !ok
-		if ok {
+		entry.OverLimit = ok && !taken.take(config)
+		if ok && !entry.OverLimit {
 			entry.Overrides = placeOverrides(config.Spec.ToolsOverride, toolhive.Place{Object: ref, Path: toolhive.SpecPath.Child("toolsOverride")})
-			if len(entry.Filter) == 0 {
-				entry.Filter = config.Spec.ToolsFilter
-				entry.FilterAt = toolhive.Place{Object: ref, Path: toolhive.SpecPath.Child("toolsFilter")}
-			}
+		}
+		if ok && len(entry.Filter) == 0 {
+			entry.Filter = config.Spec.ToolsFilter
+			entry.FilterAt = toolhive.Place{Object: ref, Path: toolhive.SpecPath.Child("toolsFilter")}
 		}
 	}
 	inline := placeOverrides(tools.Overrides, place.Child("overrides"))
@@ -245,6 +253,19 @@ func (r resolver) entry(tools *toolhive.WorkloadTools, place toolhive.Place) Too
 		maps.Copy(entry.Overrides, inline)
 	}
 	return entry
+}
+
+// toolConfigItems counts towards MaxToolConfigItems.
+type toolConfigItems int
+
+// take counts one use of a config, unless that would pass the limit.
+func (taken *toolConfigItems) take(config *toolhive.MCPToolConfig) bool {
+	total := *taken + toolConfigItems(len(config.Spec.ToolsFilter)+len(config.Spec.ToolsOverride))
+	if total > MaxToolConfigItems {
+		return false
+	}
+	*taken = total
+	return true
 }
 
 func placeOverrides(overrides map[string]toolhive.Override, at toolhive.Place) map[string]PlacedOverride {

@@ -44,11 +44,11 @@ func (r resolver) authenticate(b *Backend, own string) {
 	config, _ := r.Namespace.Stored(toolhive.Ref{Kind: toolhive.KindAuthConfig, Name: name}).(*toolhive.MCPExternalAuthConfig)
 	switch {
 	case config == nil:
-		b.wait("its MCPExternalAuthConfig %s does not exist yet", text.Quote(name))
+		b.giveUp("its MCPExternalAuthConfig %s does not exist yet", text.Quote(name))
 	case config.Spec.Type == toolhive.HeaderInjection:
 		b.Endpoint.Headers = append(b.Endpoint.Headers, headerOf(config.Spec.HeaderInjection))
 	case config.Spec.Type != toolhive.Unauthenticated:
-		b.wait("it needs an end user's token (MCPExternalAuthConfig %s has type %s)", text.Quote(name), text.Quote(config.Spec.Type))
+		b.giveUp("it needs an end user's token (MCPExternalAuthConfig %s has type %s)", text.Quote(name), text.Quote(config.Spec.Type))
 	}
 }
 

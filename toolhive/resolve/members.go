@@ -33,6 +33,7 @@ type members struct {
 	leftOut  []LeftOut
 	// references are those that the backends make, in order.
 	references []reference
+	taken      toolConfigItems
 }
 
 type reference struct {
@@ -83,6 +84,10 @@ func (r resolver) addMember(m *members, w toolhive.Workload) {
 		b.ToolConfig, _ = r.Namespace.Get(to).(*toolhive.MCPToolConfig)
 		if b.ToolConfig == nil {
 			b.wait("its MCPToolConfig %s does not exist", text.Quote(name))
+		} else if !m.taken.take(b.ToolConfig) {
+			b.ToolConfig = nil
+			b.OverLimit = true
+			b.wait("its MCPToolConfig %s is over a limit", text.Quote(name))
 		}
 	}
 	if stored, ok := r.Namespace.Stored(ref).(toolhive.Workload); ok {

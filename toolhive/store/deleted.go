@@ -41,10 +41,10 @@ func (s *Store) rememberDeleted(obj toolhive.Object) {
 	deleted := s.deleted[namespace]
 	bytes := 0
 	for _, earlier := range deleted {
-		bytes += earlier.Manifest().SpecLen()
+		bytes += len(earlier.Manifest().Spec())
 	}
 	for bytes > maxDeletedBytes {
-		bytes -= deleted[0].Manifest().SpecLen()
+		bytes -= len(deleted[0].Manifest().Spec())
 		deleted = slices.Delete(deleted, 0, 1)
 	}
 	s.deleted[namespace] = append(deleted, obj)

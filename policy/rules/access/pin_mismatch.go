@@ -39,9 +39,13 @@ func PinMismatch(facts *facts.Facts) []finding.Finding {
 	sure, doubtful := compareWithPins(facts, pins)
 	for _, d := range []pinDifferences{sure, doubtful} {
 		parts := slices.Concat(d.changed, d.added, d.gone)
-		f := finding.Finding{Place: place, Key: "tools", Parts: parts, Doubt: d.doubt, Message: d.String(), Remedy: pinAgain}
+		names := finding.NamesOf(parts)
+		for i := range d.gone {
+			parts[len(parts)-1-i].Name = "" // No change can be said to add a tool that is gone.
+		}
+		f := finding.Finding{Place: place, Key: "tools", Parts: parts, Doubt: d.doubt, Message: d.String(), Remedy: pinAgain, SparesRemovals: true}
 		if d.doubt != nil && d.doubt.NoEvidence {
-			f.Message = fmt.Sprintf("the pins of %s could not be checked.", text.QuoteAll(finding.NamesOf(parts)))
+			f.Message = fmt.Sprintf("the pins of %s could not be checked.", text.QuoteAll(names))
 			f.Remedy = ""
 		}
 		if len(parts) > 0 {

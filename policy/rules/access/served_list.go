@@ -56,10 +56,14 @@ func doubtOfServedList(facts *facts.Facts) *finding.Doubt {
 func backendsWithUnseenTools(facts *facts.Facts) []string {
 	var names []string
 	for _, b := range facts.Backends {
-		unseen := !b.Catalog.Whole() || b.VariesByCaller || doubtOfEvidence(b) != nil
-		if unseen && (facts.Hides(b) == surface.NotHidden || facts.Calls(b)) {
+		if hasUnseenTools(facts, b) {
 			names = append(names, b.Name)
 		}
 	}
 	return names
+}
+
+func hasUnseenTools(facts *facts.Facts, b *surface.Backend) bool {
+	unseen := !b.Catalog.Whole() || b.VariesByCaller || doubtOfEvidence(b) != nil
+	return unseen && (facts.Hides(b) == surface.NotHidden || facts.Calls(b))
 }

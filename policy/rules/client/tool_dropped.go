@@ -83,8 +83,7 @@ func reportLostTools(facts *facts.Facts, r *finding.Report, b *surface.Backend) 
 
 // placeOfFlaw returns " (first at ...)" for the first place of a flaw in a tool's schemas, or "".
 func placeOfFlaw(t *catalog.Tool, flaw catalog.Flaws) string {
-	var reader catalog.DefinitionReader
-	definition := reader.Read(t.Definition)
+	definition := t.Definition
 	return describeFlawPlace(catalog.Inspect([]byte(definition.InputSchema), []byte(definition.OutputSchema)), flaw)
 }
 

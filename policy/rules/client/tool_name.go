@@ -21,9 +21,9 @@ func ToolName(facts *facts.Facts) []finding.Finding {
 	}
 	var long, odd, badStart []string
 	var places []toolhive.Place
-	consider := func(name string, isWord bool, place toolhive.Place) {
+	consider := func(name string, place toolhive.Place) {
 		switch {
-		case !isWord:
+		case !text.IsWord(name):
 			odd = append(odd, name)
 		case len(name) > maxModelName:
 			long = append(long, name)
@@ -37,12 +37,12 @@ func ToolName(facts *facts.Facts) []finding.Finding {
 	aggregation := facts.Config.In(toolhive.AggregationPath)
 	for t := range facts.Tools {
 		if t.Shown() {
-			consider(t.Name, t.NameIsWord, aggregation)
+			consider(t.Name, aggregation)
 		}
 	}
 	for _, composite := range facts.Composites {
 		if composite.Dropped == surface.Kept {
-			consider(composite.Name, text.IsWord(composite.Name), composite.Place.Child("name"))
+			consider(composite.Name, composite.Place.Child("name"))
 		}
 	}
 	if len(places) == 0 {

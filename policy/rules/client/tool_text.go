@@ -16,17 +16,15 @@ import (
 // Instructions can be hidden in it.
 func ToolText(facts *facts.Facts) []finding.Finding {
 	var r finding.Report
-	var reader catalog.DefinitionReader
 	invisibleIn := func(entry surface.Served) string {
-		tool := tooldiff.NewTool(facts.Surface, entry)
-		return findInvisible(entry.Name, tool.Definition(&reader))
+		tool := tooldiff.NewTool(entry)
+		return findInvisible(entry.Name, tool.Definition())
 	}
 	for _, b := range facts.Backends {
-		mayBeOverridden := b.Entry != nil && len(b.Entry.Overrides) > 0 || b.ToolConfig != nil
 		var tools []surface.Served
 		var clauses []string
 		for t := range b.All {
-			suspect := t.Listed.HidesText || !t.NameIsWord || mayBeOverridden && overrideHidesText(facts, t)
+			suspect := t.Listed.HidesText || !text.IsWord(t.Name) || overrideHidesText(t)
 			if !suspect || !t.Shown() {
 				continue
 			}
@@ -56,8 +54,8 @@ func ToolText(facts *facts.Facts) []finding.Finding {
 	return r.Findings()
 }
 
-func overrideHidesText(facts *facts.Facts, t *surface.Tool) bool {
-	override := tooldiff.NewTool(facts.Surface, surface.Served{Tool: t}).Override
+func overrideHidesText(t *surface.Tool) bool {
+	override := t.Overridden()
 	return text.FindInvisible(override.Description) != "" || text.FindInvisible(override.Annotations.Title) != ""
 }
 

@@ -19,7 +19,7 @@ func AnnotationUnverifiable(facts *facts.Facts) []finding.Finding {
 	for _, c := range findClaims(facts) {
 		for i := range c.Calls {
 			call := &c.Calls[i]
-			b := unreachableSupplier(call)
+			b := unreachableSupplier(facts, call)
 			if b == nil || !r.First(c.key(), b.Name) {
 				continue
 			}
@@ -36,10 +36,10 @@ func AnnotationUnverifiable(facts *facts.Facts) []finding.Finding {
 
 // unreachableSupplier returns the backend that a step most likely calls, if every
 // backend that could supply the step is unreachable.
-func unreachableSupplier(call *surface.Call) *surface.Backend {
+func unreachableSupplier(facts *facts.Facts, call *surface.Call) *surface.Backend {
 	answers := func(b *surface.Backend) bool { return b.Catalog.Evidence != catalog.Unreachable }
-	if len(call.Suppliers) == 0 || slices.ContainsFunc(call.Suppliers, answers) {
+	if call.Awaits == nil || slices.ContainsFunc(facts.Suppliers(call.Tool), answers) {
 		return nil
 	}
-	return call.Suppliers[0]
+	return call.Awaits
 }

@@ -220,6 +220,8 @@ func howToVerify(b *surface.Backend) string {
 	switch {
 	case b.ServesNothing():
 		return ""
+	case b.Catalog.OverLimit:
+		return "Bring the vMCP under that limit."
 	case b.RollingOut:
 		return "The audit will check them when the rollout ends."
 	case b.Workload != nil:
