@@ -69,6 +69,11 @@ record: build ## Compare vmcp-guard with ToolHive's programs in TOOLHIVE=DIR. RE
 	@$(GO) build -o bin/ ./test/record
 	@bin/record --toolhive=$(TOOLHIVE) --cli=bin/vmcp-guard --webhook=bin/webhook $(RECORDFLAGS)
 
+.PHONY: test-nodes
+test-nodes: ## Follow the README on the cluster NODES_CONTEXT=NAME, with the repository NODES_IMAGE=NAME. NODES_HELMFLAGS go to helm install.
+	@$(GO) build -o bin/ ./test/nodes
+	@bin/nodes --context=$(NODES_CONTEXT) --image=$(NODES_IMAGE) -- $(NODES_HELMFLAGS)
+
 ##@ Try
 
 .PHONY: demo

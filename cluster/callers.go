@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"errors"
 	"net/netip"
 	"sync"
 	"time"
@@ -102,8 +103,13 @@ func newCallers(pods, nodes source, apiServer func(context.Context) []netip.Addr
 // NeedLeaderElection is false: every replica has callers.
 func (c *Callers) NeedLeaderElection() bool { return false }
 
-// Ready is closed once pods and nodes have been listed, or it is clear that they will not be soon.
-func (c *Callers) Ready() <-chan struct{} { return c.ready }
+// Ready returns nil once pods and nodes have been listed, or it is clear that they will not be soon.
+func (c *Callers) Ready() error {
+	if !isClosed(c.ready) {
+		return errors.New("still listing pods and nodes")
+	}
+	return nil
+}
 
 // Start watches until ctx ends. It goes on without the right to list pods or
 // nodes, as under an older chart's roles, and then trusts fewer addresses.

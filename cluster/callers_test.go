@@ -327,8 +327,8 @@ func TestWithoutTheRightToListPodsOnlyHostsAreTrusted(t *testing.T) {
 		n.pods.forbidden = true
 		n.nodes.forbidden = true
 		start(t, n.callers)
-		if !isClosed(n.callers.Ready()) {
-			t.Error("it is not ready")
+		if err := n.callers.Ready(); err != nil {
+			t.Error(err)
 		}
 		n.trusts(apiServerAddress)
 		n.doubts(overlayAddress, "vmcp-guard cannot list pods yet")

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"fmt"
 	"sync"
 
 	"github.com/go-logr/logr"
@@ -29,6 +30,8 @@ type Watcher struct {
 
 	mu       sync.Mutex
 	onChange func(old, updated toolhive.Object)
+	// awaited is the first list that Start is waiting for.
+	awaited string
 }
 
 // A kindWatch is the watch of one kind, across changes of version.
@@ -50,7 +53,7 @@ func (k *kindWatch) forbidden() bool {
 
 // NewWatcher makes no request until Start.
 func NewWatcher(reader *Reader) *Watcher {
-	w := &Watcher{Reader: reader, Store: &store.Store{}, synced: make(chan struct{}), kinds: map[toolhive.Kind]*kindWatch{}}
+	w := &Watcher{Reader: reader, Store: &store.Store{}, synced: make(chan struct{}), kinds: map[toolhive.Kind]*kindWatch{}, awaited: "everything"}
 	w.operatorsFound = newMirror(decodeOperator, nil)
 	for _, r := range toolhive.Resources {
 		w.kinds[r.Kind] = &kindWatch{resource: r, objects: newMirror(decode, w.apply), stop: func() {}}
@@ -60,6 +63,24 @@ func NewWatcher(reader *Reader) *Watcher {
 
 // Synced is closed once the Store has all that existed at the start.
 func (w *Watcher) Synced() <-chan struct{} { return w.synced }
+
+// Ready returns nil once Synced is closed. Until then, it names what is awaited.
+func (w *Watcher) Ready() error {
+	if isClosed(w.synced) {
+		return nil
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return fmt.Errorf("still listing %s", w.awaited)
+}
+
+// awaitList waits for a first list, which Ready names meanwhile. It returns false if ctx ends first.
+func (w *Watcher) awaitList(ctx context.Context, what string, synced <-chan struct{}) bool {
+	w.mu.Lock()
+	w.awaited = what
+	w.mu.Unlock()
+	return await(ctx, synced)
+}
 
 // Current reports whether the Store lacks nothing but the changes that are on
 // their way. It is false from when a watch breaks until that has caught up.
@@ -136,16 +157,16 @@ func (w *Watcher) Start(ctx context.Context) error {
 			w.watchVersion(ctx, watch, versionsOf(watch.resource)[0])
 		}
 	}
-	if !await(ctx, w.followOperator(ctx)) {
+	if !w.awaitList(ctx, "deployments, to find ToolHive's operator", w.followOperator(ctx)) {
 		return nil
 	}
 	for kind, watch := range w.kinds {
-		if watch.definition != nil && !await(ctx, watch.definition.synced) {
+		if watch.definition != nil && !w.awaitList(ctx, "the CRD "+crdName(watch.resource), watch.definition.synced) {
 			return nil
 		}
 		if _, served := w.Served(kind); !served {
 			logr.FromContextOrDiscard(ctx).Info("Waiting for a CRD", "kind", kind)
-		} else if !await(ctx, watch.objects.synced) {
+		} else if !w.awaitList(ctx, watch.resource.Plural, watch.objects.synced) {
 			return nil
 		}
 	}

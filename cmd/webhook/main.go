@@ -123,8 +123,8 @@ func run(ctx context.Context, o *options) error {
 		}),
 		mgr.AddHealthzCheck("ping", healthz.Ping),
 		runCertificates(mgr, certificates),
-		mgr.AddReadyzCheck("running", stopping.ready),
-		mgr.AddReadyzCheck("caches", closed(watcher.Synced())),
+		addReadyCheck(mgr, "running", stopping.ready),
+		addReadyCheck(mgr, "caches", func(*http.Request) error { return watcher.Ready() }),
 	); err != nil {
 		return err
 	}
@@ -142,7 +142,7 @@ func identifyCallers(mgr manager.Manager, o *options, reader *cluster.Reader, ha
 	}
 	callers := cluster.NewCallers(reader, o.controlPlane)
 	handler.Identify = callers.Identify
-	return errors.Join(mgr.Add(callers), mgr.AddReadyzCheck("pods", closed(callers.Ready())))
+	return errors.Join(mgr.Add(callers), addReadyCheck(mgr, "pods", func(*http.Request) error { return callers.Ready() }))
 }
 
 // onlyHTTP1 gives each review a connection of its own. Under HTTP/2, the unread
@@ -158,15 +158,4 @@ func noticeDeadConnectionsSoon() error {
 		}
 	}
 	return nil
-}
-
-func closed(signal <-chan struct{}) healthz.Checker {
-	return func(*http.Request) error {
-		select {
-		case <-signal:
-			return nil
-		default:
-			return errors.New("not yet")
-		}
-	}
 }

@@ -88,7 +88,7 @@ func runCertificates(mgr manager.Manager, provider certs.Provider) error {
 	}
 	return errors.Join(
 		mgr.Add(provider),
-		mgr.AddReadyzCheck("tls", ready),
+		addReadyCheck(mgr, "tls", ready),
 		ctrlmetrics.Registry.Register(certs.ExpiryCollector(provider)),
 	)
 }

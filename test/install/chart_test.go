@@ -223,3 +223,15 @@ func TestAlerts(t *testing.T) {
 		expect.Contains(t, out, "14 rules found")
 	})
 }
+
+// The scheduler ignores all of a pod's spread constraints on a node that lacks one of their keys.
+func TestTheSpreadNeedsNoZoneLabel(t *testing.T) {
+	spec := rendered[appsv1.Deployment](t, "deployment.yaml", "affinity: {nodeAffinity: {}}").Spec.Template.Spec
+	if constraints := spec.TopologySpreadConstraints; len(constraints) != 1 || constraints[0].TopologyKey != corev1.LabelHostname {
+		t.Errorf("the constraints are %+v", constraints)
+	}
+	preferred := spec.Affinity.PodAntiAffinity.PreferredDuringSchedulingIgnoredDuringExecution
+	if spec.Affinity.NodeAffinity == nil || len(preferred) != 1 || preferred[0].PodAffinityTerm.TopologyKey != corev1.LabelTopologyZone {
+		t.Errorf("the affinity is %+v", spec.Affinity)
+	}
+}

@@ -16,6 +16,7 @@ import (
 	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"vmcp-guard.dev/vmcp-guard/test/cluster"
@@ -69,6 +70,7 @@ func TestLifecycle(t *testing.T) {
 	r.expectDenial()
 	expect.Contains(t, fmt.Sprint(r.createBroken("v1alpha1")), "[invalid-config]")
 	r.wantHelmTest(true, "denied")
+	expect.Contains(t, s.pods[0].logs(), `"msg":"Not ready","check":"tls","reason":"there is no serving certificate yet"`)
 
 	t.Log("The chart's roles are enough to list a backend, lead, and write status and Events.")
 	backend := mcpserver.Start(mcpserver.Options{Tools: []json.RawMessage{mcpserver.Tool("read", mcpserver.ReadOnly)}})
@@ -150,6 +152,33 @@ func (r *release) checkDashboardMetrics(s *service) {
 		wanted = append(wanted, regexp.MustCompile(`vmcp_guard_\w+`).FindAllString(string(text), -1)...)
 	}
 	expect.Eventually(r.t, func() error { return expect.Missing(s.pods[0].metrics()+s.pods[1].metrics(), wanted...) })
+}
+
+func TestHelmTestWhenTheAPIServerCallsThroughAPod(t *testing.T) {
+	r := newRunnableRelease(t, cluster.Options{})
+	tunnel := &corev1.Pod{
+		ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "tunnel"},
+		Spec:       corev1.PodSpec{Containers: []corev1.Container{{Name: "agent", Image: "registry.example.com/agent:1"}}},
+	}
+	expect.NoError(t, r.Client.Create(t.Context(), tunnel))
+	tunnel.Status = corev1.PodStatus{Phase: corev1.PodRunning, PodIP: "127.0.0.1"}
+	expect.NoError(t, r.Client.Status().Update(t.Context(), tunnel))
+	r.apply("install", "")
+	s := r.serve(1)
+	expect.Eventually(t, r.denies)
+
+	log, err := r.helmTest()
+	const want = `webhook probe: vmcp-guard checks requests, but users see no details, because the API server calls from an address that may be a pod's. ` +
+		`Find "Leaving the details out" in the webhook's log, and add the namespace of the pod that has the address to ` +
+		"the chart value controlPlaneNamespaces, or else the address to controlPlaneCIDRs\n"
+	if err == nil || log != want {
+		t.Errorf("helm test gave the error %v, and the log:\n%s", err, log)
+	}
+	expect.Contains(t, s.pods[0].logs(), "Leaving the details out", "pod default/tunnel has the address")
+
+	r.apply("upgrade", "controlPlaneNamespaces: [default]")
+	s.roll()
+	r.wantHelmTest(true, "denied")
 }
 
 func TestOlderCRDs(t *testing.T) {

@@ -47,7 +47,14 @@ spec:
       {{- with .Values.priorityClassName }}
       priorityClassName: {{ quote . }}
       {{- end }}
-      {{- with .Values.affinity }}
+      {{- $affinity := deepCopy (default dict .Values.affinity) }}
+      {{- if not (or .Values.topologySpreadConstraints (hasKey $affinity "podAntiAffinity")) }}
+      {{- /* A spread constraint by zone would cancel the one by host name, on nodes that have no zone. */}}
+      {{- $replicas := dict "matchLabels" (include "vmcp-guard.selector" . | fromYaml) }}
+      {{- $otherZone := dict "weight" 50 "podAffinityTerm" (dict "topologyKey" "topology.kubernetes.io/zone" "labelSelector" $replicas) }}
+      {{- $_ := set $affinity "podAntiAffinity" (dict "preferredDuringSchedulingIgnoredDuringExecution" (list $otherZone)) }}
+      {{- end }}
+      {{- with $affinity }}
       affinity:
         {{- toYaml . | nindent 8 }}
       {{- end }}
@@ -55,15 +62,13 @@ spec:
         {{- with .Values.topologySpreadConstraints }}
         {{- toYaml . | nindent 8 }}
         {{- else }}
-        {{- range list "kubernetes.io/hostname" "topology.kubernetes.io/zone" }}
-        - topologyKey: {{ . }}
+        - topologyKey: kubernetes.io/hostname
           maxSkew: 1
           whenUnsatisfiable: ScheduleAnyway
           matchLabelKeys: [pod-template-hash]
           labelSelector:
             matchLabels:
-              {{- include "vmcp-guard.selector" $ | nindent 14 }}
-        {{- end }}
+              {{- include "vmcp-guard.selector" . | nindent 14 }}
         {{- end }}
       containers:
         - name: webhook
