@@ -43,7 +43,8 @@ func probe(args []string) error {
 	if err := flags.Parse(args); err != nil {
 		return err
 	}
-	config, err := clientcmd.BuildConfigFromFlags("", *kubeconfig)
+	named := &clientcmd.ClientConfigLoadingRules{ExplicitPath: *kubeconfig}
+	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(named, &clientcmd.ConfigOverrides{}).ClientConfig()
 	if err != nil {
 		return err
 	}

@@ -136,7 +136,7 @@ func TestLifecycle(t *testing.T) {
 	expect.NoError(t, err)
 	expect.Eventually(t, func() error { return r.createBroken("v1beta1") })
 	left := r.kubectl("get", "validatingwebhookconfigurations,clusterroles,clusterrolebindings,roles,rolebindings,secrets,services,deployments",
-		"--all-namespaces", "--selector", "app.kubernetes.io/component=webhook", "--output", "name")
+		"--all-namespaces", "--selector", "app.kubernetes.io/name="+name, "--output", "name")
 	if left != "" {
 		t.Errorf("left behind:\n%s", left)
 	}
@@ -171,7 +171,7 @@ func TestHelmTestWhenTheAPIServerCallsThroughAPod(t *testing.T) {
 	const want = `webhook probe: vmcp-guard checks requests, but users see no details, because the API server calls from an address that may be a pod's. ` +
 		`Find "Leaving the details out" in the webhook's log, and add the namespace of the pod that has the address to ` +
 		"the chart value controlPlaneNamespaces, or else the address to controlPlaneCIDRs\n"
-	if err == nil || log != want {
+	if err == nil || strings.Count(err.Error(), "POD LOGS") > 1 || log != want {
 		t.Errorf("helm test gave the error %v, and the log:\n%s", err, log)
 	}
 	expect.Contains(t, s.pods[0].logs(), "Leaving the details out", "pod default/tunnel has the address")

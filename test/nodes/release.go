@@ -125,7 +125,7 @@ func (t *trial) uninstall(ctx context.Context) error {
 		return err
 	}
 	left, err := t.kubectl(ctx, "get", "validatingwebhookconfigurations,clusterroles,clusterrolebindings,roles,rolebindings,secrets,services,deployments",
-		"--all-namespaces", "--selector", replicaSelector, "--output=name")
+		"--all-namespaces", "--selector", "app.kubernetes.io/name=vmcp-guard", "--output=name")
 	if err != nil {
 		return err
 	}
