@@ -34,6 +34,8 @@ func (r *review) judgeTransition(t transition) *judgement {
 		}
 		if !ofVMCP {
 			j.after.Before = j.before.Surface
+			j.after.Untouched = untouchedComposites(j.before.Surface, j.after.Surface)
+			j.before.Untouched = j.after.Untouched
 		}
 	}
 	found := r.find(j.after)

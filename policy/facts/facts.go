@@ -2,6 +2,7 @@
 package facts
 
 import (
+	"slices"
 	"sync"
 
 	"vmcp-guard.dev/vmcp-guard/authz"
@@ -28,6 +29,8 @@ type Input struct {
 	Before *surface.Surface
 	// BeforeRename is the same vMCP before a change, to any object, that may rename its tools, or nil.
 	BeforeRename *surface.Surface
+	// Untouched are composites that get no workflow, because the caller wants only what a change brings.
+	Untouched map[*toolhive.CompositeTool]bool
 }
 
 // Facts are all that a rule may read, and no rule may change them. A field that is a
@@ -63,7 +66,8 @@ func New(in Input) *Facts {
 	}
 	if !facts.IsMalformed() {
 		read := withinLimit(in.Surface)
-		facts.Workflows = workflow.ReadAll(in.Composites[:read])
+		isUntouched := func(c *surface.Composite) bool { return in.Untouched[c.CompositeTool] }
+		facts.Workflows = workflow.ReadAll(slices.DeleteFunc(slices.Clone(in.Composites[:read]), isUntouched))
 		facts.Unread = in.Composites[read:]
 	}
 	facts.Unresolved = newUnresolved(in.Surface, in.Before, facts.Group)
