@@ -65,7 +65,7 @@ func (in *input) source(paths []string) (workspace.Source, error) {
 	source := workspace.Source{
 		Paths: paths, AllNamespaces: in.allNamespaces, Release: in.toolhiveVersion.Release,
 		Files: manifest.Options{
-			Namespace: cmp.Or(in.namespace, metav1.NamespaceDefault), Exclude: in.exclude,
+			Namespace: cmp.Or(in.namespace, metav1.NamespaceDefault), NamespaceIsGuess: in.namespace == "", Exclude: in.exclude,
 			Unrestricted: in.loadRestrictor.value == noLoadRestrictions, Stdin: in.In,
 		},
 	}

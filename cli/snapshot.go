@@ -74,7 +74,7 @@ func (in *input) takeSnapshot(ctx context.Context, source workspace.Source, list
 	if flags.check {
 		return in.checkSnapshot(survey, lists.Saved())
 	}
-	in.printNotes(w.Notes...)
+	in.printNotes(w.Caveats()...)
 	saved := survey.Snapshot(lists.Saved())
 	if len(saved.Backends) == 0 {
 		in.printNotes(survey.Unlisted(saved)...)

@@ -20,6 +20,8 @@ type expression struct {
 	nodes   int
 	// These say whether it names the variables "server" and "tools", and a field of hints.
 	readsServer, readsTools, readsHints bool
+	// serverFields are the fields of "server" that it selects. It has "" if it uses the variable in any other way.
+	serverFields []string
 	// operands are the parts whose values explain why it is false.
 	operands []*expression
 }
@@ -40,6 +42,16 @@ func newExpression(env *cel.Env, checked *cel.Ast) (*expression, error) {
 	}))
 	e.readsServer = names(tree.Expr(), "server")
 	e.readsTools = names(tree.Expr(), "tools")
+	for _, use := range ast.MatchDescendants(ast.NavigateAST(tree), ast.KindMatcher(ast.IdentKind)) {
+		if !names(use, "server") {
+			continue
+		}
+		field := ""
+		if parent, ok := use.Parent(); ok && parent.Kind() == ast.SelectKind {
+			field = parent.AsSelect().FieldName()
+		}
+		e.serverFields = append(e.serverFields, field)
+	}
 	return e, nil
 }
 

@@ -30,6 +30,23 @@ func (s *Set) ReadsLabels() bool {
 	})
 }
 
+// Reading returns the names of the guardrails whose verdict one field of the variable "server" could change.
+func (s *Set) Reading(field string) []string {
+	if s == nil {
+		return nil
+	}
+	reads := func(e *expression) bool {
+		return e != nil && (slices.Contains(e.serverFields, field) || slices.Contains(e.serverFields, ""))
+	}
+	var found []string
+	for _, g := range s.guardrails {
+		if reads(g.match) || reads(g.tool) || reads(g.server) {
+			found = append(found, g.Name)
+		}
+	}
+	return found
+}
+
 // A Guardrail is one limit.
 type Guardrail struct {
 	Name    string

@@ -58,7 +58,7 @@ var rules = []Rule{
 		ID: InvalidConfig, Default: Deny, alwaysRuns: true,
 		Summary:    "The operator would not deploy the vMCP, its pod would not start, or a template can never parse.",
 		Supersedes: []ID{StepUnresolved},
-		checks:     []check{{ownText, deploy.InvalidConfig}, {ownText, composite.Invalid}, {ownText, template.Invalid}, {ownText, access.InvalidPolicies}},
+		checks:     []check{{ownText, deploy.InvalidConfig}, {ownText, composite.Invalid}, {ownText, template.Invalid}, {ownText, access.InvalidPolicies}, {ownText, visibility.UnknownFieldInFile}},
 	},
 	{
 		ID: VisibilityIgnored, Default: Deny, JudgesKeys: true,

@@ -11,8 +11,10 @@ import (
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/cel"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/defaulting"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/listtype"
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/objectmeta"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/pruning"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/validation"
+	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 	"k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	celconfig "k8s.io/apiserver/pkg/apis/cel"
@@ -87,11 +89,22 @@ func (v *validator) validate(ctx context.Context, data []byte) (field.ErrorList,
 	defaulting.PruneNonNullableNullsWithoutDefaults(object, v.structural)
 	defaulting.Default(object, v.structural)
 
-	refusals := validation.ValidateCustomResource(nil, object, v.openAPI)
+	refusals := validateMetadata(object)
+	refusals = append(refusals, validation.ValidateCustomResource(nil, object, v.openAPI)...)
 	refusals = append(refusals, listtype.ValidateListSetsAndMaps(nil, v.structural, object)...)
 	// The rules assume that the schema holds.
 	if len(refusals) == 0 && v.rules != nil {
 		refusals, _ = v.rules.Validate(ctx, nil, v.structural, object, nil, celconfig.RuntimeCELCostBudget)
 	}
 	return refusals, nil
+}
+
+// validateMetadata checks the name, the labels and the annotations, and the namespace if there is one.
+func validateMetadata(object map[string]any) field.ErrorList {
+	path := field.NewPath("metadata")
+	metadata, found, err := objectmeta.GetObjectMeta(object, false)
+	if err != nil || !found {
+		return field.ErrorList{field.Invalid(path, nil, "it is missing, or has a value of the wrong type")}
+	}
+	return apivalidation.ValidateObjectMeta(metadata, metadata.Namespace != "", apivalidation.NameIsDNSSubdomain, path)
 }

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"vmcp-guard.dev/vmcp-guard/cli/crdcheck"
@@ -96,7 +97,7 @@ func (c *crdValidator) validate(ctx context.Context, d *manifest.Document) ([]po
 	var findings []policy.Found
 	for _, refusal := range refusals {
 		path := parseFieldPath(refusal.Field)
-		if manifest.Placeholders(string(d.Value(path))) != nil {
+		if refused, isText := refusal.BadValue.(string); isText && manifest.AllPlaceholders(refused) != nil || isPlaceholderText(d.Value(path)) {
 			continue // Its value is not known yet.
 		}
 		findings = append(findings, policy.Invalid(ref, finding.Finding{
@@ -105,6 +106,10 @@ func (c *crdValidator) validate(ctx context.Context, d *manifest.Document) ([]po
 		}))
 	}
 	return findings, err
+}
+
+func isPlaceholderText(value jsontext.Value) bool {
+	return value.Kind() == '"' && manifest.AllPlaceholders(string(value)) != nil
 }
 
 func describeRefusal(refusal *field.Error) string {

@@ -1,7 +1,6 @@
 package judge
 
 import (
-	"cmp"
 	"slices"
 
 	"vmcp-guard.dev/vmcp-guard/cli/manifest"
@@ -53,7 +52,7 @@ func GroupBy[K comparable](findings []Finding, keyOf func(*Finding) K) [][]Findi
 // Report describes a result, and says each thing once. Annotate may add to each
 // finding of the report. It is given the findings that this one stands for.
 func (g *Judge) Report(result *Result, annotate func(described *report.Finding, same []Finding)) *report.Check {
-	check := &report.Check{Notes: result.Workspace.Notes}
+	check := &report.Check{Notes: slices.Clone(result.Workspace.Notes)}
 	for i := range result.Judgements {
 		j := &result.Judgements[i]
 		if assumed := report.ReleaseOf(j.Config.Release); !slices.Contains(check.Releases, assumed) {
@@ -68,7 +67,6 @@ func (g *Judge) Report(result *Result, annotate func(described *report.Finding, 
 
 	findings, unlisted := g.joinUnlisted(result)
 	faults := GroupBy(findings, (*Finding).faultKey)
-	slices.SortStableFunc(faults, func(a, b []Finding) int { return cmp.Compare(a[0].Level, b[0].Level) })
 	templates := map[string]string{"": ""}
 	for _, same := range faults {
 		first := &same[0]
@@ -78,9 +76,12 @@ func (g *Judge) Report(result *Result, annotate func(described *report.Finding, 
 			templates[described.Template] = manifest.FindTemplate(described.Template)
 		}
 		described.Template = templates[described.Template]
+		g.weighUnverified(&described, first)
 		annotate(&described, same)
 		check.Add(described)
 	}
+	g.addUnread(check, result.Workspace.Unread)
+	check.Sort()
 	return check
 }
 

@@ -65,7 +65,8 @@ func (g *Judge) All(ctx context.Context, w *workspace.Workspace) []Judgement {
 	}
 	e := g.engine(g.Lists)
 	e.Amend = func(config *resolve.Config, found []policy.Found, rerun func(*resolve.Config) []policy.Found) []policy.Found {
-		return byConfig[config].withPlaceholders(found, rerun)
+		j := byConfig[config]
+		return append(j.withPlaceholders(found, rerun), j.guesses(g.Guardrails)...)
 	}
 	for i, r := range e.Check(ctx, configs...) {
 		judgements[i].Report = r

@@ -3,8 +3,8 @@
 package judge
 
 import (
+	"slices"
 	"strings"
-	"sync"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
@@ -24,21 +24,35 @@ func (j *Judgement) withPlaceholders(found []policy.Found, rerun func(*resolve.C
 		return found // In a cluster, ${NAME} is what it says.
 	}
 	j.Unfilled = j.namingPlaceholders()
-	respelt := sync.OnceValue(func() sets.Set[statement] { return statementsOf(rerun(j.respelt())) })
+	trial := &trial{j, rerun, map[string][]policy.Found{}}
 	for i := range found {
-		if causes := j.causes(&found[i], respelt); len(causes) > 0 {
+		if causes := j.causes(&found[i], trial); len(causes) > 0 {
 			found[i].Doubt = &finding.Doubt{Placeholders: text.Distinct(causes)}
 		}
 	}
 	for _, d := range j.documents() {
 		for _, path := range d.Blanks {
+			if !mayDecide(d, path) {
+				continue
+			}
 			found = append(found, policy.NotChecked(j.resolved.Root, finding.Finding{
 				Place: toolhive.Place{Object: toolhive.RefTo(d.Object), Path: path},
-				Doubt: &finding.Doubt{Placeholders: manifest.Placeholders(string(d.Value(path)))},
+				Doubt: &finding.Doubt{Placeholders: manifest.AllPlaceholders(string(d.Value(path)))},
 			}))
 		}
 	}
-	return found
+	return slices.DeleteFunc(found, j.restsOnUndefined)
+}
+
+// mayDecide reports whether some verdict could rest on a field. Of a backend, only the references count.
+func mayDecide(d *manifest.Document, path *toolhive.Path) bool {
+	return !d.Object.Manifest().Kind.IsWorkload() || strings.HasSuffix(path.Key, "Ref")
+}
+
+// restsOnUndefined reports whether a finding says only that Flux's undefined variables are not filled in. Each has a finding of its own.
+func (j *Judgement) restsOnUndefined(f policy.Found) bool {
+	d := j.View.Documents[f.Place.Object]
+	return f.Doubt != nil && len(f.Doubt.Placeholders) > 0 && d != nil && sets.New(d.Undefined...).HasAll(f.Doubt.Placeholders...)
 }
 
 // documents returns the files' part of what shapes the configuration.
@@ -52,25 +66,24 @@ func (j *Judgement) documents() []*manifest.Document {
 	return documents
 }
 
-// causes returns the placeholders that a finding may rest on. Respelt returns what is found once they are all spelt otherwise.
-func (j *Judgement) causes(f *policy.Found, respelt func() sets.Set[statement]) []string {
+// causes returns the placeholders that a finding may rest on.
+func (j *Judgement) causes(f *policy.Found, trial *trial) []string {
 	if f.Rule.Rule().NotChecked {
 		return nil
 	}
 	if f.ReadsLists && j.Unfilled != nil {
 		return j.Unfilled
 	}
+	var causes []string
 	for _, ref := range f.Related {
-		// A place cannot point into the text of a ConfigMap.
-		if d := j.View.Documents[ref]; ref.Kind == toolhive.KindConfigMap && d != nil && d.HasPlaceholders() {
-			return manifest.Placeholders(string(d.JSON()))
+		if d := j.View.Documents[ref]; d != nil && d.HasPlaceholders() {
+			causes = append(causes, causesInRelated(f, d, trial)...)
 		}
 	}
 	d := j.View.Documents[f.Place.Object]
 	if d == nil || !d.HasPlaceholders() {
-		return nil
+		return causes
 	}
-	var causes []string
 	for _, s := range f.Place.Path.Segments() {
 		causes = append(causes, manifest.Placeholders(s.Key)...)
 	}
@@ -78,46 +91,96 @@ func (j *Judgement) causes(f *policy.Found, respelt func() sets.Set[statement]) 
 		return causes
 	}
 	value := d.Value(f.Place.Path)
+	isText := value.Kind() == '"'
 	// A finding about a whole section rests on a placeholder in it only if another spelling changes the finding.
-	if within := manifest.Placeholders(string(value)); within != nil && (value.Kind() == '"' || !respelt().Has(statementOf(f))) {
+	if within := manifest.Placeholders(string(value)); within != nil && (isText || trial.changesWithSpelling(f)) {
 		causes = append(causes, within...)
+	}
+	for _, lookalike := range manifest.Lookalikes(string(value)) {
+		// No trial can guess the name of a tool.
+		if isText && f.ReadsLists || isWholeValue(f, value, lookalike) || trial.endsOnceFilled(f) {
+			causes = append(causes, lookalike)
+		}
 	}
 	for _, blank := range d.Blanks {
 		// A field that was left blank makes its section look incomplete.
 		if f.Fatal && f.Place.Path.Equal(blank.Parent()) {
-			causes = append(causes, manifest.Placeholders(string(d.Value(blank)))...)
+			causes = append(causes, manifest.AllPlaceholders(string(d.Value(blank)))...)
 		}
 	}
 	return causes
 }
 
-// A statement is what a finding says, and where.
-type statement struct{ place, message string }
-
-func statementOf(f *policy.Found) statement { return statement{f.Place.SeenFrom(f.Root), f.Message} }
-
-func statementsOf(found []policy.Found) sets.Set[statement] {
-	statements := sets.New[statement]()
-	for i := range found {
-		statements.Insert(statementOf(&found[i]))
+// causesInRelated returns the placeholders of another object that a finding may rest on.
+func causesInRelated(f *policy.Found, d *manifest.Document, trial *trial) []string {
+	written := string(d.JSON())
+	sure := manifest.Placeholders(written)
+	// No place or message can point into the text of a ConfigMap.
+	if d.Object.Manifest().Kind == toolhive.KindConfigMap {
+		return sure
 	}
-	return statements
+	isQuoted := func(placeholder string) bool { return strings.Contains(f.Message, placeholder) }
+	causes := slices.DeleteFunc(sure, func(placeholder string) bool { return !isQuoted(placeholder) })
+	for _, lookalike := range manifest.Lookalikes(written) {
+		if isWholeValue(f, nil, lookalike) || isQuoted(lookalike) && trial.endsOnceFilled(f) {
+			causes = append(causes, lookalike)
+		}
+	}
+	return causes
 }
 
-// respelt returns the configuration with each placeholder spelt otherwise.
-func (j *Judgement) respelt() *resolve.Config {
-	ns := j.resolved.Namespace
-	for _, d := range j.documents() {
-		spec := string(d.Object.Manifest().Spec())
+// isWholeValue reports whether a placeholder is all of the value at fault, or of one that the finding quotes.
+func isWholeValue(f *policy.Found, value []byte, placeholder string) bool {
+	return string(value) == text.Quote(placeholder) || strings.Contains(f.Message, text.Quote(placeholder))
+}
+
+// A trial judges a configuration again, with other text in the place of its placeholders.
+type trial struct {
+	*Judgement
+	rerun func(*resolve.Config) []policy.Found
+	// results are by the format that each placeholder was put through.
+	results map[string][]policy.Found
+}
+
+// changesWithSpelling reports whether a finding is another, or gone, once each placeholder is spelt otherwise.
+func (t *trial) changesWithSpelling(f *policy.Found) bool {
+	return !slices.ContainsFunc(t.with(ownText+"x"), func(other policy.Found) bool { return samePlace(f, &other) && other.Message == f.Message })
+}
+
+// endsOnceFilled reports whether a value is accepted with a word, or a number, for each placeholder.
+func (t *trial) endsOnceFilled(f *policy.Found) bool {
+	isSameFault := func(other policy.Found) bool { return samePlace(f, &other) && other.Rule == f.Rule }
+	return !slices.ContainsFunc(t.with("x"), isSameFault) || !slices.ContainsFunc(t.with("1"), isSameFault)
+}
+
+func samePlace(a, b *policy.Found) bool {
+	return a.Place.Object == b.Place.Object && a.Place.Path.Equal(b.Place.Path)
+}
+
+// ownText stands, in a replacement, for the placeholder itself.
+const ownText = "&"
+
+// with returns what is found once each placeholder is replaced.
+func (t *trial) with(replacement string) []policy.Found {
+	if found, tried := t.results[replacement]; tried {
+		return found
+	}
+	ns := t.resolved.Namespace
+	for _, d := range t.documents() {
+		spec := string(d.Value(toolhive.SpecPath))
+		if kept := d.Object.Manifest().Spec(); kept != nil {
+			spec = string(kept) // It has no blanks.
+		}
 		var pairs []string
-		for _, placeholder := range text.Distinct(manifest.Placeholders(spec)) {
-			pairs = append(pairs, placeholder, placeholder+"x")
+		for _, placeholder := range text.Distinct(manifest.AllPlaceholders(spec)) {
+			pairs = append(pairs, placeholder, strings.ReplaceAll(replacement, ownText, placeholder))
 		}
 		if len(pairs) > 0 {
 			ns = ns.With(toolhive.WithSpec(d.Object, []byte(strings.NewReplacer(pairs...).Replace(spec))))
 		}
 	}
-	return resolve.NewBatch(ns).Of(j.resolved.Root)
+	t.results[replacement] = t.rerun(resolve.NewBatch(ns).Of(t.resolved.Root))
+	return t.results[replacement]
 }
 
 // namingPlaceholders returns those in whatever decides the backends, and their tools' names and visibility.
@@ -160,5 +223,5 @@ func (j *Judgement) namingPlaceholders() []string {
 			}
 		}
 	}
-	return text.Distinct(manifest.Placeholders(strings.Join(words, `"`)))
+	return text.Distinct(manifest.AllPlaceholders(strings.Join(words, `"`)))
 }

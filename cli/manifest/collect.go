@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/labels"
+
 	"vmcp-guard.dev/vmcp-guard/cli/manifest/deployer"
 	"vmcp-guard.dev/vmcp-guard/cli/manifest/kustomize"
 	"vmcp-guard.dev/vmcp-guard/cli/manifest/yamlfile"
@@ -16,6 +18,7 @@ import (
 type collector struct {
 	// namespace is for the objects that get none from their file or their deployer.
 	namespace string
+	isGuess   bool
 	account   *account
 
 	units      []*unit
@@ -52,10 +55,11 @@ func (c *collector) addAll(u *unit, objects []kustomize.Object, how arrival) err
 }
 
 func (c *collector) add(u *unit, o kustomize.Object, how arrival) error {
-	d := &Document{Named: how == named, json: o.JSON, sources: o.Sources}
+	d := &Document{Named: how == named, Undefined: o.Undefined, json: o.JSON, sources: o.Sources}
 	is := contentOf(o.Object)
 	switch {
 	case is.has(hasObjects):
+		d.setMetadata(u.metadata)
 		return c.addObject(u, d, o.Fields)
 	case isStandalone(o.Object, how != walked):
 		d.wrap(o.Text("name"))
@@ -66,7 +70,7 @@ func (c *collector) add(u *unit, o kustomize.Object, how arrival) error {
 	case is.has(hasCRDs):
 		c.crds = append(c.crds, o.JSON)
 	case is.has(hasCiphertext):
-		c.account.addEncrypted(d.Locate(nil).File)
+		c.account.noteEncrypted(d.Locate(nil).File)
 	}
 	if is.has(hasTemplates) {
 		c.account.addTemplate(d.Locate(nil))
@@ -88,11 +92,10 @@ func (c *collector) addObject(u *unit, d *Document, f yamlfile.Fields) error {
 	switch {
 	case !isToolHiveKind(kind):
 		return checkKind(d, kind)
-	case apiVersion == "" && f["metadata"] != nil, text.Near(group, toolhive.Group, 2) && group != toolhive.Group:
-		return yamlfile.Errorf(d.Locate(nil), "the apiVersion of this %s must be %s/%s, not %s", kind, toolhive.Group, toolhive.Versions[0], text.Quote(apiVersion))
+	case apiVersion == "" && f["metadata"] == nil:
+		return nil // It only refers to an object.
 	case group != toolhive.Group:
-		c.account.note("%s: this %s was skipped, as its apiVersion is not in %s.", d.Locate(nil), kind, toolhive.Group)
-		return nil
+		return yamlfile.Errorf(d.Locate(nil), "the apiVersion of this %s must be %s/%s, not %s", kind, toolhive.Group, toolhive.Versions[0], text.Quote(apiVersion))
 	case !slices.Contains(toolhive.Versions, version):
 		c.account.note("%s: version %s is new to vmcp-guard, and was read as %s.", d.Locate(nil), text.Quote(version), toolhive.Versions[0])
 	}
@@ -123,10 +126,13 @@ func (c *collector) addDecoded(u *unit, d *Document) error {
 
 // place gives a decoded document its namespace, and keeps it.
 func (c *collector) place(u *unit, d *Document) {
-	d.hasPlaceholders = Placeholders(string(d.json)) != nil
+	d.hasPlaceholders = AllPlaceholders(string(d.json)) != nil
 	if d.Object.GetNamespace() == "" {
 		d.Object.SetNamespace(cmp.Or(u.namespace, c.namespace))
-		d.assumedNamespace = u.namespace == ""
+		d.GuessedNamespace = u.namespace == "" && c.isGuess
+	}
+	if owner := u.metadata.OwnerLabels; owner != nil {
+		d.Object.SetLabels(labels.Merge(d.Object.GetLabels(), owner))
 	}
 	if d.Standalone {
 		c.standalone = append(c.standalone, d)
@@ -141,7 +147,7 @@ func (c *collector) noteAssumedNamespace() {
 	for _, u := range c.units {
 		documents = append(documents, u.documents...)
 	}
-	assumed := slices.IndexFunc(documents, func(d *Document) bool { return d.assumedNamespace })
+	assumed := slices.IndexFunc(documents, func(d *Document) bool { return d.GuessedNamespace })
 	elsewhere := slices.IndexFunc(documents, func(d *Document) bool { return d.Object.GetNamespace() != c.namespace })
 	if assumed >= 0 && elsewhere >= 0 {
 		c.account.note("Objects with no namespace, such as %s, were put in %q, apart from those in %q. Pass -n to choose theirs.",

@@ -7,8 +7,10 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"vmcp-guard.dev/vmcp-guard/cli/manifest/deployer"
+	"vmcp-guard.dev/vmcp-guard/cli/manifest/kustomize"
 	"vmcp-guard.dev/vmcp-guard/cli/manifest/yamlfile"
 	"vmcp-guard.dev/vmcp-guard/internal/jsonutil"
+	"vmcp-guard.dev/vmcp-guard/internal/text"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
 )
 
@@ -24,7 +26,7 @@ const (
 	hasInstalls
 	// hasPolicies stands for ConfigMaps with Cedar policies.
 	hasPolicies
-	// hasTemplates stands for other programs' objects that would make ToolHive objects.
+	// hasTemplates stands for what would make or patch ToolHive objects, and is none itself.
 	hasTemplates
 	// deploysWanted stands for deployers that lead to something wanted.
 	deploysWanted
@@ -36,6 +38,8 @@ const (
 	hasStandalone
 	// hasCiphertext is set if even the kind of what it holds is encrypted.
 	hasCiphertext
+	// hasRemotes stands for what deploys a chart or another repository, with no sign of ToolHive.
+	hasRemotes
 
 	// wanted is what makes a kustomization worth building.
 	wanted = hasObjects | hasCRDs | hasInstalls | hasPolicies | hasTemplates | deploysWanted
@@ -50,7 +54,7 @@ func contentOf(o yamlfile.Object) content {
 	switch {
 	case strings.HasPrefix(o.Kind(), yamlfile.SOPSPrefix):
 		return hasCiphertext
-	case o.Group() == toolhive.Group, isToolHiveKind(o.Kind()):
+	case o.Group() == toolhive.Group, isToolHiveKind(o.Kind()) && !isForeignGroup(o.Group()):
 		return hasObjects
 	case o.Kind() == "CustomResourceDefinition":
 		return when(o.In("spec").Text("group") == toolhive.Group, hasCRDs)
@@ -59,25 +63,24 @@ func contentOf(o yamlfile.Object) content {
 	case isStandalone(o, false):
 		return hasStandalone
 	}
-	return when(deployer.Is(o), hasDeployers) |
-		when(deployer.IsVariableSource(o), hasVariables) |
-		when(installsIn(o) != nil, hasInstalls) |
-		when(embedsObject(o), hasTemplates)
+	c := when(installsIn(o) != nil, hasInstalls) | when(embedsObject(o), hasTemplates)
+	c |= when(c == 0 && o.Kind() == "HelmRelease", hasRemotes)
+	return c | when(deployer.Is(o), hasDeployers) | when(deployer.IsVariableSource(o), hasVariables)
 }
 
-// contentOfFaults guesses what the documents that do not parse would hold.
-func contentOfFaults(contents yamlfile.Contents) content {
-	return when(slices.ContainsFunc(contents.Faults, func(f *yamlfile.Fault) bool { return wouldDefineObject(f.Text) }), hasObjects)
-}
-
-// contentIn says what a whole file holds.
-func contentIn(contents yamlfile.Contents) content {
-	c := contentOfFaults(contents)
-	for _, m := range contents.Mappings {
-		c |= contentOf(m.Object)
+// kustomizationContent says what a kustomization holds by itself, apart from what it includes.
+func kustomizationContent(k *kustomize.Kustomization) content {
+	c := when(installsOfKustomization(k) != nil, hasInstalls) | when(patchesObjects(k.PatchedKinds()), hasTemplates)
+	for _, generator := range k.ConfigMapGenerator {
+		c |= when(holdsPolicies(k.ConfigMapData(generator)), hasPolicies)
+	}
+	for _, chart := range k.HelmCharts {
+		c |= when(hasObjectIn(chart.ValuesInline), hasTemplates)
 	}
 	return c
 }
+
+func patchesObjects(kinds []string) bool { return slices.ContainsFunc(kinds, isToolHiveKind) }
 
 func when(condition bool, c content) content {
 	if condition {
@@ -89,6 +92,11 @@ func when(condition bool, c content) content {
 func isToolHiveKind(kind string) bool {
 	_, known := toolhive.ResourceOf(toolhive.Group, toolhive.Kind(kind))
 	return known
+}
+
+// isForeignGroup tells the group of another program, which may have a kind MCPServer too, from a slip in ToolHive's.
+func isForeignGroup(group string) bool {
+	return strings.Contains(group, ".") && !strings.Contains(group, "toolhive") && !text.Near(group, toolhive.Group, 2)
 }
 
 // policiesIn returns the data of a ConfigMap that holds Cedar policies, or nil.
@@ -125,5 +133,6 @@ func isStandalone(o yamlfile.Object, given bool) bool {
 	static := len(backends) > 0 && backends[0]["url"] != nil
 	keys := []string{"aggregation", "compositeTools", "groupRef", "incomingAuth", "outgoingAuth"}
 	settings := slices.ContainsFunc(keys, func(key string) bool { return o.Fields[key] != nil })
-	return static && settings || given && (static || settings)
+	byGroup := o.Text("name") != "" && o.Text("groupRef") != "" && o.Fields["incomingAuth"] != nil && o.Fields["outgoingAuth"] != nil
+	return byGroup || static && settings || given && (static || settings)
 }

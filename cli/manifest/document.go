@@ -8,9 +8,13 @@ import (
 	"slices"
 	"strings"
 
+	jsonpatch "github.com/evanphx/json-patch/v5"
+	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"vmcp-guard.dev/vmcp-guard/cli/manifest/deployer"
 	"vmcp-guard.dev/vmcp-guard/cli/manifest/yamlfile"
+	"vmcp-guard.dev/vmcp-guard/internal/jsonutil"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
 )
 
@@ -21,12 +25,15 @@ type Document struct {
 	Standalone bool
 	// Named is set if the user gave the file's own path.
 	Named bool
+	// GuessedNamespace is set if neither its file, a deployer nor the user gives it a namespace.
+	GuessedNamespace bool
+	// Undefined are the variables in it that its Flux Kustomization does not define.
+	Undefined []string
 	// Blanks are the placeholders that stand where a string may not. Object lacks those fields.
 	Blanks []*toolhive.Path
 
-	json             []byte
-	assumedNamespace bool
-	hasPlaceholders  bool
+	json            []byte
+	hasPlaceholders bool
 	// sources are the mapping that it comes from, and then those that patch it. There is at least one.
 	sources func() []*yamlfile.Mapping
 }
@@ -49,6 +56,17 @@ func (d *Document) decode() error {
 	obj.Manifest().Unvalidated = true
 	d.Object = obj
 	return nil
+}
+
+// setMetadata adds the labels and annotations that a deployer sets.
+func (d *Document) setMetadata(m deployer.Metadata) {
+	if len(m.Labels)+len(m.Annotations) == 0 {
+		return
+	}
+	patch, _ := json.Marshal(map[string]deployer.Metadata{"metadata": m}, jsonutil.Lenient, json.Deterministic(true)) // It has only strings.
+	if merged, err := jsonpatch.MergePatch(d.json, patch); err == nil {
+		d.json = yamlfile.NewObject(merged).JSON
+	}
 }
 
 // wrap puts a standalone configuration where a VirtualMCPServer has it.

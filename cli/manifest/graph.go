@@ -3,7 +3,6 @@ package manifest
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -23,15 +22,14 @@ type graph struct {
 	nodes   map[*tree.Entry]*node
 	// wantedNames holds, by kind, the names of the other programs' objects that are wanted.
 	wantedNames map[string][]string
+	ignoreRules deployer.IgnoreRules
 }
 
-func newGraph(options Options) (*graph, error) {
-	for _, pattern := range options.Exclude {
-		if _, err := filepath.Match(pattern, ""); err != nil {
-			return nil, fmt.Errorf("cannot exclude %q: %w", pattern, err)
-		}
+func newGraph(paths []string, options Options) *graph {
+	return &graph{
+		tree: tree.New(options.Dir, options.Changes.edited()), exclude: exclusions{options.Exclude, paths},
+		nodes: map[*tree.Entry]*node{}, wantedNames: map[string][]string{}, ignoreRules: deployer.IgnoreRules{},
 	}
-	return &graph{tree.New(options.Dir, options.Changes.edited()), options.Exclude, map[*tree.Entry]*node{}, map[string][]string{}}, nil
 }
 
 // node returns the node of an entry. The first call adds all that the entry leads to.
@@ -63,10 +61,7 @@ func (g *graph) linkKustomization(dir *node) {
 	for _, e := range k.PatchFiles() {
 		g.node(e).listed = true
 	}
-	dir.mark(when(installsOfKustomization(k) != nil, hasInstalls))
-	for _, generator := range k.ConfigMapGenerator {
-		dir.mark(when(holdsPolicies(k.ConfigMapData(generator)), hasPolicies))
-	}
+	dir.mark(kustomizationContent(k))
 	if k.Err == nil {
 		return
 	}
@@ -92,13 +87,18 @@ func (g *graph) scan(file *node) {
 	case bytes.HasPrefix(text, []byte(gitCryptHeader)):
 		file.mark(hasCiphertext)
 		return
+	case isTemplateName(file.Path) && wouldDefineObject(text):
+		file.mark(hasTemplates)
 	}
 	// Most files hold nothing of use, so what is parsed here is not kept.
 	contents := yamlfile.Parse(file.File(), text)
-	file.mark(contentOfFaults(contents))
+	for _, fault := range contents.Faults {
+		file.mark(when(!isTemplateName(file.Path) && wouldDefineObject(fault.Text), hasObjects))
+	}
 	for _, m := range contents.Mappings {
 		c := contentOf(m.Object)
 		file.mark(c)
+		g.ignoreRules.Add(m.Object)
 		if c.has(inherited &^ hasObjects) {
 			g.wantedNames[m.Kind()] = append(g.wantedNames[m.Kind()], m.Name())
 		}
@@ -110,12 +110,19 @@ func (g *graph) scan(file *node) {
 
 // linkDeployers ties a file to the directories that one of its objects deploys.
 func (g *graph) linkDeployers(file *node, o yamlfile.Object) {
-	// A path that a parent fills in may lead anywhere.
-	file.mark(when(deployer.HasVariablePath(o), deploysWanted))
+	// A patch can give a set its generators, so it may lead anywhere.
+	file.mark(when(deployer.IsApplicationSet(o), deploysWanted))
 	for _, d := range g.deployersIn(file.Entry, o) {
-		file.deployers = append(file.deployers, d)
-		for _, dir := range g.directoriesOf(d) {
-			file.deploy(dir)
+		switch {
+		case d.Vague != "", d.Target == nil && patchesObjects(d.Overlay.PatchedKinds()):
+			file.mark(deploysWanted)
+		case d.Target == nil:
+			file.mark(when(!contentOf(o).has(hasInstalls|hasTemplates), hasRemotes))
+		default:
+			file.deployers = append(file.deployers, d)
+			for _, dir := range g.directoriesOf(d) {
+				file.deploy(dir)
+			}
 		}
 	}
 }
@@ -123,8 +130,17 @@ func (g *graph) linkDeployers(file *node, o yamlfile.Object) {
 // deployersIn returns the deployers of an object, apart from those whose target is excluded.
 func (g *graph) deployersIn(file *tree.Entry, o yamlfile.Object) []*deployer.Deployer {
 	return slices.DeleteFunc(deployer.In(file, o), func(d *deployer.Deployer) bool {
-		return g.exclude.matchOnTheWay(d.Repository.Path, d.Target.From(d.Repository))
+		return d.Target != nil && g.exclude.matchPath(d.Target.Path, d.Repository.Path)
 	})
+}
+
+// partsOf returns all that a kustomization includes.
+func (g *graph) partsOf(k *kustomize.Kustomization) []*node {
+	top := &node{}
+	for _, e := range k.Includes() {
+		top.includes = append(top.includes, g.node(e))
+	}
+	return top.below()[1:]
 }
 
 // directoriesOf returns the nodes of a deployer's target and components.
@@ -146,7 +162,7 @@ func (g *graph) expand(dir *node) {
 	entries, _ := os.ReadDir(dir.RealPath) // A directory that cannot be read deploys nothing.
 	for _, entry := range entries {
 		name := entry.Name()
-		if isHidden(name) || !entry.IsDir() && !tree.IsManifestName(name) || g.exclude.match("", filepath.Join(dir.Path, name)) {
+		if isNeverRead(name) || !entry.IsDir() && !tree.IsManifestName(name) || g.exclude.matchPath(filepath.Join(dir.Path, name)) {
 			continue
 		}
 		child := g.node(dir.Child(name))

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"vmcp-guard.dev/vmcp-guard/cli/manifest/tree"
@@ -35,9 +36,12 @@ func chartIn(file yamlfile.Contents) chart {
 func chartWouldDefineObject(dir *tree.Entry) bool {
 	found := false
 	_ = fs.WalkDir(os.DirFS(dir.RealPath), ".", func(path string, _ fs.DirEntry, _ error) error {
-		if !found && (tree.IsManifestName(path) || isTemplateName(path)) {
+		// The annotations of a Chart.yaml can have examples.
+		if !found && filepath.Base(path) != chartFile && (tree.IsManifestName(path) || isTemplateName(path)) {
 			text, _ := dir.Child(path).Text() // The other files may still be read.
-			found = contentIn(yamlfile.Parse(yamlfile.File{}, text)).has(hasObjects | hasTemplates)
+			found = wouldDefineObject(text) || slices.ContainsFunc(yamlfile.Parse(yamlfile.File{}, text).Mappings, func(m *yamlfile.Mapping) bool {
+				return contentOf(m.Object).has(hasObjects | hasTemplates)
+			})
 		}
 		return nil
 	})

@@ -39,7 +39,7 @@ func (l *loader) readFile(file *node, from origin, how arrival) error {
 	case file.err != nil:
 		return yamlfile.ErrorIn(file.Path, file.err)
 	case file.holds == hasCiphertext:
-		l.account.addEncrypted(file.Name())
+		l.account.noteEncrypted(file.Name())
 		return nil
 	default:
 		return l.readContents(file.Contents(), from, how)
@@ -80,6 +80,7 @@ func (l *loader) readKustomization(dir *node, from origin, options kustomize.Opt
 	if dir.holds.has(wanted) {
 		options.Filter = l.graph
 	}
+	l.account.addBuild(dir.kustomization)
 	built, err := kustomize.Build(dir.kustomization, options)
 	if err == nil {
 		return l.addBuilt(built, from)
@@ -109,7 +110,6 @@ func (l *loader) addBuilt(built *kustomize.Result, from origin) error {
 	for _, file := range built.Files {
 		l.graph.node(file).read = true
 	}
-	l.account.addExternals(built.Externals)
 	return l.addUnit(u, built.Objects, walked)
 }
 

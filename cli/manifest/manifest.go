@@ -27,7 +27,9 @@ type Position = yamlfile.Position
 type Options struct {
 	// Namespace is given to objects that have none.
 	Namespace string
-	// Exclude holds patterns of names and paths that a directory's walk leaves out.
+	// NamespaceIsGuess is set if the user did not choose it.
+	NamespaceIsGuess bool
+	// Exclude holds patterns of the names and paths that a walk leaves out. They also accept an Unread.
 	Exclude []string
 	// Unrestricted lets a kustomization read files outside its own directory.
 	Unrestricted bool
@@ -46,7 +48,7 @@ type Set struct {
 	Standalone []*Document
 	// CRDs are the JSON of ToolHive's own, if the files have them.
 	CRDs [][]byte
-	// Unread are the parts that were not read although they would define a ToolHive object, or are built with one.
+	// Unread are the parts that bear on ToolHive's objects, and that were not read.
 	Unread []Unread
 	// Notes are sentences about what else was left out or assumed.
 	Notes []string
@@ -77,15 +79,16 @@ type Variant struct {
 
 // Read reads each path: a file, a directory, a Kustomize directory, or Stdin.
 func Read(paths []string, options Options) (*Set, error) {
-	g, err := newGraph(options)
-	if err != nil {
+	g := newGraph(paths, options)
+	if err := g.exclude.validate(); err != nil {
 		return nil, err
 	}
-	a := &account{}
-	c := &collector{namespace: options.Namespace, account: a}
+	a := &account{graph: g, said: map[string]bool{}}
+	c := &collector{namespace: options.Namespace, isGuess: options.NamespaceIsGuess, account: a}
 	l := &loader{graph: g, collector: c, account: a, unrestricted: options.Unrestricted, followed: map[deployment]bool{}}
 	w := &walker{graph: g}
 	for _, path := range paths {
+		var err error
 		if path == Stdin {
 			err = l.readStream(options.Stdin)
 		} else {
@@ -98,7 +101,7 @@ func Read(paths []string, options Options) (*Set, error) {
 	if err := l.readRoots(w.roots); err != nil {
 		return nil, err
 	}
-	a.addSkipped(w.roots)
+	a.addRest(w.roots)
 	c.noteAssumedNamespace()
 	namespaces := sortIntoNamespaces(c.units, a)
 	return &Set{namespaces, c.standalone, c.crds, a.unread, a.notes}, nil

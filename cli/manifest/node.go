@@ -31,9 +31,9 @@ type node struct {
 	// deploys are the directories that a file's deployers point at.
 	deploys, deployedBy []*node
 
-	// formerParent is the deployed kustomization that could list it, and does not.
-	formerParent *node
-	// switchedOff is set if something with a formerParent leads to it.
+	// leftOut is a clause that says why it is not deployed, if the repository says so.
+	leftOut string
+	// switchedOff is set if it is left out, or if something that is left out leads to it.
 	switchedOff bool
 	// read is set once the loader has read it.
 	read bool
@@ -64,6 +64,17 @@ func (n *node) deploy(dir *node) {
 	dir.deployedBy = append(dir.deployedBy, n)
 	n.mark(when(dir.holds.has(wanted), deploysWanted))
 }
+
+// leaveOut marks a node, and all that it leads to, as not deployed. Whatever else deploys them still reads them.
+func (n *node) leaveOut(reason string) {
+	n.leftOut = reason
+	for _, other := range tree.Reachable(n, func(n *node) []*node { return slices.Concat(n.includes, n.deploys) }) {
+		other.switchedOff = true
+	}
+}
+
+// bearsOnObjects reports whether it holds ToolHive's objects, or what would make or change them.
+func (n *node) bearsOnObjects() bool { return n.holds.has(hasObjects | hasTemplates) }
 
 // below returns n and all that it includes.
 func (n *node) below() []*node { return tree.Reachable(n, func(n *node) []*node { return n.includes }) }

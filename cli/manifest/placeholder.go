@@ -1,6 +1,8 @@
 package manifest
 
 import (
+	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -15,17 +17,32 @@ import (
 // maxBlanks bounds how often one object is decoded again.
 const maxBlanks = 100
 
-// Placeholders returns the parts of s that are filled in on the way to the
-// cluster: Flux variables, and the start of a value that SOPS encrypted.
+var (
+	// secretReference matches what argocd-vault-plugin and vals replace with a secret.
+	secretReference = regexp.MustCompile(`<path:[^<>"]+#[^<>"]+>|\bref\+[a-z0-9]+://[^\s"]+`)
+	// lookalike matches what envsubst, sed, Kustomize's vars and the like replace, and a Go template, whose variables are its own.
+	lookalike = regexp.MustCompile(`\{\{.*?\}\}|\$\$|\$[A-Z_][A-Z0-9_]+\b|\$\([A-Z_][A-Z0-9_]*\)|__[A-Z][A-Z0-9_]*?[A-Z0-9]__|<[A-Z][A-Z0-9_]+>|#\{\w+\}#`)
+)
+
+// Placeholders returns the parts of s that are surely filled in on the way to the
+// cluster: Flux variables, references to secrets, and the start of a value that SOPS encrypted.
 func Placeholders(s string) []string {
-	found := deployer.Variables(s)
+	found := append(deployer.Variables(s), secretReference.FindAllString(s, -1)...)
 	if strings.Contains(s, yamlfile.SOPSPrefix) {
 		found = append(found, yamlfile.SOPSPrefix)
 	}
 	return found
 }
 
-// HasPlaceholders reports whether there is one anywhere in the document.
+// Lookalikes returns the parts of s, such as $NAME and __NAME__, that may be placeholders and may be plain text.
+func Lookalikes(s string) []string {
+	return slices.DeleteFunc(lookalike.FindAllString(s, -1), func(match string) bool { return match == "$$" || strings.HasPrefix(match, "{{") })
+}
+
+// AllPlaceholders returns both kinds. Use it for a name or a number, in which neither can be plain text.
+func AllPlaceholders(s string) []string { return append(Placeholders(s), Lookalikes(s)...) }
+
+// HasPlaceholders reports whether there is one of either kind anywhere in the document.
 func (d *Document) HasPlaceholders() bool { return d.hasPlaceholders }
 
 // decodeAroundPlaceholders leaves out each placeholder that stands for a number,
@@ -38,7 +55,7 @@ func (d *Document) decodeAroundPlaceholders() (toolhive.Object, error) {
 			return obj, err
 		}
 		path := obj.Manifest().Malformed.Path
-		if value := yamlfile.ValueAt(data, path); value.Kind() != '"' || Placeholders(string(value)) == nil {
+		if value := yamlfile.ValueAt(data, path); value.Kind() != '"' || AllPlaceholders(string(value)) == nil {
 			return obj, nil
 		}
 		d.Blanks = append(d.Blanks, path)

@@ -5,16 +5,14 @@ import (
 
 	"vmcp-guard.dev/vmcp-guard/cli/manifest/deployer"
 	"vmcp-guard.dev/vmcp-guard/cli/manifest/kustomize"
-	"vmcp-guard.dev/vmcp-guard/cli/manifest/tree"
 )
 
 // readRoots reads each thing once, from as high up as it is deployed, since what
 // deploys a directory can change its namespace and patch its objects.
 func (l *loader) readRoots(roots []root) error {
 	for _, start := range roots {
-		start.formerParent = l.graph.formerParent(start)
-		if start.formerParent != nil {
-			start.switchOff()
+		if parent := l.graph.formerParent(start); parent != nil {
+			start.leaveOut(parent.kustomization.Name() + " does not list it")
 		}
 	}
 	for _, start := range roots {
@@ -43,7 +41,11 @@ func (l *loader) readRoots(roots []root) error {
 }
 
 // isTop reports whether the user named a root, or no kustomization lists it.
-func (r root) isTop() bool { return r.how == named || r.how == walked && !r.listed && !r.switchedOff }
+// A configuration of the vmcp command is never among a kustomization's resources, so it is read wherever it is.
+func (r root) isTop() bool {
+	isFound := r.how == walked || r.how == besideKustomization && r.holds == hasStandalone
+	return r.how == named || isFound && !r.listed && !r.switchedOff
+}
 
 func (r root) includesItself() bool {
 	if r.how != walked || r.kustomization == nil || !r.holds.has(hasObjects) {
@@ -51,13 +53,6 @@ func (r root) includesItself() bool {
 	}
 	below := r.below()
 	return slices.ContainsFunc(r.includedBy, func(parent *node) bool { return slices.Contains(below, parent) })
-}
-
-// switchOff marks a root, and all that it leads to, as not deployed.
-func (r root) switchOff() {
-	for _, n := range tree.Reachable(r.node, func(n *node) []*node { return slices.Concat(n.includes, n.deploys) }) {
-		n.switchedOff = true
-	}
 }
 
 // formerParent returns the deployed kustomization that could list a root and does not, or nil.
@@ -71,6 +66,9 @@ func (g *graph) formerParent(start root) *node {
 		dir = dir.Child("..")
 	}
 	parent := g.nodes[dir.Child("..")]
+	if start.how == besideKustomization && start.holds.has(hasObjects) && g.nodes[dir].isDeployed() {
+		parent = g.nodes[dir]
+	}
 	if parent == nil || parent.kustomization == nil || !parent.holds.has(inherited) || !parent.isDeployed() {
 		return nil
 	}
@@ -90,7 +88,7 @@ func (l *loader) followSelfManaged(file root) error {
 		if !d.IsFlux() || !slices.Contains(file.above(), l.graph.node(d.Target)) {
 			continue
 		}
-		if err := l.deploy(d, originAt(d.Target)); err != nil {
+		if err := l.deploy(d, Position{File: file.Name()}, originAt(d.Target)); err != nil {
 			return err
 		}
 	}

@@ -10,9 +10,9 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"vmcp-guard.dev/vmcp-guard/cli/manifest/deployer"
 	"vmcp-guard.dev/vmcp-guard/cli/manifest/yamlfile"
 	"vmcp-guard.dev/vmcp-guard/internal/jsonutil"
+	"vmcp-guard.dev/vmcp-guard/internal/text"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
 )
 
@@ -21,31 +21,56 @@ import (
 
 // isTemplateName reports whether some other program may make manifests of a file.
 func isTemplateName(name string) bool {
-	extensions := []string{".j2", ".jinja", ".tpl", ".tmpl", ".gotmpl", ".template", ".jsonnet", ".libsonnet", ".cue", ".tf"}
-	return slices.Contains(extensions, strings.ToLower(filepath.Ext(name)))
+	const extensions = ".j2 .jinja .jinja2 .tpl .tmpl .gotmpl .template .erb .in .jsonnet .libsonnet .cue .pkl .nix .tf .tftpl .tfvars .tofu .hcl"
+	return slices.Contains(strings.Fields(extensions), strings.ToLower(filepath.Ext(name)))
 }
 
 // These patterns take YAML, JSON, HCL, Jsonnet and CUE alike.
 const (
-	assign      = `["']?\s*[:=]\s*["']?`
-	kindField   = `\bkind` + assign + `((?:Virtual)?MCP\w+|EmbeddingServer)\b["']?`
-	groupField  = `\bapiVersion` + assign + `toolhive\.`
-	betweenKeys = `(?:[\s,]|#.*|\{\{.*?\}\}|\{%.*?%\}|["']?apiVersion[^,\n]*)*`
+	assign = `["']?\s*[:=]\s*["']?`
+	// header matches an apiVersion, a kind, or the two in that order. It captures their values.
+	header = `["']?\b(?:apiVersion` + assign + `([\w./]+)["']?[\s,;]*["']?)?(?:kind` + assign + `(\w+)\b)?["']?`
+	// body matches the start of the metadata or the spec, past other parts of a header, comments and template actions.
+	body = `(?:[\s,;]|#.*|\{\{.*?\}\}|\{%.*?%\}|["']?(?:apiVersion|kind)[^,\n]*)*["']?(?:metadata|spec)\b`
 )
 
-// objectStart matches the start of a ToolHive object. A kind that is not at the top of a
-// document must be followed by metadata or a spec, which no mere reference to an object has.
-var objectStart = regexp.MustCompile(`(?m)^["']?` + groupField + `|^["']?` + kindField + `|` + kindField + betweenKeys + `["']?(?:metadata|spec)\b`)
+var (
+	headerStart = regexp.MustCompile(`["']?\b(?:apiVersion|kind)\b`)
+	objectStart = regexp.MustCompile(`^` + header + `(` + body + `)?`)
+)
 
-// wouldDefineObject reports whether text that cannot be parsed has a ToolHive object in it.
+// maxHeaderBytes bounds how far a header is followed, which keeps the search linear.
+const maxHeaderBytes = 500
+
+// wouldDefineObject reports whether text that cannot be parsed has a ToolHive object in it. A header that
+// is not at the start of its line must be followed by metadata or a spec, which no mere reference has.
 func wouldDefineObject(text []byte) bool {
-	if !bytes.Contains(text, []byte("toolhive.")) && !bytes.Contains(text, []byte("MCP")) {
+	if !bytes.Contains(text, []byte("toolhive")) && !bytes.Contains(text, []byte("MCP")) {
 		return false
 	}
-	return slices.ContainsFunc(objectStart.FindAllSubmatch(text, -1), func(match [][]byte) bool {
-		kind := string(match[1]) + string(match[2])
-		return kind == "" || isToolHiveKind(kind)
-	})
+	end := 0
+	for _, found := range headerStart.FindAllIndex(text, -1) {
+		start := found[0]
+		if start < end {
+			continue // It is the kind of the previous header.
+		}
+		match := objectStart.FindSubmatch(text[start:min(start+maxHeaderBytes, len(text))])
+		if match == nil {
+			continue
+		}
+		end = start + len(match[0]) - len(match[3]) - 1
+		isAtTop := start == 0 || text[start-1] == '\n'
+		if namesToolHive(string(match[1]), string(match[2])) && (isAtTop || match[3] != nil) {
+			return true
+		}
+	}
+	return false
+}
+
+// namesToolHive takes the header of a template, in which either value may be missing or not filled in.
+func namesToolHive(apiVersion, kind string) bool {
+	group, _, _ := strings.Cut(apiVersion, "/")
+	return isToolHiveKind(kind) && !isForeignGroup(group) || group == toolhive.Group && (kind == "" || !text.IsWord(kind))
 }
 
 // largeFileWouldDefineObject searches a file a block at a time.
@@ -68,10 +93,10 @@ func largeFileWouldDefineObject(path string) bool {
 	}
 }
 
-// embedsObject reports whether another program's object has a ToolHive object inside it, as
-// a ResourceSet or a chart's values can. The patches of a Flux Kustomization define none.
+// embedsObject reports whether another program's object has a ToolHive object inside it, as a ResourceSet or a chart's values can.
 func embedsObject(o yamlfile.Object) bool {
-	if deployer.Is(o) || o.Kind() == "Kustomization" || o.Kind() == "Component" {
+	// An operator's catalogue entry has only examples.
+	if o.Kind() == "ClusterServiceVersion" {
 		return false
 	}
 	var value any
@@ -83,21 +108,26 @@ func embedsObject(o yamlfile.Object) bool {
 func hasObjectIn(value any) bool {
 	switch value := value.(type) {
 	case string:
-		return wouldDefineObject([]byte(value))
+		return wouldDefineObject([]byte(value)) || strings.Contains(value, "outgoingAuth") && hasConfiguration(value)
 	case []any:
 		return slices.ContainsFunc(value, hasObjectIn)
 	case map[string]any:
 		kind, _ := value["kind"].(string)
 		apiVersion, _ := value["apiVersion"].(string)
-		isTemplated := strings.HasPrefix(apiVersion, toolhive.Group+"/") && strings.ContainsAny(kind, "{<$")
-		if (isToolHiveKind(kind) || isTemplated) && (value["metadata"] != nil || value["spec"] != nil) {
+		if namesToolHive(apiVersion, kind) && (value["metadata"] != nil || value["spec"] != nil) {
 			return true
 		}
-		for _, inner := range value {
-			if hasObjectIn(inner) {
+		for key, inner := range value {
+			// Kustomize's patches are followed, and define nothing.
+			if !strings.HasPrefix(key, "patches") && hasObjectIn(inner) {
 				return true
 			}
 		}
 	}
 	return false
+}
+
+// hasConfiguration reports whether a string is a configuration of the vmcp command, as in a ConfigMap.
+func hasConfiguration(value string) bool {
+	return slices.ContainsFunc(yamlfile.Parse(yamlfile.File{}, []byte(value)).Mappings, func(m *yamlfile.Mapping) bool { return isStandalone(m.Object, false) })
 }

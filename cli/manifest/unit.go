@@ -28,6 +28,8 @@ type origin struct {
 	claims map[string]string
 	// namespace is for the objects that name none, if the deployer has one for them.
 	namespace string
+	// metadata is what the deployer sets on every object.
+	metadata deployer.Metadata
 	// entry is the directory in which the first deployer was found.
 	entry *tree.Entry
 	// targets are the directories of the deployers that led here.
@@ -58,7 +60,7 @@ func (o origin) below(path string) origin {
 func (o origin) through(d *deployer.Deployer) origin {
 	next := origin{
 		path: slices.Concat(o.path, []string{d.Name}), scope: o.scope, claims: maps.Clone(o.claims),
-		namespace: d.Namespace, entry: o.entry, targets: slices.Concat(o.targets, []*tree.Entry{d.Target}),
+		namespace: d.Namespace, metadata: d.Metadata, entry: o.entry, targets: slices.Concat(o.targets, []*tree.Entry{d.Target}),
 	}
 	if len(o.targets) == 0 {
 		// Two directories that each start a deployer of one name are two clusters.

@@ -11,9 +11,9 @@ import (
 
 // OtherUsers returns a function that names a kustomization which includes a file and
 // lies outside some paths, or returns "". An edit to that file may be wrong for it.
-// It searches the Git checkout, or failing that the current directory. Read must have accepted the options.
+// It searches the Git checkout, or failing that the current directory.
 func OtherUsers(paths []string, options Options) func(file string) string {
-	g, _ := newGraph(options)
+	g := newGraph(paths, options)
 	var named []*node
 	search := sync.OnceFunc(func() {
 		for _, path := range paths {

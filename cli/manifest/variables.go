@@ -8,7 +8,7 @@ import (
 )
 
 // A variableIndex holds every definition of the ConfigMaps and Secrets from which Flux can take variables.
-type variableIndex map[deployer.VariableRef][]variableSource
+type variableIndex map[deployer.Ref][]variableSource
 
 type variableSource struct {
 	// node is the file that has it, or the kustomization that generates or patches it.
@@ -31,7 +31,7 @@ func indexVariables(g *graph) variableIndex {
 func (index variableIndex) addFile(file *tree.Entry, partOf *node) {
 	for _, m := range file.Contents().Mappings {
 		if deployer.IsVariableSource(m.Object) {
-			ref := deployer.VariableRef{Kind: m.Kind(), Name: m.Name()}
+			ref := deployer.Ref{Kind: m.Kind(), Name: m.Name()}
 			index[ref] = append(index[ref], variableSource{partOf, deployer.ValuesIn(m.Object)})
 		}
 	}
@@ -47,14 +47,14 @@ func (index variableIndex) addKustomization(dir *node) {
 		for name, value := range k.ConfigMapData(generator) {
 			values[name] = &value
 		}
-		ref := deployer.VariableRef{Kind: "ConfigMap", Name: generator.Name}
+		ref := deployer.Ref{Kind: "ConfigMap", Name: generator.Name}
 		index[ref] = append(index[ref], variableSource{dir, values})
 	}
 }
 
 // definitions returns those that are deployed from a cluster's directory or,
 // failing those, the ones that nothing deploys.
-func (index variableIndex) definitions(ref deployer.VariableRef, cluster *tree.Entry) []deployer.Values {
+func (index variableIndex) definitions(ref deployer.Ref, cluster *tree.Entry) []deployer.Values {
 	var inCluster, undeployed []deployer.Values
 	for _, source := range index[ref] {
 		if slices.ContainsFunc(source.node.leadingHere(), func(n *node) bool { return n.IsWithin(cluster) }) {

@@ -4,7 +4,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"vmcp-guard.dev/vmcp-guard/cli/manifest/kustomize"
@@ -96,13 +95,13 @@ func (w *walker) visitEntry(top, dir *node, entry fs.DirEntry, how arrival) {
 	isLink := entry.Type()&fs.ModeSymlink != 0
 	mayBeManifest := tree.IsManifestName(name) || isTemplateName(name)
 	switch {
-	case name == ".git", name == "node_modules", kustomize.IsFile(name):
+	case isNeverRead(name), kustomize.IsFile(name):
 		return
 	case !entry.IsDir() && !isLink && !mayBeManifest:
 		return
-	case w.graph.exclude.match(top.Path, filepath.Join(dir.Path, name)):
+	case w.graph.exclude.matchPath(filepath.Join(dir.Path, name), top.Path):
 		return
-	case isHidden(name):
+	case strings.HasPrefix(name, "."):
 		how = passedOver
 	}
 	e := dir.Child(name)
@@ -124,28 +123,4 @@ func (w *walker) visitEntry(top, dir *node, entry fs.DirEntry, how arrival) {
 	}
 }
 
-func isHidden(name string) bool { return strings.HasPrefix(name, ".") }
-
-// exclusions are the patterns of --exclude. They are known to be valid.
-type exclusions []string
-
-// match reports whether a pattern matches a path, its name, or its part below top.
-func (x exclusions) match(top, path string) bool {
-	return slices.ContainsFunc(x, func(pattern string) bool {
-		below, _ := filepath.Rel(top, path)
-		return slices.ContainsFunc([]string{filepath.Base(path), below, path}, func(candidate string) bool {
-			matched, _ := filepath.Match(filepath.Clean(pattern), candidate)
-			return matched
-		})
-	})
-}
-
-// matchOnTheWay reports whether a pattern matches a path below top, or a directory on the way to it.
-func (x exclusions) matchOnTheWay(top, path string) bool {
-	for ; path != filepath.Dir(path); path = filepath.Dir(path) {
-		if x.match(top, filepath.Join(top, path)) {
-			return true
-		}
-	}
-	return false
-}
+func isNeverRead(name string) bool { return name == ".git" || name == "node_modules" }

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -32,7 +33,8 @@ type Summary struct {
 	Unverified int `json:"unverified"`
 }
 
-// A Finding is a policy.Weighed, placed in its file if it has one.
+// A Finding is a policy.Weighed, placed in its file if it has one. One about a part of the
+// input that was not read has no namespace, kind, name or field.
 type Finding struct {
 	Rule              policy.ID     `json:"rule"`
 	Level             policy.Level  `json:"level"`
@@ -75,8 +77,25 @@ func (c *Check) Add(f Finding) {
 	}
 }
 
+// Sort puts what is wrong before what was not checked, and denials first in each.
+func (c *Check) Sort() {
+	slices.SortStableFunc(c.Findings, func(a, b Finding) int {
+		switch {
+		case a.Unverified == b.Unverified:
+			return cmp.Compare(a.Level, b.Level)
+		case a.Unverified:
+			return 1
+		default:
+			return -1
+		}
+	})
+}
+
 // subject gives the rule, the object and the field.
 func (f *Finding) subject() string {
+	if f.Kind == "" {
+		return fmt.Sprintf("[%s]", f.Rule)
+	}
 	objects := []string{word(f.Namespace + "/" + f.Name)}
 	for _, other := range f.AlsoIn {
 		objects = append(objects, word(other))
@@ -107,7 +126,7 @@ func (f *Finding) fileForCI() manifest.Position {
 	case f.File == manifest.StdinName:
 		return manifest.Position{}
 	default:
-		return f.Position
+		return manifest.Position{File: f.File, Line: max(f.Line, 1), Column: max(f.Column, 1)}
 	}
 }
 
@@ -159,9 +178,13 @@ func (c *Check) verdict() string {
 	return verdict
 }
 
-// Text writes findings as a compiler would.
+// Text writes findings as a compiler would. Those that are unverified come last, under a heading.
 func (c *Check) Text(p *Page) {
-	for _, f := range c.Findings {
+	for i, f := range c.Findings {
+		if i == len(c.Findings)-c.Summary.Unverified {
+			p.line(bold, "Not checked:")
+			p.line(plain, "")
+		}
 		tint := yellow
 		if f.Level == policy.Deny {
 			tint = red

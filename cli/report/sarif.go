@@ -129,6 +129,9 @@ func (c *Check) SARIF(p *Page, version string) error {
 func (f *Finding) sarifLocation() sarifLocation {
 	var location sarifLocation
 	name := f.Namespace + "/" + string(f.Kind) + "/" + f.Name
+	if f.Kind == "" {
+		name = f.File
+	}
 	location.Logical[0].Name = name
 	at := f.fileForCI()
 	switch {

@@ -34,10 +34,21 @@ type Source struct {
 // A Workspace is what a Source held when it was loaded.
 type Workspace struct {
 	Views []*View
-	// Notes are sentences about what was left out or assumed.
+	// Unread are the parts of the files that bear on ToolHive's objects, and that were not read.
+	Unread []manifest.Unread
+	// Notes are sentences about what else was left out or assumed.
 	Notes []string
 	// CRDs are those among the files, and then those of the Source.
 	CRDs [][]byte
+}
+
+// Caveats returns a sentence for each unread part, and then the notes.
+func (w *Workspace) Caveats() []string {
+	var sentences []string
+	for _, u := range w.Unread {
+		sentences = append(sentences, u.String())
+	}
+	return append(sentences, w.Notes...)
 }
 
 // Edited returns a source that reads the files as they would be after some changes.
@@ -55,7 +66,7 @@ func (s Source) Load(ctx context.Context) (*Workspace, error) {
 	if err != nil {
 		return nil, err
 	}
-	w := &Workspace{Notes: set.Notes, CRDs: slices.Concat(set.CRDs, s.CRDs)}
+	w := &Workspace{Unread: set.Unread, Notes: set.Notes, CRDs: slices.Concat(set.CRDs, s.CRDs)}
 	var crds []crd.CRD
 	for _, data := range w.CRDs {
 		if decoded, err := crd.Decode(data); err == nil {

@@ -1,55 +1,72 @@
-// Package deployer reads what Flux Kustomizations and Argo CD Applications would apply from a repository.
+// Package deployer reads what Flux and Argo CD would apply from a repository.
 package deployer
 
 import (
-	"fmt"
 	"path/filepath"
+	"regexp"
 	"slices"
 
 	"vmcp-guard.dev/vmcp-guard/cli/manifest/kustomize"
 	"vmcp-guard.dev/vmcp-guard/cli/manifest/tree"
 	"vmcp-guard.dev/vmcp-guard/cli/manifest/yamlfile"
+	"vmcp-guard.dev/vmcp-guard/internal/text"
 )
 
-// A Deployer is a Flux Kustomization, or one source of an Argo CD Application,
-// that points at a directory of this repository.
+// A Deployer is a Flux Kustomization, or one source of an Argo CD Application.
 type Deployer struct {
 	Name string
 	// Target is the directory that it deploys, and Repository is the root that its path starts from.
+	// Both are nil if its source is a chart, or another repository.
 	Target, Repository *tree.Entry
+	// Vague is a clause that says why it is not known what it deploys. That is then Target, or something below it.
+	Vague string
+	// Unfollowed are its fields that could change the objects, and that are not applied to them here.
+	Unfollowed []string
 	// Cluster is empty for the cluster in which the deployer itself runs.
 	Cluster string
 	// Namespace is for the objects that name none. It may be empty.
 	Namespace string
 	Overlay   kustomize.Overlay
+	Metadata  Metadata
 	// Spec tells two deployers apart.
 	Spec string
 
+	// title names the object in which it was written.
+	title string
 	// One of flux and argo is set.
 	flux *fluxSpec
 	argo *argoSource
 }
 
+// Metadata is what a deployer sets on every object.
+type Metadata struct {
+	Labels      map[string]string `json:"labels,omitempty"`
+	Annotations map[string]string `json:"annotations,omitempty"`
+	// OwnerLabels name the deployer itself, so they make no difference between two copies of an object.
+	OwnerLabels map[string]string `json:"-"`
+}
+
 // IsFlux tells a Flux Kustomization from an Argo CD Application.
 func (d *Deployer) IsFlux() bool { return d.flux != nil }
 
-func (d *Deployer) String() string {
-	if d.IsFlux() {
-		return fmt.Sprintf("the Flux Kustomization %q", d.Name)
-	}
-	return fmt.Sprintf("the Argo CD Application %q", d.Name)
+func (d *Deployer) String() string { return d.title }
+
+func titleOf(program string, o yamlfile.Object) string {
+	return "the " + program + " " + o.Kind() + " " + text.Quote(o.Name())
 }
 
 // Is reports whether an object is of a kind that deploys.
-func Is(o yamlfile.Object) bool { return isFlux(o) || isArgo(o) }
+func Is(o yamlfile.Object) bool { return isFlux(o) || isArgo(o) || IsApplicationSet(o) }
 
 // In returns the deployers that an object of a file stands for.
 func In(file *tree.Entry, o yamlfile.Object) []*Deployer {
 	switch {
 	case isFlux(o):
-		return fluxDeployers(file, o)
+		return []*Deployer{fluxDeployer(file, o)}
 	case isArgo(o):
-		return argoDeployers(file, o)
+		return argoDeployers(file, o, titleOf("Argo CD", o))
+	case IsApplicationSet(o):
+		return setDeployers(file, o)
 	default:
 		return nil
 	}
@@ -64,21 +81,36 @@ func (d *Deployer) Directories() []*tree.Entry {
 	return dirs
 }
 
-// locate finds the directory that a deployer's path names, and reports whether this
-// repository has it. Paths start from the root of the Git checkout. Outside one, or
-// if the path is not there, they start from the nearest directory above the file that has it.
-func (d *Deployer) locate(file *tree.Entry, path string) bool {
-	path = filepath.Join(".", filepath.Clean(string(filepath.Separator)+path))
-	bases := file.Ancestors()
+// repositoriesOf returns the directories that a path in a file may start from: the root
+// of the Git checkout, and then each directory above the file.
+func repositoriesOf(file *tree.Entry) []*tree.Entry {
 	if checkout := file.Checkout(); checkout != nil {
-		bases = slices.Insert(bases, 0, checkout)
+		return slices.Insert(file.Ancestors(), 0, checkout)
 	}
-	for _, base := range bases {
-		if target := base.Child(path); target.IsDir() {
+	return file.Ancestors()
+}
+
+// unfilledSegments matches a path from the first segment that has a variable or a parameter.
+var unfilledSegments = regexp.MustCompile(`[^/]*(\{\{|\$\{).*`)
+
+// locate finds the directory that a deployer's path names, if this repository has it.
+// Many repositories have a root or a "kubernetes" directory. So a path above the
+// deployer's own file is taken to be another repository's, unless ownSource is set.
+func (d *Deployer) locate(file *tree.Entry, written string, ownSource bool) {
+	path := unfilledSegments.ReplaceAllString(written, "")
+	if path != written {
+		d.Vague = "its path " + text.Quote(written) + " is not filled in"
+	}
+	path = filepath.Join(".", filepath.Clean(string(filepath.Separator)+path))
+	for _, base := range repositoriesOf(file) {
+		target := base.Child(path)
+		if !target.IsDir() {
+			continue
+		}
+		if target.IsWithin(base) && (ownSource || d.Vague != "" || !file.IsWithin(target)) {
 			d.Repository = base
 			d.Target = target
-			return target.IsWithin(base)
 		}
+		return
 	}
-	return false
 }

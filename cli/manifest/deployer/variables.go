@@ -29,12 +29,6 @@ func Variables(s string) []string {
 	return found
 }
 
-// A VariableRef names a ConfigMap or a Secret from which Flux takes variables.
-type VariableRef struct {
-	Kind string `json:"kind"`
-	Name string `json:"name"`
-}
-
 // Values are variables by name. One that is secret, encrypted or in doubt is nil.
 type Values map[string]*string
 
@@ -59,17 +53,20 @@ func ValuesIn(o yamlfile.Object) Values {
 // A Substitution is what the repository tells of a Flux Kustomization's variables.
 type Substitution struct {
 	values Values
-	// complete is set if no other variable exists, so that a default applies.
+	// complete is set if no other variable exists.
 	complete bool
+	// always is set if Flux substitutes even when it has no variable.
+	always bool
 }
 
 // Substitution gathers the deployer's variables. Definitions returns each version of
 // a ConfigMap or a Secret that may be in the deployer's cluster.
-func (d *Deployer) Substitution(definitions func(VariableRef) []Values) Substitution {
+func (d *Deployer) Substitution(definitions func(Ref) []Values) Substitution {
 	s := Substitution{values: Values{}, complete: true}
 	if !d.IsFlux() {
 		return s
 	}
+	s.always = d.flux.PostBuild.SubstituteStrategy == "Always"
 	for _, ref := range d.flux.PostBuild.SubstituteFrom {
 		found := definitions(ref)
 		s.complete = s.complete && len(found) == 1
@@ -97,58 +94,59 @@ func agreed(definitions []Values) Values {
 }
 
 // Apply fills in an object's variables as Flux does, in its YAML. Where Flux would
-// write a value that is not in the repository, the variable stays.
-func (s Substitution) Apply(o yamlfile.Object) (yamlfile.Object, error) {
+// write a value that is not in the repository, the variable stays. So do those that Flux
+// has no value for, which are also returned.
+func (s Substitution) Apply(o yamlfile.Object) (result yamlfile.Object, undefined []string, err error) {
 	const optOut = fluxGroup + "/substitute"
 	metadata := o.In("metadata")
 	optsOut := metadata.In("labels").Text(optOut) == "disabled" || metadata.In("annotations").Text(optOut) == "disabled"
-	// Flux substitutes nothing unless it has at least one variable.
-	if optsOut || len(s.values) == 0 {
-		return o, nil
+	if optsOut || len(s.values) == 0 && !s.always {
+		return o, nil, nil
 	}
 	written, err := yaml.JSONToYAML(o.JSON)
 	if err != nil {
-		return o, err
+		return o, nil, err
 	}
 	budget := yamlfile.MaxDocumentBytes
 	filled := variable.ReplaceAllStringFunc(string(written), func(match string) string {
 		if budget < 0 {
 			return ""
 		}
-		value := s.fill(match)
+		value, ok := s.fill(match)
+		if !ok {
+			undefined = append(undefined, match)
+		}
 		budget -= len(value)
 		return value
 	})
 	if budget < 0 {
-		return o, errors.New("its variables expand past the limit on a document")
+		return o, nil, errors.New("its variables expand past the limit on a document")
 	}
 	contents := yamlfile.Parse(yamlfile.File{}, []byte(filled))
 	if len(contents.Mappings) != 1 {
-		return o, errors.New("it is not valid YAML once its variables are filled in")
+		return o, nil, errors.New("it is not valid YAML once its variables are filled in")
 	}
-	return contents.Mappings[0].Object, nil
+	return contents.Mappings[0].Object, undefined, nil
 }
 
-// fill returns the value of one variable, or else the variable as it is written.
-func (s Substitution) fill(written string) string {
+// fill returns the value of one variable, or else the variable as it is written. It reports whether Flux can fill it in.
+func (s Substitution) fill(written string) (string, bool) {
 	match := variableName.FindStringSubmatch(written)
 	if match == nil {
-		return written
+		return written, true
 	}
 	value, defined := s.values[match[1]]
-	hasDefault := strings.Contains(written, ":=") || strings.Contains(written, ":-")
-	takesDefault := !defined && hasDefault && s.complete
-	if value == nil && !takesDefault {
-		return written
+	if value == nil && (defined || !s.complete) {
+		return written, true
 	}
 	filled, err := envsubst.Eval(written, func(string) (string, bool) {
 		if value == nil {
-			return "", true
+			return "", false
 		}
 		return strings.ReplaceAll(*value, "\n", ""), true
 	})
 	if err != nil {
-		return written
+		return written, defined
 	}
-	return filled
+	return filled, true
 }

@@ -24,6 +24,8 @@ type Options struct {
 	Unrestricted bool
 	// Repository is the directory that the build may not leave. It may be nil.
 	Repository *tree.Entry
+	// Ignored reports the files that the build does not get. It may be nil.
+	Ignored func(*tree.Entry) bool
 	// Filter may be nil. The build then leaves nothing out, and fails on an External.
 	Filter Filter
 }
@@ -34,8 +36,6 @@ type Result struct {
 	// Files are in the order of reading, so a base comes before its patches.
 	Files          []*tree.Entry
 	Kustomizations []*Kustomization
-	// Externals were left out.
-	Externals []External
 }
 
 // An Object is one object that was built.
@@ -43,6 +43,8 @@ type Object struct {
 	yamlfile.Object
 	// Sources returns the mapping that it comes from, and then those that patch it. There is at least one.
 	Sources func() []*yamlfile.Mapping
+	// Undefined is for the caller: the variables that are left in it after a substitution.
+	Undefined []string
 }
 
 // Build runs Kustomize on a kustomization. Its error is a *yamlfile.Error.
@@ -76,7 +78,7 @@ func newObject(built *resource.Resource, finder *sourceFinder) (Object, error) {
 	}
 	data, err := built.MarshalJSON()
 	kind, name := built.GetKind(), built.GetName()
-	return Object{yamlfile.NewObject(data), sync.OnceValue(func() []*yamlfile.Mapping { return finder.find(origin, kind, name) })}, err
+	return Object{Object: yamlfile.NewObject(data), Sources: sync.OnceValue(func() []*yamlfile.Mapping { return finder.find(origin, kind, name) })}, err
 }
 
 // building guards what Kustomize keeps in globals: its schemas, and the HTTP transport that it uses.
@@ -119,6 +121,9 @@ func (s *sandbox) explain(err error) error {
 	}
 	if strings.Contains(problem, "is not in or below") {
 		problem += "; --load-restrictor LoadRestrictionsNone allows that, as Flux does"
+	}
+	if slices.ContainsFunc(s.Kustomizations, func(k *Kustomization) bool { return k.Externals() != nil }) {
+		problem = "without its remotes, charts and plugins: " + problem
 	}
 	return yamlfile.Errorf(yamlfile.Position{File: s.top.Name()}, "Kustomize cannot build it: %s", text.Cut(problem, 1000))
 }

@@ -128,11 +128,11 @@ func asPatch(pathOrText types.PatchStrategicMerge) types.Patch {
 	return types.Patch{Path: string(pathOrText)}
 }
 
-// Needs names what it wants beyond local files, or returns "".
-func (k *Kustomization) Needs() string {
+// needs names what it wants beyond local files, or returns "".
+func (k *Kustomization) needs() string {
 	entries := k.entries()
 	if i := slices.IndexFunc(entries, remote.MatchString); i >= 0 {
-		return "the remote " + text.Quote(entries[i])
+		return "the remote " + text.Quote(credentials.ReplaceAllString(entries[i], "//"))
 	}
 	if len(k.HelmCharts) > 0 {
 		return "Helm"

@@ -48,3 +48,8 @@ func withImage(images []types.Image, image types.Image) []types.Image {
 	}
 	return images
 }
+
+// PatchedKinds returns the kinds of the objects that its patches are for.
+func (o Overlay) PatchedKinds() []string {
+	return (&Kustomization{Kustomization: types.Kustomization{Patches: o.Patches}}).PatchedKinds()
+}

@@ -1,6 +1,7 @@
 package kustomize
 
 import (
+	"regexp"
 	"slices"
 
 	"sigs.k8s.io/kustomize/api/types"
@@ -36,26 +37,45 @@ const (
 	Plugin ExternalKind = "plugin"
 )
 
-// withoutExternals returns a copy of the kustomization that needs only local files, and what that lacks.
-func (k *Kustomization) withoutExternals() (*Kustomization, []External) {
-	var externals []External
-	leaveOut := func(entries []string, kind ExternalKind, isExternal func(string) bool) []string {
-		return without(entries, func(entry string) bool {
-			if !isExternal(entry) {
-				return false
-			}
-			externals = append(externals, External{k, kind, entry})
-			return true
-		})
+// Key identifies it.
+func (e External) Key() string { return e.In.Name() + " " + e.Name }
+
+// Position returns where its name is written.
+func (e External) Position() yamlfile.Position {
+	if e.In.File == nil || len(e.In.File.Contents().Mappings) == 0 {
+		return yamlfile.Position{File: e.In.Name()}
 	}
-	local := *k
-	local.Resources = leaveOut(k.Resources, Remote, remote.MatchString)
-	local.Generators = leaveOut(k.Generators, Plugin, k.isPlugin)
-	local.HelmCharts = nil
+	return e.In.File.Contents().Mappings[0].Find(e.Name)
+}
+
+// credentials matches the user and password of a URL, which no report may show.
+var credentials = regexp.MustCompile(`//[^/]*@`)
+
+// Externals returns the parts that a build with a Filter leaves out.
+func (k *Kustomization) Externals() []External {
+	var externals []External
+	for _, entry := range slices.Concat(k.Resources, k.Components) {
+		if remote.MatchString(entry) {
+			externals = append(externals, External{k, Remote, credentials.ReplaceAllString(entry, "//")})
+		}
+	}
+	for _, entry := range k.Generators {
+		if k.isPlugin(entry) {
+			externals = append(externals, External{k, Plugin, entry})
+		}
+	}
 	for _, chart := range k.HelmCharts {
 		externals = append(externals, External{k, Chart, chart.Name})
 	}
-	return &local, externals
+	return externals
+}
+
+func (k Kustomization) withoutExternals() *Kustomization {
+	k.Resources = without(k.Resources, remote.MatchString)
+	k.Components = without(k.Components, remote.MatchString)
+	k.Generators = without(k.Generators, k.isPlugin)
+	k.HelmCharts = nil
+	return &k
 }
 
 // isPlugin reports whether an entry is a file that configures no generator of Kustomize's own.
@@ -81,12 +101,31 @@ func (k Kustomization) filtered(f Filter) *Kustomization {
 
 // wantsPatch keeps a patch that cannot be read, for Kustomize to report.
 func (k *Kustomization) wantsPatch(f Filter, patch types.Patch) bool {
-	contents := yamlfile.Parse(yamlfile.File{}, []byte(patch.Patch))
-	if patch.Path != "" {
-		contents = k.Dir.Child(patch.Path).Contents()
-	}
+	contents := k.parsePatch(patch)
 	return len(contents.Faults) > 0 || len(contents.Mappings) == 0 ||
 		slices.ContainsFunc(contents.Mappings, func(m *yamlfile.Mapping) bool { return f.WantsPatch(m.Object) })
+}
+
+func (k *Kustomization) parsePatch(patch types.Patch) yamlfile.Contents {
+	if patch.Path != "" && k.Dir != nil {
+		return k.Dir.Child(patch.Path).Contents()
+	}
+	return yamlfile.Parse(yamlfile.File{}, []byte(patch.Patch))
+}
+
+// PatchedKinds returns the kinds of the objects that its patches are for.
+func (k *Kustomization) PatchedKinds() []string {
+	var kinds []string
+	for _, patch := range k.allPatches() {
+		if patch.Target != nil {
+			kinds = append(kinds, patch.Target.Kind)
+			continue
+		}
+		for _, m := range k.parsePatch(patch).Mappings {
+			kinds = append(kinds, m.Kind())
+		}
+	}
+	return kinds
 }
 
 func without[T any](items []T, leaveOut func(T) bool) []T {

@@ -108,6 +108,8 @@ func (s *sandbox) admit(e *tree.Entry) error {
 	switch {
 	case s.options.Repository != nil && !e.IsWithin(s.options.Repository):
 		return s.refuse(yamlfile.ErrorIn(e.Path, errors.New("it is outside the repository")))
+	case s.options.Ignored != nil && !e.IsDir() && s.options.Ignored(e):
+		return s.refuse(yamlfile.ErrorIn(e.Path, errors.New("the build needs it, and Flux leaves it out of its source")))
 	case s.reads[e] > maxInclusions:
 		return s.refuse(yamlfile.ErrorIn(e.Path, fmt.Errorf("one build includes it more than %d times", maxInclusions)))
 	default:
@@ -127,14 +129,12 @@ func (s *sandbox) readKustomization(k *Kustomization) ([]byte, error) {
 	}
 	s.Kustomizations = append(s.Kustomizations, k)
 	if s.options.Filter != nil {
-		var externals []External
-		k, externals = k.withoutExternals()
-		s.Externals = append(s.Externals, externals...)
+		k = k.withoutExternals()
 	}
 	if s.filter != nil {
 		k = k.filtered(s.filter)
 	}
-	if what := k.Needs(); what != "" {
+	if what := k.needs(); what != "" {
 		return nil, s.refuseToFetch(what)
 	}
 	given := k.Kustomization

@@ -1,6 +1,7 @@
 package yamlfile
 
 import (
+	"bytes"
 	"slices"
 	"strings"
 
@@ -112,6 +113,11 @@ func Somewhere(name string) *Mapping {
 
 // Written returns the text of the mapping's document, comments included.
 func (m *Mapping) Written() []byte { return m.document.text }
+
+// Find returns where some text first stands in the mapping's document, or else the document's start.
+func (m *Mapping) Find(text string) Position {
+	return m.document.start.After(m.document.text[:max(bytes.Index(m.document.text, []byte(text)), 0)])
+}
 
 // Locate follows a path as far as it goes, and says how far that was.
 func (m *Mapping) Locate(p *toolhive.Path) (at Position, depth int) {

@@ -86,6 +86,14 @@ func reportEmptyGroup(facts *facts.Facts, r *finding.Report, steps waitingSteps)
 	if len(facts.Backends) > 0 || !facts.Group.IsEmpty() && !facts.Config.Inline() {
 		return
 	}
+	if v := facts.Config.VMCP; v.Standalone {
+		r.Add(finding.Finding{
+			Place: facts.Config.In(toolhive.ConfigPath.Child("groupRef")), Key: "empty", Related: steps.objects,
+			Message: fmt.Sprintf("the vmcp command finds the members of group %s only when it runs.", text.Quote(v.Spec.Config.GroupRef)) + steps.unchecked("any tool"),
+			Remedy:  "To have them checked, list them under backends.",
+		})
+		return
+	}
 	message := fmt.Sprintf("group %s has no members yet.", text.Quote(facts.Config.VMCP.Group()))
 	if !facts.Group.IsEmpty() {
 		message = fmt.Sprintf("group %s has no member that the vMCP can use.", text.Quote(facts.Config.VMCP.Group()))

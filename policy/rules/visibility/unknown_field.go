@@ -15,6 +15,27 @@ import (
 // UnknownField is the rule unknown-field. It guards against a key that passes kubectl and then does
 // nothing.
 func UnknownField(facts *facts.Facts) []finding.Finding {
+	if v := facts.Config.VMCP; v != nil && v.Standalone {
+		return nil
+	}
+	return unknownFields(facts)
+}
+
+// UnknownFieldInFile is a part of invalid-config. The vmcp command reads its own file strictly.
+func UnknownFieldInFile(facts *facts.Facts) []finding.Finding {
+	if v := facts.Config.VMCP; v == nil || !v.Standalone {
+		return nil
+	}
+	found := unknownFields(facts)
+	for i := range found {
+		f := &found[i]
+		f.Message = fmt.Sprintf("the vmcp command has no field %s here, and refuses a file with an unknown one.%s", text.Quote(f.Place.Path.Key), finding.PodExits)
+		f.Fatal = true
+	}
+	return found
+}
+
+func unknownFields(facts *facts.Facts) []finding.Finding {
 	var r finding.Report
 	for _, unknown := range facts.Specs.UnknownKeys() {
 		if r.Full() {
