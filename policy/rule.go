@@ -34,6 +34,9 @@ type Rule struct {
 	OnlyOfChanges bool
 	// AsksTheVMCP is set if it needs the list of the running vMCP.
 	AsksTheVMCP bool
+	// FixHidesNewcomers is set if its fix keeps the served tools as they are, and hides every
+	// other backend. It is right only where all of the vMCP's backends are known.
+	FixHidesNewcomers bool
 
 	// alwaysRuns is set if its findings are needed even when it is off: they tell
 	// whether the vMCP starts, and what was not checked.

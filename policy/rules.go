@@ -150,7 +150,7 @@ var rules = []Rule{
 		checks:  []check{{wholeVMCP, access.PolicyUnmatched}},
 	},
 	{
-		ID: VisibilityMissing, Default: Warn,
+		ID: VisibilityMissing, Default: Warn, FixHidesNewcomers: true,
 		Summary: "No default visibility is set.",
 		checks:  []check{{wholeVMCP, visibility.Missing}},
 	},

@@ -2,10 +2,11 @@ package judge
 
 import (
 	"slices"
+	"sync"
 
 	"vmcp-guard.dev/vmcp-guard/cli/manifest"
 	"vmcp-guard.dev/vmcp-guard/policy"
-	"vmcp-guard.dev/vmcp-guard/toolhive/resolve"
+	"vmcp-guard.dev/vmcp-guard/policy/finding"
 )
 
 // A member is a backend of any vMCP that is built from the text at one position.
@@ -22,33 +23,33 @@ func (j *Judgement) writtenAt() manifest.Position {
 	return manifest.Position{}
 }
 
-// membersByServer is empty unless some entry names a workload that is not a backend.
-func membersByServer(judgements []Judgement) map[member]bool {
-	members := map[member]bool{}
-	isUnknownWorkload := func(f policy.Weighed) bool { return f.Rule == policy.WorkloadUnknown }
-	if !slices.ContainsFunc(judgements, func(j Judgement) bool { return slices.ContainsFunc(j.Findings, isUnknownWorkload) }) {
-		return members
-	}
-	for _, j := range judgements {
-		at := j.writtenAt()
-		for _, b := range j.Backends {
-			members[member{at, b.Name}] = at.File != ""
+// membersByServer returns a function that gathers the members when it is first called.
+func membersByServer(judgements []Judgement) func() map[member]bool {
+	return sync.OnceValue(func() map[member]bool {
+		members := map[member]bool{}
+		for _, j := range judgements {
+			at := j.writtenAt()
+			for _, b := range j.Backends {
+				members[member{at, b.Name}] = at.File != ""
+			}
 		}
-	}
-	return members
+		return members
+	})
 }
 
 // withoutEntriesOfOtherVariants leaves out the warning about an entry in a shared
 // base that only lets in a backend of some other overlay. Such an entry is no typo,
 // and the base needs it under defaultToolVisibility: deny.
-func (j *Judgement) withoutEntriesOfOtherVariants(members map[member]bool) []policy.Weighed {
-	return slices.DeleteFunc(slices.Clone(j.Findings), func(f policy.Weighed) bool {
-		if f.Rule != policy.WorkloadUnknown {
-			return false
+func (j *Judgement) withoutEntriesOfOtherVariants(members func() map[member]bool) []policy.Weighed {
+	// bare has the workload of each entry that does nothing but name it, by the path of that name.
+	bare := map[string]string{}
+	for _, entry := range j.resolved.Entries {
+		if len(entry.Filter) == 0 && len(entry.Overrides) == 0 && !entry.ExcludeAll {
+			bare[entry.Place.Child("workload").Path.String()] = entry.Workload
 		}
-		return slices.ContainsFunc(j.resolved.Entries, func(entry resolve.ToolsEntry) bool {
-			isBare := len(entry.Filter) == 0 && len(entry.Overrides) == 0 && !entry.ExcludeAll
-			return isBare && entry.Place.Child("workload").Path.Equal(f.Place.Path) && members[member{j.writtenAt(), entry.Workload}]
-		})
+	}
+	return slices.DeleteFunc(slices.Clone(j.Findings), func(f policy.Weighed) bool {
+		workload, isOfEntry := bare[f.Place.Path.String()]
+		return isOfEntry && slices.Contains(f.Topics, finding.AbsentTopic(workload)) && members()[member{j.writtenAt(), workload}]
 	})
 }

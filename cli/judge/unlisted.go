@@ -64,7 +64,7 @@ func (g *Judge) joinUnlisted(result *Result) (findings []Finding, backendsByKey 
 
 // unlistedBackend returns the backend whose unknown tools a finding is about, or nil.
 func unlistedBackend(f *policy.Weighed, j *Judgement) *surface.Backend {
-	if j == nil || f.Rule != policy.Unverified || f.AboutBackend == (toolhive.Ref{}) {
+	if j == nil || !f.Rule.Rule().NotChecked || f.AboutBackend == (toolhive.Ref{}) {
 		return nil
 	}
 	for _, b := range j.Backends {
@@ -122,7 +122,7 @@ func uncheckedSteps(j *Judgement, backends []*surface.Backend) string {
 				continue
 			}
 			mayCall := slices.ContainsFunc(j.Suppliers(call.Tool), func(b *surface.Backend) bool { return slices.Contains(backends, b) })
-			if mayCall && !isDenied(j, composite.PlaceOf(&call).Child("tool")) {
+			if mayCall && !hasFault(j, composite.PlaceOf(&call).Child("tool")) {
 				steps = append(steps, text.Quote(call.ID)+" of "+text.Quote(composite.Name))
 			}
 		}
@@ -133,8 +133,8 @@ func uncheckedSteps(j *Judgement, backends []*surface.Backend) string {
 	return fmt.Sprintf(" That includes %s %s.", text.Agree(len(steps), "step", "steps"), text.Join(steps))
 }
 
-func isDenied(j *Judgement, place toolhive.Place) bool {
+func hasFault(j *Judgement, place toolhive.Place) bool {
 	return slices.ContainsFunc(j.Findings, func(f policy.Weighed) bool {
-		return f.Rule == policy.StepUnresolved && f.Place.Object == place.Object && f.Place.Path.Equal(place.Path)
+		return !f.Rule.Rule().NotChecked && f.Place.Object == place.Object && f.Place.Path.Equal(place.Path)
 	})
 }

@@ -85,36 +85,33 @@ type DocumentEdit struct {
 
 // Apply makes all of the edits, or none. Its error is a clause that says why not.
 func (c *Changes) Apply(edits ...DocumentEdit) error {
-	type target struct {
-		file  yamlfile.File
-		index int
-	}
-	var targets []target
-	byTarget := map[target][]finding.Edit{}
+	var files []yamlfile.File
+	byDocument := map[yamlfile.File]map[int][]finding.Edit{}
 	for _, edit := range edits {
 		s, located, err := edit.locate()
 		if err != nil {
 			return err
 		}
-		t := target{s.File, s.Index}
-		if byTarget[t] == nil {
-			targets = append(targets, t)
+		if byDocument[s.File] == nil {
+			files = append(files, s.File)
+			byDocument[s.File] = map[int][]finding.Edit{}
 		}
-		byTarget[t] = append(byTarget[t], located)
+		byDocument[s.File][s.Index] = append(byDocument[s.File][s.Index], located)
 	}
 	edited := &Changes{map[string]FileChange{}}
-	for _, t := range targets {
-		file, err := c.current(edited, t.file)
+	for _, target := range files {
+		file, err := c.current(edited, target)
 		if err != nil {
 			return err
 		}
-		file.After, err = yamlfile.EditDocument(t.file, file.After, t.index, func(text []byte) ([]byte, error) {
-			return yamledit.Apply(text, byTarget[t]...)
+		indexes := slices.Sorted(maps.Keys(byDocument[target]))
+		file.After, err = yamlfile.EditDocuments(target, file.After, indexes, func(index int, text []byte) ([]byte, error) {
+			return yamledit.Apply(text, byDocument[target][index]...)
 		})
 		if err != nil {
 			return err
 		}
-		edited.files[t.file.RealPath] = file
+		edited.files[target.RealPath] = file
 	}
 	if c.files == nil {
 		c.files = map[string]FileChange{}

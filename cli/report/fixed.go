@@ -8,7 +8,6 @@ import (
 
 	"vmcp-guard.dev/vmcp-guard/cli/manifest"
 	"vmcp-guard.dev/vmcp-guard/internal/text"
-	"vmcp-guard.dev/vmcp-guard/policy"
 )
 
 // Fixed is what --fix did, or in a dry run would do.
@@ -75,7 +74,7 @@ func (f *Fixed) Text(p *Page) error {
 	default:
 		p.line(bold, "Fixed %s.", fixed)
 	}
-	if slices.ContainsFunc(f.Findings, func(f Finding) bool { return f.Rule == policy.VisibilityMissing }) {
+	if slices.ContainsFunc(f.Findings, func(f Finding) bool { return f.Rule.Rule().FixHidesNewcomers }) {
 		p.Notes([]string{"With defaultToolVisibility: deny, a member of the group that is defined elsewhere is hidden until you give it an entry in aggregation.tools."})
 	}
 	p.line(plain, "")

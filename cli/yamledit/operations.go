@@ -71,8 +71,8 @@ func (d *document) extend(collection, more *yamlv3.Node) (*document, error) {
 	if collection.Kind == yamlv3.SequenceNode {
 		column = d.dashColumn(collection)
 	}
-	end = d.lineEnd(end)
-	return d.replace(end, end, "\n"+strings.Repeat(" ", column)+d.inBlock(more, column))
+	end = d.endOfEntry(d.lineEnd(end), column, last(collection))
+	return d.replaceLines(end, end, "\n"+strings.Repeat(" ", column)+d.inBlock(more, column), more, column)
 }
 
 // replaceValue writes another value for an entry. A string keeps the old one's quotes.
@@ -104,7 +104,7 @@ func (d *document) replaceValue(at entry, value *yamlv3.Node) (*document, error)
 	pair := &yamlv3.Node{Kind: yamlv3.MappingNode, Content: []*yamlv3.Node{stringNode("k"), value}}
 	firstLine, rest, _ := strings.Cut(strings.TrimPrefix(d.inBlock(pair, at.key.Column-1), "k"), "\n")
 	comment := d.text[end:d.lineEnd(end)]
-	return d.replace(d.end(at.key), d.lineEnd(end), strings.TrimSuffix(firstLine+comment+"\n"+rest, "\n"))
+	return d.replaceLines(d.end(at.key), d.lineEnd(end), strings.TrimSuffix(firstLine+comment+"\n"+rest, "\n"), value, at.key.Column-1)
 }
 
 func keepQuotes(old, value *yamlv3.Node) {

@@ -4,6 +4,7 @@
 package yamledit
 
 import (
+	"bytes"
 	"errors"
 	"slices"
 	"strings"
@@ -36,18 +37,22 @@ func Apply(text []byte, edits ...finding.Edit) ([]byte, error) {
 	}
 	d := original
 	for _, edit := range edits {
-		expected.Apply(inDraft(edit))
-		d, err = d.apply(edit)
+		d, err = d.apply(edit, expected)
 		if err != nil {
 			return nil, err
 		}
+		expected.Apply(inDraft(edit))
 	}
 	actual, err := d.draft()
-	switch {
-	case err != nil:
+	if err != nil {
 		return nil, err
-	case string(actual.Value(toolhive.SpecPath)) != string(expected.Value(toolhive.SpecPath)):
+	}
+	isOther := !bytes.Equal(actual.Value(toolhive.SpecPath), expected.Value(toolhive.SpecPath))
+	switch {
+	case isOther && slices.ContainsFunc(edits, original.reachesAlias):
 		return nil, errShared
+	case isOther:
+		return nil, errLayout
 	case slices.ContainsFunc(comments(original.root), func(comment string) bool { return !strings.Contains(d.parsed, comment) }):
 		return nil, errComments
 	default:
@@ -80,12 +85,22 @@ func belowSpec(path *toolhive.Path) *toolhive.Path {
 	return belowSpec(path.Parent()).Then(path.Segment)
 }
 
-// apply returns the document after one edit. To make an edit twice changes nothing.
-func (d *document) apply(edit finding.Edit) (*document, error) {
-	current, err := d.draft()
-	if err != nil {
-		return nil, err
+// reachesAlias reports whether an edit's field is at or below an anchor that an alias repeats.
+func (d *document) reachesAlias(edit finding.Edit) bool {
+	at, _ := d.find(edit.Place.Path)
+	for node := range d.parents {
+		for above := at.value; node.Alias != nil && above != nil; above = d.parents[above] {
+			if above == node.Alias || above == node {
+				return true
+			}
+		}
 	}
+	return false
+}
+
+// apply returns the document after one edit. Current is what the document holds
+// before it. To make an edit twice changes nothing.
+func (d *document) apply(edit finding.Edit, current *finding.Draft) (*document, error) {
 	if current.Shows(finding.Fix{Edits: []finding.Edit{inDraft(edit)}}) {
 		return d, nil
 	}

@@ -70,6 +70,11 @@ func TestOnlyTheFieldsTextChanges(t *testing.T) {
 		{"{a: 1, b: [2]}\n", `remove b`, "{a: 1}\n"},
 		{"'a': 1 # c\nb: 2\n", `move a z`, "'z': 1 # c\nb: 2\n"},
 		{"a: deny\nb:\n  c: 2\n", `move a b.a`, "b:\n  c: 2\n  a: deny\n"},
+		{"a:\n  m: x\n    # c\n\n      # d\n  # e\nb: 1\n", `set a.c.d "p\nq\n"`, "a:\n  m: x\n    # c\n\n      # d\n  c:\n    d: |\n      p\n      q\n  # e\nb: 1\n"},
+		{"a:\n  m: x\n         \nb: 1\n", `set a.c "p\nq\n"`, "a:\n  m: x\n  c: |\n    p\n    q\n\nb: 1\n"},
+		{"a:\n  m: x\n     # c\nb: 1\n", `set a.m "p\nq\n"`, "a:\n  m: |\n    p\n    q\n  # c\nb: 1\n"},
+		{"a:\n  m: x", `set a.c "p\nq\n"`, "a:\n  m: x\n  c: |\n    p\n    q\n"},
+		{"a:\n  m: |+\n    x\n\nb: 1\n", `set a.c 1`, "a:\n  m: |+\n    x\n\n  c: 1\nb: 1\n"},
 		{"a: caf\xe9\nb: x\n", `set b "z"`, "a: caf\xe9\nb: z\n"},
 	} {
 		for _, lineEnd := range []string{"\n", "\r\n"} {
@@ -87,6 +92,7 @@ func TestAnEditThatWouldDoMoreIsRefused(t *testing.T) {
 		{"a: &n x\nb: *n\n", `set a "z"`, "anchor"},
 		{"a: &n {c: 1}\nb: {<<: *n}\n", `set b.c 2`, "anchor"},
 		{"a:\n  # Why.\n  - 1\nb: 2\n", `remove a`, "comment"},
+		{"a: &n 1\nb: *n\nc:\n  d: |\n    x", `set c.e 1`, "cannot be edited"},
 		{"a: [1]\n", `set a.3.b 1`, "cannot be edited"},
 	} {
 		if got, err := yamledit.Apply([]byte(test.before), edit(test.edit)); err == nil || !strings.Contains(err.Error(), test.reason) {

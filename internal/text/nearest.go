@@ -29,11 +29,16 @@ func lower(c byte) byte {
 	return c
 }
 
+// MayMisspell reports whether name is near enough to a candidate for Nearest to consider it.
+func MayMisspell(name, candidate string) bool { return Near(name, candidate, maxSlips(name)) }
+
+func maxSlips(name string) int { return min(1+len(name)/6, len(name)/2, 3) }
+
 // Nearest returns the candidate that name most plausibly misspells, or "". Sole
 // is set if no other candidate is plausible at all. Ties go to the first in byte
 // order, so the candidates' order does not matter.
 func Nearest(name string, candidates iter.Seq[string]) (best string, sole bool) {
-	limit := min(1+len(name)/6, len(name)/2, 3)
+	limit := maxSlips(name)
 	fewest := limit + 1
 	for candidate := range candidates {
 		if candidate == best || !Near(name, candidate, limit) {

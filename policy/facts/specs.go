@@ -74,5 +74,5 @@ func (s *Specs) RenameKey(place toolhive.Place, meant finding.Suggestion) []find
 	if meant.Name == "" {
 		return nil
 	}
-	return s.MoveFix(place, place.Path.Parent().Child(meant.Name), meant.Sole)
+	return s.MoveFix(place, place.Path.Parent().Child(meant.Name), meant.Certain)
 }

@@ -173,13 +173,14 @@ func (u *Unresolved) ToolOfSimilarBackend(workload, tool string) *surface.Tool {
 
 // SuggestTool offers the tool whose name, with or without its prefix, is nearest.
 func (u *Unresolved) SuggestTool(r *finding.Report, name string) finding.Suggestion {
-	if near := r.Suggest(name, surface.FinalNames(u.vmcp.Tools)); near.Name != "" {
-		return near
+	near := r.Suggest(name, surface.FinalNames(u.vmcp.Tools))
+	if t := u.vmcp.Named(near.Name); near.Name != "" && t != nil {
+		return near.ForTool(t)
 	}
 	bare := r.Suggest(name, maps.Keys(u.BareNames()))
 	tools := u.BareNames()[bare.Name]
 	if len(tools) == 0 || tools[0].Lost() {
 		return finding.Suggestion{}
 	}
-	return finding.Suggestion{Name: tools[0].Name, Sole: bare.Sole && len(tools) == 1}
+	return finding.Suggestion{Name: tools[0].Name, Certain: bare.ForTool(tools[0]).Certain && len(tools) == 1}
 }

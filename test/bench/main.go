@@ -44,6 +44,7 @@ var rows = []row{
 	{"crowd", crowd},
 	{"sync", firstSync},
 	{"cli", cli},
+	{"fix", fixRow},
 }
 
 func rowNames() (names []string) {

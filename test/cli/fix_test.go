@@ -42,8 +42,8 @@ spec:
 		"    aggregation:\n      conflictResolution: prefix # Also.\n",
 		"    aggregation:\n      tools:\n      - workload: files\n        filter: [read_file] # A third.\n",
 		"    aggregation:\n      tools: [{workload: tickets}]\n",
-		"    aggregation:\n      defaultVisibility: deny\n      tools: [{workload: files}]\n",
-	), pick("files_read_file", "files_raed_file", `"files_read_fil"`, "'read_file'"))
+		"    aggregation:\n      default_tool_visibility: deny\n      tools: [{workload: files}]\n",
+	), pick("files_read_file", "files_raed_file", `"files_readFile"`, "'read_file'"))
 }
 
 // After --fix no finding is left, comments and the way of saving are kept, and a second run changes nothing.
@@ -64,7 +64,7 @@ func TestFixEndsFindingsAndThenRests(t *testing.T) {
 		expect.NoError(t, err)
 		path := save(t, "server.yaml", []byte(original))
 		fix := func() string {
-			stdout, stderr, code := run("", "check", filepath.Join(examples, "backends.yaml"), path, "--fix", "--fail-on", "warn")
+			stdout, stderr, code := run("", "check", filepath.Join(examples, "backends.yaml"), path, "--fix", "--fail-on", "warn", "--toolhive-version", "v0.44.0")
 			if code != 0 {
 				t.Errorf("seed %d:\n%s\n%s%s", seed, text, stdout, stderr)
 			}

@@ -108,8 +108,9 @@ func Decode(data []byte) []byte {
 	return text
 }
 
-// EditDocument replaces the text of one document in a file's bytes, and keeps the file's encoding.
-func EditDocument(file File, data []byte, index int, edit func(text []byte) ([]byte, error)) ([]byte, error) {
+// EditDocuments replaces some documents of a file, whose indexes are in ascending order.
+// All other bytes stay as they are, and so does the encoding.
+func EditDocuments(file File, data []byte, indexes []int, edit func(index int, text []byte) ([]byte, error)) ([]byte, error) {
 	var order unicode.Endianness
 	switch {
 	case bytes.HasPrefix(data, []byte("\xff\xfe")):
@@ -118,26 +119,36 @@ func EditDocument(file File, data []byte, index int, edit func(text []byte) ([]b
 		order = unicode.BigEndian
 	default:
 		text := bytes.TrimPrefix(data, []byte(byteOrderMark))
-		edited, err := editText(file, text, index, edit)
+		edited, err := editText(file, text, indexes, edit)
 		return slices.Concat(data[:len(data)-len(text)], edited), err
 	}
-	edited, err := editText(file, Decode(data), index, edit)
+	edited, err := editText(file, Decode(data), indexes, edit)
 	if err != nil {
 		return nil, err
 	}
 	return unicode.UTF16(order, unicode.UseBOM).NewEncoder().Bytes(edited)
 }
 
-func editText(file File, text []byte, index int, edit func([]byte) ([]byte, error)) ([]byte, error) {
+func editText(file File, text []byte, indexes []int, edit func(int, []byte) ([]byte, error)) ([]byte, error) {
 	documents, err := split(file.Name, text)
 	if err != nil {
 		return nil, err
 	}
-	if index >= len(documents) {
-		return nil, fmt.Errorf("%s changed while it was being edited", file.Name)
+	var result []byte
+	copied := 0
+	for _, index := range indexes {
+		if index >= len(documents) {
+			return nil, fmt.Errorf("%s changed while it was being edited", file.Name)
+		}
+		start := documents[index].offset
+		end := start + len(documents[index].text)
+		edited, err := edit(index, text[start:end])
+		if err != nil {
+			return nil, err
+		}
+		result = append(result, text[copied:start]...)
+		result = append(result, edited...)
+		copied = end
 	}
-	start := documents[index].offset
-	end := start + len(documents[index].text)
-	edited, err := edit(text[start:end])
-	return slices.Concat(text[:start], edited, text[end:]), err
+	return append(result, text[copied:]...), nil
 }

@@ -70,7 +70,7 @@ func missOf(facts *facts.Facts, r *finding.Report, name string) *miss {
 	} else {
 		m.meant = r.Suggest(name, servedNames(facts))
 	}
-	m.meant.Sole = false // A policy or a limit that starts to apply changes what callers can do.
+	m.meant.Certain = false // A policy or a limit that starts to apply changes what callers can do.
 	m.remedy = m.meant.Or("Correct the name, or remove it.")
 	return m
 }

@@ -34,7 +34,7 @@ func checkArgumentNames(facts *facts.Facts, r *finding.Report, b facts.Binding, 
 		if !schema.Lacks(v.Key()) || r.Full() {
 			continue
 		}
-		near := r.Suggest(v.Key(), schema.Keys)
+		near := r.Suggest(v.Key(), schema.Keys).ForTool(b.Tool)
 		reportArgument(r, b, v, "", finding.Finding{
 			Message: fmt.Sprintf("the input schema of %s has no %s here. The tool would ignore it, or refuse the call.", b.Tool, text.Quote(v.Key())),
 			Remedy:  near.Or("Remove it."), Fixes: facts.Specs.RenameKey(v.Place, near),

@@ -87,7 +87,7 @@ func checkRequired(facts *facts.Facts, r *finding.Report, b facts.Binding, argum
 		}
 		if near := r.Suggest(name, undescribedKeys(arguments, schema)); near.Name != "" {
 			f.Remedy = "Add it, or respell " + text.Quote(near.Name) + "."
-			f.Fixes = facts.Specs.MoveFix(arguments.Place.Child(near.Name), arguments.Place.Path.Child(name), near.Sole)
+			f.Fixes = facts.Specs.MoveFix(arguments.Place.Child(near.Name), arguments.Place.Path.Child(name), near.ForTool(b.Tool).Certain)
 		}
 		reportArgument(r, b, arguments, name, f)
 	}

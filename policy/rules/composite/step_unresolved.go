@@ -25,7 +25,7 @@ type explanation struct {
 
 // writeInstead explains a name for which there is one right replacement.
 func writeInstead(evidence, name string) explanation {
-	return explanation{evidence: evidence, remedy: "Write " + text.Quote(name) + ".", meant: finding.Suggestion{Name: name, Sole: true}}
+	return explanation{evidence: evidence, remedy: "Write " + text.Quote(name) + ".", meant: finding.Suggestion{Name: name, Certain: true}}
 }
 
 // StepUnresolved is the rule step-unresolved. It guards against a step that names no tool. The runtime
@@ -119,7 +119,7 @@ func explainUnresolved(facts *facts.Facts, r *finding.Report, name string) expla
 		near := facts.Unresolved.SuggestTool(r, name)
 		return explanation{evidence: unlisted, remedy: near.Or(remedy), meant: near}
 	case 1:
-		return explainFate(meant[0])
+		return explainFate(facts, name, meant[0])
 	default:
 		names := slices.Collect(surface.FinalNames(slices.Values(meant)))
 		return explanation{evidence: unlisted, remedy: "Write one of " + text.QuoteAll(names) + "."}
@@ -145,7 +145,7 @@ func toolsMeantBy(facts *facts.Facts, name string) []*surface.Tool {
 // explainInBackend explains a step that singles out a backend, and then names tool.
 func explainInBackend(facts *facts.Facts, r *finding.Report, b *surface.Backend, tool string) explanation {
 	if named := toolsNamedIn(facts, b, tool); len(named) > 0 {
-		return explainFate(named[0])
+		return explainFate(facts, tool, named[0])
 	}
 	evidence := fmt.Sprintf("backend %s lists no tool %s", text.Quote(b.Name), text.Quote(tool))
 	if b.ToolConfig != nil {
@@ -159,6 +159,7 @@ func explainInBackend(facts *facts.Facts, r *finding.Report, b *surface.Backend,
 	}
 	near := r.Suggest(tool, b.Catalog.Names)
 	if t := b.Own(near.Name); t != nil && !t.Lost() {
+		near = near.ForTool(t)
 		near.Name = t.Name
 		return explanation{evidence: evidence, remedy: near.Or(""), meant: near}
 	}
@@ -174,9 +175,10 @@ func toolsNamedIn(facts *facts.Facts, b *surface.Backend, name string) []*surfac
 	return slices.DeleteFunc(slices.Clone(facts.Unresolved.BareNames()[name]), func(t *surface.Tool) bool { return t.Backend != b })
 }
 
-// explainFate explains a step that plainly means t.
-func explainFate(t *surface.Tool) explanation {
+// explainFate explains a step that seems to mean t by the name that is written.
+func explainFate(facts *facts.Facts, written string, t *surface.Tool) explanation {
 	own, backend := text.Quote(t.Listed.Name), text.Quote(t.Backend.Name)
+	var e explanation
 	switch {
 	case t.Discarded():
 		return explanation{evidence: fmt.Sprintf("%s is %s", t, t.Absence()), remedy: "Have the server correct the schema."}
@@ -186,8 +188,10 @@ func explainFate(t *surface.Tool) explanation {
 			remedy:   "Give it a name of its own with an override, or change priorityOrder.",
 		}
 	case t.Renamed != t.Listed.Name:
-		return writeInstead(fmt.Sprintf("an override renames the tool %s of backend %s", own, backend), t.Name)
+		e = writeInstead(fmt.Sprintf("an override renames the tool %s of backend %s", own, backend), t.Name)
 	default:
-		return writeInstead(fmt.Sprintf("the tool %s of backend %s is named %s in this vMCP", own, backend, text.Quote(t.Name)), t.Name)
+		e = writeInstead(fmt.Sprintf("the tool %s of backend %s is named %s in this vMCP", own, backend, text.Quote(t.Name)), t.Name)
 	}
+	e.meant = finding.SuggestionOfTool(facts.Surface, written, t)
+	return e
 }

@@ -112,7 +112,7 @@ func checkEntryNames(facts *facts.Facts, r *finding.Report, b *surface.Backend) 
 // toolMeantBy guesses the tool behind an unmatched name. NameOf gives the name that would match it.
 func toolMeantBy(facts *facts.Facts, r *finding.Report, u unmatched, nameOf func(*surface.Tool) string) (meant finding.Suggestion, remedy string) {
 	if t := facts.Named(u.name); t != nil && t.Backend == u.backend {
-		return finding.Suggestion{Name: nameOf(t), Sole: true}, fmt.Sprintf("That is a final name, and this is matched earlier. Write %s.", text.Quote(nameOf(t)))
+		return finding.Suggestion{Name: nameOf(t), Certain: true}, fmt.Sprintf("That is a final name, and this is matched earlier. Write %s.", text.Quote(nameOf(t)))
 	}
 	// A guess is never applied unasked here: it would show or change a tool that nobody named.
 	if t := u.backend.Own(r.Suggest(u.name, u.backend.Catalog.Names).Name); t != nil {

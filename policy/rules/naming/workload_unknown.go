@@ -28,7 +28,7 @@ func WorkloadUnknown(facts *facts.Facts) []finding.Finding {
 			return
 		}
 		near := r.Suggest(workload, slices.Values(backends))
-		near.Sole = false // The workload may be defined elsewhere, or be on its way.
+		near.Certain = false // The workload may be defined elsewhere, or be on its way.
 		remedy := near.Or("Remove it, unless that workload is on its way.")
 		if facts.Group.IsStray(workload) {
 			near = finding.Suggestion{}

@@ -116,7 +116,7 @@ func (c *referenceCheck) report(u use, n int, describe func() misread) {
 		near := c.found.Suggest(u.Keys[n-1], m.candidates)
 		m.remedy = near.Or(m.remedy)
 		if near.Name != "" {
-			m.fixes = c.rewrite(u, near.Sole, func() string { return u.RenameKey(u.Keys[:n], near.Name) })
+			m.fixes = c.rewrite(u, near.Certain, func() string { return u.RenameKey(u.Keys[:n], near.Name) })
 		}
 	}
 	f := finding.Finding{

@@ -47,7 +47,7 @@ func restrictionInEntry(facts *facts.Facts, entry *resolve.ToolsEntry, v *tree.V
 	respell := func(right string) *ignoredRestriction {
 		return &ignoredRestriction{
 			Value: v, cause: noSuchField, remedy: "Respell it as " + right + ".",
-			fixes: facts.Specs.MoveFix(v.Place, entry.Place.Path.Child(right), true),
+			fixes: facts.Specs.MoveFix(v.Place, entry.Place.Path.Child(right), finding.SameName(v.Key(), right)),
 		}
 	}
 	isList := v.Kind == jsontext.KindBeginArray && len(v.Children) > 0

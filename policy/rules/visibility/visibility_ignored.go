@@ -138,7 +138,7 @@ func misplacedSetting(facts *facts.Facts, v *tree.Value) *ignoredRestriction {
 		restriction.remedy = fmt.Sprintf("To hide one backend's tools, use filter or excludeAll in its entry. If it is meant for the whole vMCP, move it to %s.", right)
 		return restriction
 	}
-	restriction.fixes = facts.Specs.MoveFix(v.Place, right, true)
+	restriction.fixes = facts.Specs.MoveFix(v.Place, right, finding.SameName(v.Key(), right.Key))
 	return restriction
 }
 
@@ -165,7 +165,7 @@ func misplacedSection(facts *facts.Facts, section *tree.Value) *ignoredRestricti
 		Value:  restrictionAmongEntries(facts, section.Member("tools")),
 		cause:  "it stands under " + text.Quote(section.Key()) + ", which ToolHive does not read",
 		remedy: fmt.Sprintf("Move the section to %s.", toolhive.AggregationPath),
-		fixes:  facts.Specs.MoveFix(section.Place, toolhive.AggregationPath, true),
+		fixes:  facts.Specs.MoveFix(section.Place, toolhive.AggregationPath, finding.SameName(section.Key(), toolhive.AggregationPath.Key)),
 	}
 	if section.Place.Path.Parent().Equal(toolhive.ConfigPath) {
 		restriction.remedy = "Respell that key as aggregation."

@@ -10,6 +10,7 @@ import (
 	"vmcp-guard.dev/vmcp-guard/policy/finding"
 	"vmcp-guard.dev/vmcp-guard/surface"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
+	"vmcp-guard.dev/vmcp-guard/toolhive/crd"
 	"vmcp-guard.dev/vmcp-guard/toolhive/release"
 )
 
@@ -66,7 +67,7 @@ func lacksVisibility(facts *facts.Facts) string {
 	}
 }
 
-// denyByDefault returns the fix that serves today's tools and no newcomer's, or else why there is none.
+// denyByDefault returns the fix that serves today's tools and no newcomer's, and why a program may not apply it.
 func denyByDefault(facts *facts.Facts, withoutEntry []string) (fixes []finding.Fix, whyNot string) {
 	if len(facts.Backends) == 0 {
 		return nil, "No member of the group was found, so deny would hide every tool."
@@ -76,9 +77,16 @@ func denyByDefault(facts *facts.Facts, withoutEntry []string) (fixes []finding.F
 			return nil, fmt.Sprintf("priorityOrder names %s, which is not among the backends, and under deny the pod would exit.", text.Quote(workload))
 		}
 	}
+	if slices.ContainsFunc(facts.Specs.UnknownKeys(), func(key crd.UnknownKey) bool { return visibilityKeyFor(key.Place.Path.Key) == visibilityKey }) {
+		return nil, "A key that is probably meant for it is there already. Correct that one."
+	}
 	edits := []finding.Edit{finding.Set(facts.Config.In(toolhive.VisibilityPath), toolhive.Deny)}
 	for _, name := range withoutEntry {
 		edits = append(edits, finding.AddEntry(facts.Surface, finding.NewEntry{Workload: name}))
+	}
+	if !facts.Config.Release.Known() {
+		return finding.PossibleFix(edits...), fmt.Sprintf("ToolHive's release is only assumed, and one before %s has no %s. Pass --toolhive-version to say which you run.",
+			release.DefaultVisibility.Since(), visibilityKey)
 	}
 	return finding.CertainFix(edits...), ""
 }
