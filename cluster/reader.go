@@ -152,7 +152,7 @@ func (r *Reader) Load(ctx context.Context, namespace string) (*store.Store, erro
 	group, ctx := errgroup.WithContext(ctx)
 	for _, resource := range toolhive.Resources {
 		group.Go(func() error { return r.load(ctx, loaded, resource, namespace) })
-		if resource.Kind.ShapesTools() {
+		if resource.Group == toolhive.Group {
 			group.Go(func() error {
 				if u, err := r.dynamic.Resource(crds).Get(ctx, crdName(resource), metav1.GetOptions{}); err == nil {
 					crd, _ := decodeCRD(u)

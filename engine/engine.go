@@ -14,6 +14,7 @@ import (
 	"vmcp-guard.dev/vmcp-guard/surface"
 	"vmcp-guard.dev/vmcp-guard/tooldiff"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
+	"vmcp-guard.dev/vmcp-guard/toolhive/crd"
 	"vmcp-guard.dev/vmcp-guard/toolhive/resolve"
 	"vmcp-guard.dev/vmcp-guard/toolhive/store"
 )
@@ -68,6 +69,9 @@ type Report struct {
 	// Starts is false if the vMCP would not start, and so serves nothing.
 	Starts bool
 }
+
+// NotChecked returns the parts of the vMCP that no rule covers. They are no findings.
+func (r *Report) NotChecked() []*crd.Part { return r.Config.Account().NotChecked() }
 
 // Configs returns the configurations through which an object is judged: each
 // vMCP that rests on it, or else the object alone.

@@ -92,7 +92,7 @@ func decodeSpec(obj Object, data []byte) {
 		manifest.Malformed = &Malformed{Path: SpecPath, Oversize: true}
 		return
 	}
-	if manifest.Kind.ShapesTools() || manifest.Kind.IsWorkload() {
+	if _, isRollout := obj.(*Rollout); !isRollout {
 		manifest.SetSpec(data)
 	}
 	if len(data) == 0 {

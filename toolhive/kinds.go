@@ -130,7 +130,7 @@ type Manifest struct {
 	spec []byte
 }
 
-// Spec returns the JSON of the spec, for workloads and the kinds that shape tools. It must not be modified.
+// Spec returns the JSON of the spec, for ToolHive's own kinds. It must not be modified.
 func (m *Manifest) Spec() []byte { return m.spec }
 
 // SetSpec sets what Spec returns, and leaves the object's fields as they are.

@@ -59,7 +59,9 @@ func (g *Judge) Report(result *Result, annotate func(described *report.Finding, 
 			check.Releases = append(check.Releases, assumed)
 		}
 		if j.IsServer() {
-			check.Servers = append(check.Servers, g.server(j))
+			server := g.server(j)
+			server.NotChecked = j.NotChecked()
+			check.Servers = append(check.Servers, server)
 		} else {
 			check.Alone++
 		}

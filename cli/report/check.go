@@ -146,7 +146,7 @@ func (c *Check) notes() []string {
 			}
 		}
 	}
-	notes := slices.Concat(c.Notes, describeEvidence(backends))
+	notes := slices.Concat(c.Notes, describeEvidence(backends), describeNotChecked(c.Servers))
 	for _, r := range c.Releases {
 		notes = append(notes, r.sentence())
 	}

@@ -16,6 +16,7 @@ import (
 	"vmcp-guard.dev/vmcp-guard/catalog"
 	"vmcp-guard.dev/vmcp-guard/internal/jsonutil"
 	"vmcp-guard.dev/vmcp-guard/internal/text"
+	"vmcp-guard.dev/vmcp-guard/toolhive/crd"
 	"vmcp-guard.dev/vmcp-guard/toolhive/release"
 )
 
@@ -27,6 +28,8 @@ type Server struct {
 	Variant  string    `json:"variant,omitzero"`
 	Release  Release   `json:"release"`
 	Backends []Backend `json:"backends"`
+	// NotChecked are its parts that no rule covers. Only check sets it.
+	NotChecked []*crd.Part `json:"notChecked,omitempty"`
 }
 
 // A Release is the ToolHive that a report assumes.

@@ -13,8 +13,8 @@ import (
 
 // Specs are the specs of the vMCP and of the objects that it uses, as they were written.
 type Specs struct {
-	// UnknownKeys returns the keys that ToolHive will ignore.
-	UnknownKeys func() []crd.UnknownKey
+	// Account returns the fields that the rules do not cover.
+	Account func() *crd.Account
 	// Pod returns the vMCP's podTemplateSpec.
 	Pod func() *toolhive.Pod
 	// Of returns the spec of one object.
@@ -23,9 +23,9 @@ type Specs struct {
 
 func newSpecs(config *resolve.Config) *Specs {
 	return &Specs{
-		UnknownKeys: sync.OnceValue(func() []crd.UnknownKey { return findUnknownKeys(config) }),
-		Pod:         sync.OnceValue(config.VMCP.Pod),
-		Of:          memo.Func(func(ref toolhive.Ref) *tree.Value { return readSpec(config, ref) }),
+		Account: sync.OnceValue(config.Account),
+		Pod:     sync.OnceValue(config.VMCP.Pod),
+		Of:      memo.Func(func(ref toolhive.Ref) *tree.Value { return readSpec(config, ref) }),
 	}
 }
 
@@ -39,14 +39,8 @@ func readSpec(config *resolve.Config, ref toolhive.Ref) *tree.Value {
 	return tree.Read(spec, toolhive.Place{Object: ref, Path: toolhive.SpecPath})
 }
 
-func findUnknownKeys(config *resolve.Config) []crd.UnknownKey {
-	var keys []crd.UnknownKey
-	for _, obj := range config.Objects {
-		fields := config.Namespace.Fields(obj.Manifest().Kind)
-		keys = append(keys, fields.UnknownKeys(obj)...)
-	}
-	return keys
-}
+// UnknownKeys returns the keys that ToolHive will ignore.
+func (s *Specs) UnknownKeys() []crd.UnknownKey { return s.Account().Unknown }
 
 // At returns the value that is written at a place, or nil.
 func (s *Specs) At(place toolhive.Place) *tree.Value {

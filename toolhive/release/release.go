@@ -83,6 +83,9 @@ func (r Release) NewerThanModelled() bool { return r.after(Newest) }
 // MayHaveFixed reports whether the release is newer than the last one that is known to have a defect.
 func (r Release) MayHaveFixed(d Defect) bool { return r.after(d.LastSeen()) }
 
+// Before reports whether the release is older than a version, such as v0.45.
+func (r Release) Before(version string) bool { return semver.Compare(r.Version(), version) < 0 }
+
 // after takes a patch release for the release that it patches.
 func (r Release) after(version string) bool {
 	return semver.Compare(semver.MajorMinor(r.Version()), semver.MajorMinor(version)) > 0

@@ -171,7 +171,7 @@ func overlay[T toolhive.Object](n *Namespace, name selection, stored []T, select
 	return added
 }
 
-// Fields returns the keys that a kind's spec may have, or nil if we do not judge them.
+// Fields returns the keys that a kind's spec may have: by its CRD, or else by our table.
 func (n *Namespace) Fields(kind toolhive.Kind) *crd.Fields {
 	if installed := n.fields[kind]; installed != nil {
 		return installed
@@ -184,3 +184,12 @@ func (n *Namespace) Forbidden(kind toolhive.Kind) bool { return n.forbidden[kind
 
 // HasCRD reports whether Fields comes from the kind's own CRD, rather than from our model.
 func (n *Namespace) HasCRD(kind toolhive.Kind) bool { return n.fields[kind] != nil }
+
+// Account accounts for the fields of some objects, by the table and the CRDs that are at hand.
+func (n *Namespace) Account(objects ...toolhive.Object) *crd.Account {
+	account := &crd.Account{}
+	for _, obj := range objects {
+		account.Add(obj, n.fields[obj.Manifest().Kind])
+	}
+	return account
+}

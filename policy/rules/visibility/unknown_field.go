@@ -66,10 +66,43 @@ func unknownFields(facts *facts.Facts) []finding.Finding {
 			near.Certain = false // A setting that starts to apply changes what the vMCP does.
 			f.Remedy = near.Or(removeIt)
 			f.Fixes = facts.Specs.RenameKey(place, near)
+			if doubt := doubtOfTable(facts, kind); near.Name == "" && doubt != nil {
+				f.Doubt = doubt
+				f.Message = fmt.Sprintf("ToolHive %s has no field %s here.", crd.CompleteUpTo, text.Quote(name))
+				f.Remedy = "Remove it, unless your release has it."
+			}
 		}
 		r.Add(f)
 	}
+	reportLaterFields(facts, &r)
 	return r.Findings()
+}
+
+// doubtOfTable returns the doubt that ToolHive ignores a key which resembles none in the table, or nil.
+func doubtOfTable(facts *facts.Facts, kind toolhive.Kind) *finding.Doubt {
+	installed := facts.Config.Release
+	if facts.Config.Namespace.HasCRD(kind) || installed.Known() && installed.Before(crd.IncompleteFrom) {
+		return nil
+	}
+	// A configuration file has only spec.config, of which the table has every modelled release's fields.
+	if v := facts.Config.VMCP; v != nil && v.Standalone {
+		return nil
+	}
+	return &finding.Doubt{Reason: "a later release may have it, and the CRD is not at hand", OfOutcome: true, NoEvidence: installed.Known()}
+}
+
+// reportLaterFields reports the keys that came after the installed release.
+func reportLaterFields(facts *facts.Facts, r *finding.Report) {
+	installed := facts.Config.Release
+	for _, key := range facts.Specs.Account().Later {
+		if mark := key.Mark(); installed.Known() && installed.Before(mark.Since) && !r.Full() {
+			r.Add(finding.Finding{
+				Place: key.Place, Key: finding.Key(key.Place.Object.String(), key.Address),
+				Message: fmt.Sprintf("ToolHive %s has no field %s here, and will ignore it.", installed.Version(), text.Quote(key.Place.Path.Key)),
+				Remedy:  fmt.Sprintf("Upgrade ToolHive, which has it by %s, or remove it.", mark.By),
+			})
+		}
+	}
 }
 
 // homeOf returns the level of spec.config to which a misplaced key belongs, or nil.
