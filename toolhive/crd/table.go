@@ -101,6 +101,20 @@ func (t *table) readMark(text string) Mark {
 // ModelledFields returns the table's fields of a kind's spec, or nil for a kind that is not ToolHive's.
 func ModelledFields(kind toolhive.Kind) *Fields { return theTable().sections[string(kind)] }
 
+// Bears reports whether a verdict may rest on the field of a kind at path, which starts at spec.
+// It is false within a field that the table marks as of no bearing.
+func Bears(kind toolhive.Kind, path *toolhive.Path) bool {
+	f := ModelledFields(kind)
+	for _, segment := range path.Segments()[1:] {
+		isField := f != nil && f.Keys != nil
+		f, _ = f.child(segment.Key)
+		if isField && f != nil && !f.Mark.Checked && f.Mark.NotChecked == nil {
+			return false
+		}
+	}
+	return true
+}
+
 // Parts returns every part, in the order in which reports name them.
 func Parts() []*Part { return slices.Clone(theTable().parts) }
 

@@ -130,6 +130,20 @@ func TestKeysUnderConfigAreJudged(t *testing.T) {
 	})
 }
 
+func TestBears(t *testing.T) {
+	for path, want := range map[*toolhive.Path]bool{
+		toolhive.ConfigPath.Child("metadata").Child("owner"):          false,
+		toolhive.ConfigPath.Child("backends").At(0).Child("metadata"): false,
+		toolhive.ConfigPath.Child("backends").At(0).Child("url"):      true,
+		toolhive.PodTemplatePath.Child("spec"):                        true,
+		toolhive.SpecPath.Child("unheardOf"):                          true,
+	} {
+		if got := crd.Bears(toolhive.KindVMCP, path); got != want {
+			t.Errorf("%s: got %t", path, got)
+		}
+	}
+}
+
 func TestTheREADMEListsTheParts(t *testing.T) {
 	readme, err := os.ReadFile("../../README.md")
 	expect.NoError(t, err)
