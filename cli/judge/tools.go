@@ -13,7 +13,7 @@ import (
 // Tools returns what each vMCP serves. With claims, that is what one caller gets.
 // WithAbsent adds the tools that are hidden, shadowed or dropped.
 func (g *Judge) Tools(ctx context.Context, w *workspace.Workspace, claims authz.Claims, withAbsent bool) *report.Tools {
-	tools := &report.Tools{Notes: w.Caveats()}
+	tools := &report.Tools{Notes: w.Caveats(), Unread: len(w.Unread)}
 	for _, j := range g.All(ctx, w) {
 		if !j.IsServer() {
 			continue

@@ -12,7 +12,7 @@ import (
 	"vmcp-guard.dev/vmcp-guard/toolhive"
 )
 
-// Check is the outcome of the check command.
+// Check is the result of the check command.
 type Check struct {
 	Findings []Finding `json:"findings"`
 	Servers  []Server  `json:"servers"`

@@ -9,19 +9,21 @@ import (
 	"vmcp-guard.dev/vmcp-guard/tooldiff"
 )
 
-// Diff is the outcome of the diff command.
+// Diff is the result of the diff command.
 type Diff struct {
 	// Servers are those that change.
 	Servers []Changed `json:"servers"`
 	Notes   []string  `json:"notes"`
+	// Unread counts the parts of the files that were not read, on the side that has more.
+	Unread int `json:"unread,omitzero"`
 }
 
 // Changed is how one vMCP changes.
 type Changed struct {
 	Server  `json:",inline"`
-	Before  Outcome  `json:"before"`
-	After   Outcome  `json:"after"`
-	Changes []Change `json:"changes"`
+	Before  Availability `json:"before"`
+	After   Availability `json:"after"`
+	Changes []Change     `json:"changes"`
 }
 
 // Unknown is the type of change for a tool whose backend had a tool list before, and has none now.
@@ -76,7 +78,7 @@ func (c *Changed) gradeOfOutcome() tooldiff.Grade {
 
 // Compare returns how clients' tools differ.
 func Compare(before, after *Tools) *Diff {
-	d := &Diff{}
+	d := &Diff{Unread: max(before.Unread, after.Unread)}
 	for _, pair := range pairUp(before.Servers, after.Servers) {
 		old, now := pair[0], pair[1]
 		changed := Changed{now.Server, old.Outcome, now.Outcome, compareServers(old, now)}

@@ -12,6 +12,13 @@ import (
 
 // summary counts the changes, as a sentence.
 func (d *Diff) summary() string {
+	var unread string
+	if d.Unread > 0 {
+		unread = fmt.Sprintf(" %s could not be read, and may hold a change.", text.Count(d.Unread, "part"))
+	}
+	if len(d.Servers) == 0 && d.Unread > 0 {
+		return "What was read gives clients the same tools." + unread
+	}
 	if len(d.Servers) == 0 {
 		return "No change to the tools that clients see."
 	}
@@ -55,7 +62,7 @@ func (d *Diff) summary() string {
 	if count[Unknown] > 0 {
 		summary += "; " + text.Count(count[Unknown], "tool") + " no longer known"
 	}
-	return summary + "."
+	return summary + "." + unread
 }
 
 func (c *Changed) title() string {

@@ -12,33 +12,35 @@ import (
 	"vmcp-guard.dev/vmcp-guard/surface"
 )
 
-// Tools is the outcome of the tools command.
+// Tools is the result of the tools command.
 type Tools struct {
 	Servers []Served `json:"servers"`
 	Notes   []string `json:"notes"`
+	// Unread counts the parts of the files that were not read. The notes name them.
+	Unread int `json:"unread,omitzero"`
 }
 
-// An Outcome is what a client gets from a vMCP.
-type Outcome string
+// An Availability is what a client gets from a vMCP.
+type Availability string
 
-// The outcomes. Absent is for a vMCP that one side of a diff does not have.
+// The availabilities. Absent is for a vMCP that one side of a diff does not have.
 const (
-	Serves    Outcome = "serves"
-	WontStart Outcome = "wont-start"
-	ListFails Outcome = "list-fails"
-	Absent    Outcome = "absent"
+	Serves    Availability = "serves"
+	WontStart Availability = "wont-start"
+	ListFails Availability = "list-fails"
+	Absent    Availability = "absent"
 )
 
-func (o Outcome) phrase() string {
-	return map[Outcome]string{
+func (a Availability) phrase() string {
+	return map[Availability]string{
 		Serves: "serves tools", WontStart: "would not start", ListFails: "answers tools/list with an error", Absent: "does not exist",
-	}[o]
+	}[a]
 }
 
 // Served is what one vMCP serves.
 type Served struct {
 	Server  `json:",inline"`
-	Outcome Outcome `json:"outcome"`
+	Outcome Availability `json:"outcome"`
 	// Tools are exactly what clients get from tools/list.
 	Tools []Tool `json:"tools"`
 	// BehindOptimizer are those that clients reach through find_tool and call_tool.

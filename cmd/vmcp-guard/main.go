@@ -3,7 +3,6 @@ package main
 
 import (
 	"os"
-	"runtime/debug"
 
 	"github.com/go-logr/logr"
 	_ "k8s.io/client-go/plugin/pkg/client/auth/oidc" // kubeconfigs that kubectl accepts
@@ -17,11 +16,5 @@ var version string
 
 func main() {
 	klog.SetLogger(logr.Discard()) // What client-go logs, it also returns.
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(400) // A run is short, and mostly parsing.
-	}
-	if os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetMemoryLimit(256 << 20) // From here on, it collects more often instead of growing.
-	}
 	os.Exit(cli.Main(os.Args, version, cli.Streams{In: os.Stdin, Out: os.Stdout, Err: os.Stderr}))
 }

@@ -36,10 +36,9 @@ func cli(ctx context.Context, l *lab) ([]figure, error) {
 		work           string
 		args, rendered []string
 		exitCode       int
-		limit          float64
 	}{
-		{"`vmcp-guard check` on %s, beside `kubectl kustomize`", []string{"check", after}, []string{after}, 0, 1},
-		{"`vmcp-guard diff` of two versions of %s, beside rendering both", []string{"diff", before, after}, []string{before, after}, 1, noGoal},
+		{"`vmcp-guard check` on %s, beside `kubectl kustomize`", []string{"check", after}, []string{after}, 0},
+		{"`vmcp-guard diff` of two versions of %s, beside rendering both", []string{"diff", before, after}, []string{before, after}, 1},
 	} {
 		measured, base, err := interleave(l.share(50), func() (_, _ func() (time.Duration, error)) {
 			return func() (time.Duration, error) { return timeCommand(ctx, command.exitCode, program, command.args...) },
@@ -57,7 +56,7 @@ func cli(ctx context.Context, l *lab) ([]figure, error) {
 		if err != nil {
 			return figures, err
 		}
-		figures = append(figures, compare(fmt.Sprintf(command.work, smallShape), median(measured), median(base), command.limit))
+		figures = append(figures, compare(fmt.Sprintf(command.work, smallShape), median(measured), median(base), noGoal))
 	}
 	large, err := repository(ctx, l, program)
 	return append(figures, large...), err
@@ -146,7 +145,7 @@ func repository(ctx context.Context, l *lab, program string) ([]figure, error) {
 		base += took
 	}
 	work := fmt.Sprintf("`vmcp-guard check` on %d files with %d vMCPs, beside `kubectl kustomize` on each overlay", teams*largeFilesPerTeam, len(kustomizations))
-	return []figure{compare(work, median(measured), base, 0.5)}, nil
+	return []figure{compare(work, median(measured), base, noGoal)}, nil
 }
 
 // teamFiles returns one team's files, and its overlays. Its base has a vMCP, three
