@@ -71,10 +71,10 @@ func (in *input) takeSnapshot(ctx context.Context, source workspace.Source, list
 	if err != nil {
 		return err
 	}
+	in.printNotes(w.Caveats()...)
 	if flags.check {
 		return in.checkSnapshot(survey, lists.Saved())
 	}
-	in.printNotes(w.Caveats()...)
 	saved := survey.Snapshot(lists.Saved())
 	if len(saved.Backends) == 0 {
 		in.printNotes(survey.Unlisted(saved)...)

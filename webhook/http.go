@@ -34,8 +34,8 @@ func (h *Handler) setUp() {
 	h.callerLog.Interval = callerLogInterval
 }
 
-// An outcome is the answer to one review.
-type outcome struct {
+// A reply is the answer to one review.
+type reply struct {
 	// response is nil if we are too busy to give one.
 	response *admissionv1.AdmissionResponse
 	kind     string
@@ -49,7 +49,7 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	// A slow sender must not keep its place at the gate.
 	_ = http.NewResponseController(w).SetReadDeadline(started.Add(h.Deadline + time.Second))
 
-	result := outcome{kind: otherKind}
+	result := reply{kind: otherKind}
 	defer func() {
 		if fault := recover(); fault != nil {
 			h.Log.Error(fmt.Errorf("%v", fault), "Panic in a review", "stack", string(debug.Stack()))
@@ -62,10 +62,10 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	h.write(w, result.response)
 }
 
-func (h *Handler) answer(ctx context.Context, w http.ResponseWriter, r *http.Request) outcome {
+func (h *Handler) answer(ctx context.Context, w http.ResponseWriter, r *http.Request) reply {
 	review, err := readHead(w, r)
 	if err != nil {
-		return outcome{response: unreadable(err), kind: otherKind}
+		return reply{response: unreadable(err), kind: otherKind}
 	}
 	defer review.discard()
 
@@ -75,7 +75,7 @@ func (h *Handler) answer(ctx context.Context, w http.ResponseWriter, r *http.Req
 		held.namespace = untrustedShare
 	}
 	defer held.release()
-	result := outcome{kind: otherKind}
+	result := reply{kind: otherKind}
 	req, err := review.read(ctx, h.gate, held)
 	if errors.Is(err, errBusy) {
 		return result

@@ -27,6 +27,9 @@ func Servers(ctx context.Context, g *judge.Judge, source workspace.Source) ([]ju
 	if err != nil {
 		return nil, err
 	}
+	if len(w.Unread) > 0 && source.Cluster == nil {
+		return nil, fmt.Errorf("nothing was written, as a backend may be defined in %s, which was not read in full; pass --cluster, or accept it with --exclude", w.Unread[0].File)
+	}
 	servers := slices.DeleteFunc(g.All(ctx, w), func(j judge.Judgement) bool { return !j.IsServer() || j.Document() == nil })
 	return servers, g.Lists.Err()
 }
