@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"regexp"
 
+	"vmcp-guard.dev/vmcp-guard/catalog"
 	"vmcp-guard.dev/vmcp-guard/internal/text"
 	"vmcp-guard.dev/vmcp-guard/surface"
 )
@@ -21,16 +22,20 @@ func (p *Policies) Decide(claims Claims, tools []surface.Served) (refusals []str
 	}
 	e := p.newEvaluator(claims)
 	byClass := map[class]string{}
+	refusalOf := func(tool Tool) string {
+		c := e.classOf(tool)
+		if _, known := byClass[c]; !known {
+			byClass[c] = e.refusal(tool)
+		}
+		return byClass[c]
+	}
 	for i, served := range tools {
 		if isBuiltIn(served) {
 			continue
 		}
-		tool := p.ToolOf(served)
-		c := e.classOf(tool)
-		refusal, known := byClass[c]
-		if !known {
-			refusal = e.refusal(tool)
-			byClass[c] = refusal
+		refusal := refusalOf(p.ToolOf(served))
+		if stateless, possible := p.inStatelessEra(served.Tool); possible && refusal != "" && refusalOf(stateless) == "" {
+			refusal += ", unless its backend speaks MCP " + string(catalog.Stateless) + ", which is not known"
 		}
 		if e.exhausted() {
 			return nil, ErrTooCostly

@@ -1,14 +1,24 @@
 package authz
 
+import (
+	"slices"
+
+	"vmcp-guard.dev/vmcp-guard/surface"
+)
+
 // A Prober answers questions about single tools, for any caller and any arguments,
 // within one limit of work. It is not safe for concurrent use.
-type Prober struct{ e *evaluator }
+type Prober struct {
+	e *evaluator
+	// byEra holds the answers of DependsOnEra.
+	byEra map[class]bool
+}
 
 // Prober needs policies that can be evaluated: see Err.
 func (p *Policies) Prober() *Prober {
 	e := p.newEvaluator(nil)
 	e.view = e.everyCaller(theArguments)
-	return &Prober{e}
+	return &Prober{e, map[class]bool{}}
 }
 
 // Exhausted reports whether the limit of work is reached. Every answer is false from then on.
@@ -19,6 +29,21 @@ func (p *Prober) Matches(pattern Pattern, name string) bool { return p.e.matches
 
 // Callable reports whether anybody may be able to call a tool.
 func (p *Prober) Callable(tool Tool) bool { return p.e.verdict(tool).mayAllow && !p.e.exhausted() }
+
+// DependsOnEra reports whether who may call a tool rests on its backend's era, which is not known.
+func (p *Prober) DependsOnEra(t *surface.Tool) bool {
+	stateless, differs := p.e.inStatelessEra(t)
+	if !differs {
+		return false
+	}
+	c := p.e.classOf(stateless)
+	if _, known := p.byEra[c]; !known {
+		handshake := p.e.backendTool(t)
+		tellsApart := func(policy *Policy) bool { return p.e.policy(policy, stateless) != p.e.policy(policy, handshake) }
+		p.byEra[c] = slices.ContainsFunc(p.e.Statements, tellsApart) && (p.Callable(stateless) || p.Callable(handshake))
+	}
+	return p.byEra[c]
+}
 
 // Escapes reports whether some caller whom a policy keeps from the tool covered can call the tool other.
 func (p *Prober) Escapes(policy *Policy, covered, other Tool) bool {

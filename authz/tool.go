@@ -12,8 +12,8 @@ type Tool struct {
 	Hints catalog.Hints
 }
 
-// A falseHints is what ToolHive's MCP client does to readOnlyHint and idempotentHint, which
-// it may decode into plain Booleans. The other two hints reach Cedar as they are declared.
+// A falseHints is what ToolHive's client of the handshake era does to readOnlyHint and idempotentHint,
+// which it may decode into plain Booleans. The other two hints reach Cedar as they are declared.
 type falseHints int8
 
 const (
@@ -43,7 +43,11 @@ func (p *Policies) ToolOf(served surface.Served) Tool {
 	return p.backendTool(served.Tool)
 }
 
+// backendTool takes a backend whose era is not known for one of the handshake era.
 func (p *Policies) backendTool(t *surface.Tool) Tool {
+	if t.Backend.Era() == catalog.Stateless {
+		return Tool{t.Name, t.Hints}
+	}
 	hints := t.Hints
 	for _, aspect := range [...]catalog.Aspect{catalog.ReadOnly, catalog.Idempotent} {
 		switch hint := hints.At(aspect); {
@@ -55,6 +59,15 @@ func (p *Policies) backendTool(t *surface.Tool) Tool {
 		}
 	}
 	return Tool{t.Name, hints}
+}
+
+// inStatelessEra returns what Cedar may be told of a tool in place of backendTool. It is false if nothing else is possible.
+func (p *Policies) inStatelessEra(t *surface.Tool) (Tool, bool) {
+	if t == nil || t.Backend.Era() != "" {
+		return Tool{}, false
+	}
+	declared := Tool{t.Name, t.Hints}
+	return declared, declared != p.backendTool(t)
 }
 
 // isBuiltIn reports whether a tool is one of ToolHive's own, which it adds after authorization.

@@ -50,6 +50,7 @@ type Catalog struct {
 	Tools []Tool
 	// Notes are oddities of the list, as clauses.
 	Notes []string
+	Conversation
 	// Unannounced is set if the backend has tools, but does not announce the tools
 	// capability. A vMCP never asks for them, so Tools is empty.
 	Unannounced bool

@@ -67,11 +67,13 @@ type backendID struct {
 	credentials string
 	// chosenByCaller keeps apart the listings that were dialled under different rights.
 	chosenByCaller bool
+	// handshakeFirst keeps apart the listings that may end in different eras.
+	handshakeFirst bool
 }
 
 func keyOf(b *resolve.Backend) backendKey {
 	e := &b.Endpoint
-	id := backendID{url: e.URL, transport: e.Transport, chosenByCaller: e.ChosenByCaller}
+	id := backendID{url: e.URL, transport: e.Transport, chosenByCaller: e.ChosenByCaller, handshakeFirst: b.HandshakeFirst}
 	if b.Workload != nil {
 		id.object = b.Place.Object
 	}

@@ -1,9 +1,9 @@
 // Package discovery finds out what backends list: the MCP client, the dial guard
 // and the cache. It only ever lists, and never calls a tool.
 //
-// The MCP client is our own, because the official SDK's cannot list without a
-// probe first, send an empty cursor, choose its request ids, or tell a hint that
-// is false from one that is absent. The tests run it against the SDK's servers.
+// The MCP client is our own, because the official SDK's cannot choose the era,
+// choose its request ids, or tell a hint that is false from one that is absent.
+// The tests run it against the SDK's servers.
 package discovery
 
 import (
@@ -42,12 +42,14 @@ type result struct {
 	cause string
 	// credentials identifies those of the listing. It is zero if they could not be read.
 	credentials credentialsSum
+	// probe is zero if the listing failed, or made none.
+	probe probe
 }
 
 // earlierListings is what is known of a backend before it is listed.
 type earlierListings struct {
-	era  *rememberedEra
-	last decodedList
+	probe probe
+	last  decodedList
 }
 
 // list calls deliver once, as soon as the outcome is known. Only then does it
@@ -85,29 +87,22 @@ func (c *Client) list(ctx context.Context, b *resolve.Backend, known earlierList
 	}
 	listed.credentials = creds.sum
 	deliver(listed)
-	mcp.learnEra(ctx, known.era)
 }
 
 func (c *Client) readTools(ctx context.Context, b *resolve.Backend, mcp *mcpClient, known earlierListings) (result, error) {
-	var listed toolPages
-	var err error
-	if b.Endpoint.Transport == resolve.SSE {
-		listed, err = mcp.listOverSSE(ctx)
-	} else {
-		listed, err = mcp.listOverStreamableHTTP(ctx, known.era)
-	}
+	listed, err := mcp.list(ctx, b, known.probe)
 	if err != nil {
 		return result{}, err
 	}
-	decoded, err := listed.decodeUnlessSame(known.last, c.KeepRaw)
+	decoded, err := listed.pages.decodeUnlessSame(known.last, c.KeepRaw)
 	if err != nil {
 		return result{}, err
 	}
 	tools := catalog.Catalog{
 		Evidence: catalog.Live, Tools: decoded.tools, Notes: decoded.notes, Through: b.Endpoint.Through.AtProxy(), ListedAt: time.Now(),
-		Unannounced: listed.unannounced,
+		Conversation: listed.Conversation, Unannounced: listed.unannounced,
 	}
-	return result{tools: tools, pages: decoded.of}, nil
+	return result{tools: tools, pages: decoded.of, probe: listed.probe}, nil
 }
 
 // roundTripper returns a transport of the listing's own, so that no connection is
@@ -130,7 +125,8 @@ func (c *Client) roundTripper(ctx context.Context, b *resolve.Backend, creds cre
 			return conn, err
 		},
 		TLSClientConfig:        &tls.Config{RootCAs: creds.roots, MinVersion: tls.VersionTLS12},
-		MaxConnsPerHost:        4,
+		MaxConnsPerHost:        maxConnections,
+		MaxIdleConnsPerHost:    maxConnections,
 		MaxResponseHeaderBytes: maxHeaderBytes,
 	}, closeConnections
 }

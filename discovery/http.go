@@ -22,7 +22,9 @@ const (
 	// maxHeaderBytes bounds the headers of a reply, and maxSentHeaderBytes those that a backend has us send.
 	maxHeaderBytes     = 16 << 10
 	maxSentHeaderBytes = 64 << 10
-	maxRedirects       = 5
+	// maxConnections lets a listing send the probe and four lists at once, and answer a ping.
+	maxConnections = 6
+	maxRedirects   = 5
 	// maxReadBytes is the most that is read before it is counted against the listing's memory.
 	maxReadBytes = 16 << 10
 	// maxErrorBytes is how much of an error's body is searched for a JSON-RPC error.
@@ -43,10 +45,10 @@ type httpClient struct {
 	client   http.Client
 	endpoint *url.URL
 	header   http.Header
-	memory   *reservation
+	memory   budget
 }
 
-func newHTTPClient(transport http.RoundTripper, endpoint *url.URL, header http.Header, memory *reservation) *httpClient {
+func newHTTPClient(transport http.RoundTripper, endpoint *url.URL, header http.Header, memory budget) *httpClient {
 	c := &httpClient{endpoint: endpoint, header: header, memory: memory}
 	c.client.Transport = transport
 	c.client.CheckRedirect = func(req *http.Request, via []*http.Request) error {
@@ -108,7 +110,7 @@ type response struct {
 	*http.Response
 	ctx    context.Context
 	cancel context.CancelFunc
-	memory *reservation
+	memory budget
 }
 
 func (r *response) Read(p []byte) (int, error) {

@@ -15,6 +15,8 @@ import (
 
 const (
 	codeMethodNotFound     = -32601
+	codeHeaderMismatch     = -32020
+	codeMissingCapability  = -32021
 	codeUnsupportedVersion = -32022
 	// maxServerRequests bounds the pings and the like that a server may send in place of one answer.
 	maxServerRequests = 100

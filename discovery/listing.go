@@ -50,7 +50,10 @@ func (c *Cache) startListing(state *backendState, b *resolve.Backend, now time.T
 	backend := *b // The copy does not hold on to the caller's whole configuration.
 	ctx, cancel := context.WithCancel(c.lifetime)
 	l := &listing{epoch: b.Endpoint.Epoch, started: now, cancel: cancel, memory: reservation{limits: c.limits, namespace: b.Namespace}}
-	l.earlier = earlierListings{era: &state.era, last: decodedList{of: state.goodPages, tools: state.good.Tools, notes: state.good.Notes}}
+	l.earlier = earlierListings{last: decodedList{of: state.goodPages, tools: state.good.Tools, notes: state.good.Notes}}
+	if state.latest.epoch == l.epoch {
+		l.earlier.probe = state.probe
+	}
 	state.current = l
 	c.running.Go(func() {
 		defer release()

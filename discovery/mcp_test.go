@@ -1,116 +1,16 @@
 package discovery_test
 
 import (
-	"cmp"
-	"encoding/json"
 	"fmt"
 	"net/http"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"testing"
 	"testing/synctest"
-	"time"
-
-	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"vmcp-guard.dev/vmcp-guard/catalog"
 	"vmcp-guard.dev/vmcp-guard/toolhive/resolve"
 )
-
-const roundTrip = 200 * time.Millisecond
-
-// sdkServer is the official SDK's server, with the one tool "get". With no versions, it speaks all.
-func sdkServer(stateless bool, versions ...string) http.Handler {
-	server := mcp.NewServer(&mcp.Implementation{Name: "sdk"}, &mcp.ServerOptions{SupportedProtocolVersions: versions})
-	server.AddTool(&mcp.Tool{Name: "get", InputSchema: json.RawMessage(`{"type":"object"}`)}, nil)
-	return mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, &mcp.StreamableHTTPOptions{Stateless: stateless})
-}
-
-// distant makes each request take a round trip, and lets the server be replaced.
-type distant struct{ server atomic.Pointer[http.Handler] }
-
-func (d *distant) run(server http.Handler) { d.server.Store(&server) }
-
-func (d *distant) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	time.Sleep(roundTrip)
-	(*d.server.Load()).ServeHTTP(w, r)
-}
-
-// wantRoundTrips lists a backend after each of some quiet minutes.
-func wantRoundTrips(t *testing.T, r rig, b *resolve.Backend, counts ...int) {
-	t.Helper()
-	for _, count := range counts {
-		takes(t, time.Duration(count)*roundTrip, func() { want(t, r.fresh(b), catalog.Live, "", "get") })
-		time.Sleep(time.Minute)
-	}
-}
-
-func TestRoundTripsOfEachEra(t *testing.T) {
-	for name, tc := range map[string]struct {
-		stateless  bool
-		versions   []string
-		roundTrips []int
-	}{
-		"sessions":             {false, nil, []int{3, 3, 3}},
-		"handshake, stateless": {true, []string{"2025-11-25"}, []int{3, 3, 3}},
-		"both eras":            {true, nil, []int{3, 1, 1}},
-	} {
-		t.Run(name, func(t *testing.T) {
-			inFakeTime(t, func(t *testing.T, r rig) {
-				var d distant
-				d.run(sdkServer(tc.stateless, tc.versions...))
-				wantRoundTrips(t, r, at(r.network.serve(&d), resolve.StreamableHTTP), tc.roundTrips...)
-			})
-		})
-	}
-}
-
-func TestAWrongEraHealsAndLeavesNoSession(t *testing.T) {
-	inFakeTime(t, func(t *testing.T, r rig) {
-		var d distant
-		b := at(r.network.serve(&d), resolve.StreamableHTTP)
-		python := newScriptedServer(listsOneTool)
-		d.run(python)
-		wantRoundTrips(t, r, b, 3, 3)
-		stateless := sdkServer(true)
-		d.run(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			if r.Header.Get("Mcp-Protocol-Version") != "2026-07-28" {
-				w.WriteHeader(http.StatusBadRequest)
-				return
-			}
-			stateless.ServeHTTP(w, r)
-		}))
-		wantRoundTrips(t, r, b, 2, 1)
-		d.run(python)
-		wantRoundTrips(t, r, b, 4, 3)
-		python.wantNothingLeft(t, r)
-	})
-}
-
-// ToolHive before v0.42.0 passes every handshake on to its one stdio server.
-func TestAServerThatRefusesASecondHandshake(t *testing.T) {
-	inFakeTime(t, func(t *testing.T, r rig) {
-		var sent []string
-		b := at(r.network.serve(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			c := readCall(w, r)
-			sent = append(sent, cmp.Or(c.method, r.Method))
-			if c.method == "initialize" {
-				w.Header().Set("Mcp-Session-Id", "one")
-				c.fail(0)
-			} else {
-				c.result(oneTool)
-			}
-		})), resolve.StreamableHTTP)
-		for range 2 {
-			want(t, r.fresh(b), catalog.Live, "", "get")
-			synctest.Wait()
-		}
-		if got := strings.Join(sent, " "); got != "initialize tools/list DELETE initialize tools/list DELETE" {
-			t.Errorf("sent %s", got)
-		}
-	})
-}
 
 func TestWhatIsOddButSound(t *testing.T) {
 	var resumed call
@@ -177,49 +77,6 @@ func TestAServerThatAnnouncesNoToolsServesNone(t *testing.T) {
 			t.Errorf("got %+v", got)
 		}
 	})
-}
-
-func TestTheStatelessEra(t *testing.T) {
-	for name, tc := range map[string]struct {
-		serve    func(call)
-		evidence catalog.Evidence
-		reason   string
-		tools    []string
-	}{
-		"an empty cursor is a cursor": {func(c call) {
-			if c.cursor == nil {
-				c.result(`{"tools":[{"name":"get"}],"nextCursor":""}`)
-			} else {
-				c.result(`{"tools":[{"name":"put"}]}`)
-			}
-		}, catalog.Live, "", []string{"get", "put"}},
-		"an empty cursor that leads back to the start": {
-			func(c call) { c.result(`{"tools":[{"name":"get"}],"nextCursor":""}`) }, catalog.Live, "", []string{"get"},
-		},
-		"only resources": {func(c call) {
-			if c.method == "server/discover" {
-				c.result(`{"supportedVersions":["2026-07-28"],"capabilities":{"resources":{}}}`)
-			} else {
-				c.fail(-32601)
-			}
-		}, catalog.Live, "", nil},
-		"no MCP at all": {func(c call) { c.fail(-32601) }, catalog.Unreachable, "it answered with JSON-RPC error -32601", nil},
-		"broken":        {func(c call) { c.fail(-32603) }, catalog.Unreachable, "it answered with JSON-RPC error -32603", nil},
-	} {
-		t.Run(name, func(t *testing.T) {
-			inFakeTime(t, func(t *testing.T, r rig) {
-				url := r.network.serve(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-					if c := readCall(w, r); c.method == "initialize" {
-						w.WriteHeader(http.StatusBadRequest)
-						c.fail(-32022)
-					} else {
-						tc.serve(c)
-					}
-				}))
-				want(t, r.fresh(at(url, resolve.StreamableHTTP)), tc.evidence, tc.reason, tc.tools...)
-			})
-		})
-	}
 }
 
 // ToolHive's SSE proxy sends all that its stdio server says to every client.

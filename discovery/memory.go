@@ -2,6 +2,8 @@ package discovery
 
 import (
 	"context"
+	"errors"
+	"sync"
 	"sync/atomic"
 
 	"vmcp-guard.dev/vmcp-guard/internal/fairshare"
@@ -12,6 +14,27 @@ const MaxReplyBytes = 8 << 20
 
 // errQueued is no fault of the backend's, so it must never make one unreachable.
 var errQueued = pending("its listing is queued behind other backends that are slow or large")
+
+var (
+	errOverLimit = unreachable("its replies are over the limit of %d MiB", MaxReplyBytes>>20)
+	errLongReply = errors.New("the reply is longer than was needed")
+)
+
+// A budget counts the bytes that are read, and ends the reading with an error.
+type budget interface {
+	grow(ctx context.Context, bytes int) error
+}
+
+// A shortReply is the budget of a reply that matters only if it is an error.
+type shortReply struct{ bytes int }
+
+func (r *shortReply) grow(_ context.Context, bytes int) error {
+	r.bytes += bytes
+	if r.bytes > maxReadBytes {
+		return errLongReply
+	}
+	return nil
+}
 
 // A sizeClass limits how many listings at once may have read minBytes or more.
 type sizeClass struct {
@@ -40,14 +63,15 @@ func newListingLimits() *listingLimits {
 	}
 }
 
-// A reservation is the memory that one listing may use. Only queued may be read
-// by another goroutine than the listing's.
+// A reservation is the memory that one listing may use.
 type reservation struct {
 	limits    *listingLimits
 	namespace string
 	// queued is set while the listing waits for a slot.
 	queued atomic.Bool
 
+	// mu lets a listing's requests grow it at the same time.
+	mu    sync.Mutex
 	bytes int
 	// releases has one function for each size class that the listing holds a slot of.
 	releases []func()
@@ -55,9 +79,11 @@ type reservation struct {
 
 // grow counts more bytes, and waits until there is room for them.
 func (r *reservation) grow(ctx context.Context, bytes int) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	r.bytes += bytes
 	if r.bytes > MaxReplyBytes {
-		return unreachable("its replies are over the limit of %d MiB", MaxReplyBytes>>20)
+		return errOverLimit
 	}
 	for _, class := range r.limits.classes[len(r.releases):] {
 		if r.bytes < class.minBytes {

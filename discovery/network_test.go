@@ -172,7 +172,7 @@ func (s *scriptedServer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Mcp-Session-Id", "one")
 	}
 	switch {
-	case r.Method == http.MethodDelete:
+	case r.Method == http.MethodDelete && r.Header.Get("Mcp-Protocol-Version") != "2026-07-28":
 		s.sessions.Add(-1)
 	case c.method == "initialize":
 		time.Sleep(s.handshakeDelay)

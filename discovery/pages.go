@@ -19,52 +19,48 @@ const MaxPages = 1000
 
 // toolPages are a whole tool list as it was sent. They are decoded only at the
 // end, so a listing that waits for its server holds no more than it has read.
-type toolPages struct {
-	arrays []jsontext.Value
-	// unannounced is set if the server has tools that it does not announce.
-	unannounced bool
-}
+type toolPages []jsontext.Value
 
 type listToolsResult struct {
 	Tools      jsontext.Value `json:"tools"`
-	NextCursor *string        `json:"nextCursor"`
+	ResultType string         `json:"resultType"`
+	NextCursor string         `json:"nextCursor"`
 }
 
-// readPages follows the cursor to the end. Meta is nil except in the stateless
-// era, where the empty string is a cursor like any other.
+// readPages follows the cursor until it is absent or empty, as a vMCP does in both eras.
 func readPages(ctx context.Context, t transport, meta *requestMeta) (toolPages, error) {
 	var pages toolPages
-	var cursor *string
+	cursor := ""
 	seen := map[string]bool{}
 	for {
 		page, err := callFor[listToolsResult](ctx, t, newRequest("tools/list", params{Cursor: cursor, Meta: meta}))
 		if err != nil {
-			return toolPages{}, err
+			return nil, err
 		}
 		if page.Tools == nil {
-			return toolPages{}, fmt.Errorf("tools/list: the result has no key \"tools\": %w", catalog.ErrMalformed)
+			return nil, fmt.Errorf("tools/list: the result has no key \"tools\": %w", catalog.ErrMalformed)
 		}
-		if cursor != nil && *cursor == "" && bytes.Equal(page.Tools, pages.arrays[0]) {
-			return pages, nil // This server meant "no more" by the empty cursor, and has started again.
+		if meta != nil && page.ResultType != completeResult {
+			return nil, unreachable("its tool list lacks the resultType that MCP %s requires", statelessVersion)
 		}
-		pages.arrays = append(pages.arrays, page.Tools)
+		pages = append(pages, page.Tools)
 
 		cursor = page.NextCursor
 		switch {
-		case cursor == nil, *cursor == "" && meta == nil:
+		case cursor == "":
 			return pages, nil
-		case seen[*cursor]:
-			return toolPages{}, unreachable("it repeats a page cursor, so its tool list never ends")
-		case len(pages.arrays) == MaxPages:
-			return toolPages{}, unreachable("its tool list is over the limit of %d pages", MaxPages)
+		case seen[cursor]:
+			return nil, unreachable("it repeats a page cursor, so its tool list never ends")
+		case len(pages) == MaxPages:
+			return nil, unreachable("its tool list is over the limit of %d pages", MaxPages)
 		}
-		seen[*cursor] = true
+		seen[cursor] = true
 	}
 }
 
 // isEmpty reports whether no page holds a tool.
 func (p toolPages) isEmpty() bool {
-	return !slices.ContainsFunc(p.arrays, func(array jsontext.Value) bool { return bytes.ContainsRune(array, '{') })
+	return !slices.ContainsFunc(p, func(array jsontext.Value) bool { return bytes.ContainsRune(array, '{') })
 }
 
 // A pagesSum is a hash of a tool list as it was sent.
@@ -72,7 +68,7 @@ type pagesSum [sha256.Size]byte
 
 func (p toolPages) sum() pagesSum {
 	h := sha256.New()
-	for _, array := range p.arrays {
+	for _, array := range p {
 		h.Write(array)
 	}
 	return pagesSum(h.Sum(nil))
@@ -97,7 +93,7 @@ func (p toolPages) decodeUnlessSame(last decodedList, keepRaw bool) (decodedList
 
 func (p toolPages) decode(keepRaw bool) (tools []catalog.Tool, notes []string, err error) {
 	list := catalog.List{KeepRaw: keepRaw}
-	for _, array := range p.arrays {
+	for _, array := range p {
 		if err := json.Unmarshal(array, &list, jsonutil.Lenient); err != nil {
 			return nil, nil, fmt.Errorf("%w: %w", catalog.AsListError(err), err)
 		}

@@ -52,7 +52,6 @@ type backendState struct {
 	usedAt    time.Time
 	// bytes is what the cache has counted for this state.
 	bytes int
-	era   rememberedEra
 
 	// good is the tool list of the last listing that worked, if any has.
 	good            catalog.Catalog
@@ -63,6 +62,7 @@ type backendState struct {
 	latest         timing
 	failure        *Failure
 	failuresInARow int
+	probe          probe
 
 	current, overdue *listing
 	// changed is closed, and replaced, whenever a listing ends.
@@ -104,6 +104,8 @@ func (s *backendState) isFresh(b *resolve.Backend, q query) bool {
 	}
 	age := q.askedAt.Sub(s.latest.ended)
 	switch {
+	case s.failure == nil && b.Endpoint.HandshakeIsShared && s.good.Era == catalog.Handshake && !b.BehindDenial:
+		return true // Another handshake could disturb the other clients of its process.
 	case s.failure == nil:
 		return age <= q.maxAge
 	case q.patient:
@@ -173,6 +175,7 @@ func (s *backendState) record(l *listing, r result) bool {
 
 	s.latest = timing{epoch: l.epoch, started: l.started, ended: time.Now()}
 	s.failure = r.failure
+	s.probe = r.probe
 	if r.failure == nil {
 		s.recordList(r)
 	} else {

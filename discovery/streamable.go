@@ -29,6 +29,16 @@ type streamableTransport struct {
 	version string
 	// session is the id that the server has given us, even if that came with an error.
 	session string
+	// borrowed is set if that session is another transport's to end.
+	borrowed bool
+}
+
+// forShortReplies returns a transport for requests beside those of t, in the same session.
+// It reads only enough of their replies to tell whether they were refused.
+func (t *streamableTransport) forShortReplies() *streamableTransport {
+	short := *t.http
+	short.memory = new(shortReply)
+	return &streamableTransport{http: &short, url: t.url, version: t.version, session: t.session, borrowed: t.session != ""}
 }
 
 func (t *streamableTransport) setVersion(version string) { t.version = version }
@@ -134,8 +144,11 @@ func (t *streamableTransport) resume(ctx context.Context, from resumePoint) (*re
 }
 
 func (t *streamableTransport) close(ctx context.Context) {
-	if t.session == "" {
+	if t.session == "" || t.borrowed {
 		return
+	}
+	if t.version == statelessVersion {
+		t.version = "" // A server that has sessions would refuse that version.
 	}
 	// A server may refuse, and then it is up to the server to expire the session.
 	if resp, err := t.http.send(ctx, http.MethodDelete, t.url, t.header(), nil); err == nil {

@@ -93,6 +93,7 @@ func (e *Engine) Check(ctx context.Context, configs ...*resolve.Config) []Report
 	evidence := e.NewEvidence()
 	evidence.ReadConfigMaps(ctx, configs, time.Time{})
 	evidence.List(ctx, BackendsOf(configs), e.MaxAge)
+	evidence.ListForOldPins(ctx, configs, e.MaxAge)
 	reports := make([]Report, len(configs))
 	for i, config := range configs {
 		reports[i] = e.report(config, evidence)

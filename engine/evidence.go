@@ -19,6 +19,8 @@ type Evidence struct {
 	engine     *Engine
 	lists      map[*resolve.Backend]toolList
 	configMaps map[configMapKey]*authz.ConfigMapValue
+	// afterHandshake holds the lists of ListForOldPins.
+	afterHandshake map[*resolve.Backend]catalog.Catalog
 }
 
 type toolList struct {
@@ -28,7 +30,10 @@ type toolList struct {
 
 // NewEvidence returns evidence that has nothing in it yet.
 func (e *Engine) NewEvidence() *Evidence {
-	return &Evidence{engine: e, lists: map[*resolve.Backend]toolList{}, configMaps: map[configMapKey]*authz.ConfigMapValue{}}
+	return &Evidence{
+		engine: e, lists: map[*resolve.Backend]toolList{}, configMaps: map[configMapKey]*authz.ConfigMapValue{},
+		afterHandshake: map[*resolve.Backend]catalog.Catalog{},
+	}
 }
 
 // BackendsOf returns the backends of some configurations. One that several share is there once.
@@ -67,7 +72,9 @@ func (ev *Evidence) Input(config *resolve.Config) facts.Input {
 	for i := range config.Backends {
 		catalogs[i] = ev.lists[&config.Backends[i]].best
 	}
-	return ev.input(config, catalogs)
+	in := ev.input(config, catalogs)
+	in.AfterHandshake = ev.surfaceAfterHandshake(config)
+	return in
 }
 
 // InputLike is Input for a configuration whose backends have not been listed. Each gets the

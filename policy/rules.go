@@ -195,7 +195,7 @@ var rules = []Rule{
 		ID: Unverified, Default: Warn, NotChecked: true, alwaysRuns: true,
 		Summary:    "A check could not be made, or a reference is not there yet.",
 		Supersedes: []ID{WorkloadUnknown},
-		checks:     []check{{withoutVMCP, unchecked.Unverified}, {withoutVMCP, unchecked.Fields}, {withoutVMCP, access.UncheckedPolicies}},
+		checks:     []check{{withoutVMCP, unchecked.Unverified}, {withoutVMCP, unchecked.Fields}, {withoutVMCP, access.UncheckedPolicies}, {wholeVMCP, access.UncheckedEras}},
 	},
 	{
 		ID: ToolShadowed, Default: Warn,

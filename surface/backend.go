@@ -26,6 +26,9 @@ type Backend struct {
 	Reliable bool
 	// VariesByCaller is set if it may list further tools to some callers.
 	VariesByCaller bool
+	// Refuses is a request of the vMCP's that the backend refuses, such as "prompts/list"
+	// or "initialize", or "". The vMCP then loses every tool of the backend.
+	Refuses string
 	// Undecodable are the tools whose schemas the vMCP cannot decode. One is enough
 	// for it to lose every tool of the backend.
 	Undecodable []*catalog.Tool

@@ -20,7 +20,7 @@ const (
 	OutputNotObject
 	BadHeader
 	TooDeep
-	// WithBackend is the loss of every tool of a backend: see Backend.Undecodable.
+	// WithBackend is the loss of every tool of a backend: see Backend.Refuses and Backend.Undecodable.
 	WithBackend
 )
 
@@ -35,12 +35,15 @@ func (l Loss) Cause() string {
 		OutputNotObject: "its output schema has a type other than object",
 		BadHeader:       "its input schema has an invalid x-mcp-header",
 		TooDeep:         fmt.Sprintf("its input schema is over %d levels deep", catalog.MaxServedDepth),
-		WithBackend:     "the vMCP cannot decode its backend's tool list",
+		WithBackend:     "the vMCP loses its whole backend",
 	}[l]
 }
 
 // schemaAbsence is Absence for a tool that has a Loss.
 func (t *Tool) schemaAbsence() string {
+	if t.Backend.Refuses != "" {
+		return fmt.Sprintf("dropped with all of backend %s, which refuses the vMCP's request %s", text.Quote(t.Backend.Name), t.Backend.Refuses)
+	}
 	if t.Loss == WithBackend {
 		return fmt.Sprintf("dropped with all of backend %s, as the vMCP cannot decode a schema of %s",
 			text.Quote(t.Backend.Name), text.Quote(t.Backend.Undecodable[0].Name))
@@ -61,11 +64,26 @@ func (s *Surface) markLosses(b *Backend) {
 			b.Undecodable = append(b.Undecodable, t.Listed)
 		}
 	}
-	if len(b.Undecodable) == 0 {
+	b.Refuses = s.refusalOf(b)
+	if len(b.Undecodable) == 0 && b.Refuses == "" {
 		return
 	}
 	for t := range b.All {
 		t.Loss = WithBackend
+	}
+}
+
+// Initialize is Backend.Refuses for a backend that speaks only the stateless era, to a vMCP that does not.
+const Initialize = "initialize"
+
+func (s *Surface) refusalOf(b *Backend) string {
+	switch listed := b.Catalog; {
+	case b.HandshakeFirst && listed.Era == catalog.Stateless && listed.OnlyEra:
+		return Initialize
+	case listed.FailedList == catalog.TemplatesList && !s.Config.Release.Has(release.TemplatesAreListed):
+		return ""
+	default:
+		return listed.FailedList
 	}
 }
 

@@ -38,8 +38,8 @@ func TestPinsSurviveOddNamesAndLineEnds(t *testing.T) {
 		`lists: [{name: "a b\nc\u00a0d"}, {name: `+strings.Repeat("x", 500)+"}]\n---\nspec: {}"))
 	pins, err := tooldiff.ParsePins(strings.ReplaceAll(written, "\n", " \r\n"))
 	expect.NoError(t, err)
-	if len(pins) != 2 || pins[0].Label != `a_a_b\nc\u00a0d` || len(written) > 150 {
-		t.Errorf("got %q", pins)
+	if len(pins.Tools) != 2 || pins.Tools[0].Label != `a_a_b\nc\u00a0d` || len(written) > 150 {
+		t.Errorf("got %q", pins.Tools)
 	}
 }
 

@@ -84,6 +84,8 @@ type Backend struct {
 	Unfilled bool               `json:"unfilled,omitzero"`
 	Through  catalog.ToolConfig `json:"through,omitzero"`
 	Notes    []string           `json:"notes,omitempty"`
+	// Conversation is empty in an entry that comes from before version 3.
+	catalog.Conversation `json:",inline"`
 	// Unannounced is set if the backend has tools for which a vMCP never asks.
 	Unannounced bool `json:"unannounced,omitzero"`
 	// Ambiguous are the names under which the backend listed different tools.
@@ -110,7 +112,7 @@ type tool struct {
 func NewBackend(b *resolve.Backend, identity Identity, c catalog.Catalog) (*Backend, error) {
 	e := &Backend{
 		ListedAs: []Key{KeyOf(b)}, Image: identity.Image, Spec: identity.spec.sum, Unfilled: identity.spec.unfilled,
-		Through: c.Through, Notes: c.Notes, Unannounced: c.Unannounced, catalog: c,
+		Through: c.Through, Notes: c.Notes, Conversation: c.Conversation, Unannounced: c.Unannounced, catalog: c,
 	}
 	tools := make([]tool, len(c.Tools))
 	for i, listed := range c.Tools {
@@ -139,7 +141,8 @@ func NewBackend(b *resolve.Backend, identity Identity, c catalog.Catalog) (*Back
 func (e *Backend) SameTools(other *Backend) bool {
 	mine, theirs := e.Tools.Clone(), other.Tools.Clone()
 	err := errors.Join(mine.Canonicalize(jsonutil.Lenient), theirs.Canonicalize(jsonutil.Lenient))
-	return err == nil && bytes.Equal(mine, theirs) && sameToolConfig(e.Through, other.Through) && e.Unannounced == other.Unannounced
+	return err == nil && bytes.Equal(mine, theirs) && sameToolConfig(e.Through, other.Through) &&
+		e.Unannounced == other.Unannounced && e.FailedList == other.FailedList
 }
 
 func sameToolConfig(a, b catalog.ToolConfig) bool {
@@ -159,7 +162,7 @@ func (s *Snapshot) Without(other *Snapshot) []*Backend {
 // Add stores a list once, however many backends gave it.
 func (s *Snapshot) Add(e *Backend) {
 	for _, other := range s.Backends {
-		if other.sameVersion(e) {
+		if other.sameVersion(e) && other.Conversation == e.Conversation {
 			other.ListedAs = slices.Concat(other.ListedAs, e.ListedAs)
 			slices.SortFunc(other.ListedAs, compareKeys)
 			other.ListedAs = slices.Compact(other.ListedAs)
@@ -201,6 +204,9 @@ func Decode(data []byte) (*Snapshot, error) {
 		if e == nil || len(e.ListedAs) == 0 {
 			return nil, errors.New("the snapshot is damaged: an entry names no backend")
 		}
+		if !e.IsValid() {
+			return nil, fmt.Errorf("the snapshot is damaged: the entry of %s has an unknown era or failedList", text.Quote(e.ListedAs[0].Name))
+		}
 		if err := e.parseTools(); err != nil {
 			return nil, fmt.Errorf("the snapshot is damaged: the tool list of %s %w", text.Quote(e.ListedAs[0].Name), err)
 		}
@@ -235,6 +241,7 @@ func (e *Backend) parseTools() error {
 		return err
 	}
 	parsed.Through = e.Through
+	parsed.Conversation = e.Conversation
 	parsed.Unannounced = e.Unannounced
 	for _, note := range e.Notes {
 		note = text.Plain(note, 1000)

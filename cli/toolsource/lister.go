@@ -107,7 +107,12 @@ func (l *Lister) Live(ctx context.Context, backends []*resolve.Backend) []catalo
 }
 
 // Found is an engine.Lister of the tool lists that were found so far. It lists nothing.
-type Found map[snapshot.Key]catalog.Catalog
+type Found map[foundKey]catalog.Catalog
+
+type foundKey struct {
+	snapshot.Key
+	handshakeFirst bool
+}
 
 // Found returns what Catalogs has returned so far.
 func (l *Lister) Found() Found { return l.found }
@@ -116,7 +121,7 @@ func (l *Lister) Found() Found { return l.found }
 func (f Found) Catalogs(_ context.Context, backends []*resolve.Backend, _ time.Duration) []catalog.Catalog {
 	catalogs := make([]catalog.Catalog, len(backends))
 	for i, b := range backends {
-		catalogs[i] = f[snapshot.KeyOf(b)]
+		catalogs[i] = f[foundKey{snapshot.KeyOf(b), b.HandshakeFirst}]
 		catalogs[i].Evidence = cmp.Or(catalogs[i].Evidence, catalog.Pending)
 	}
 	return catalogs
@@ -181,7 +186,7 @@ func (l *Lister) Catalogs(ctx context.Context, backends []*resolve.Backend, _ ti
 		if l.saved != nil && (!catalogs[i].Known() || l.preferSaved) {
 			catalogs[i] = l.fromSaved(b, catalogs[i])
 		}
-		l.found[snapshot.KeyOf(b)] = catalogs[i]
+		l.found[foundKey{snapshot.KeyOf(b), b.HandshakeFirst}] = catalogs[i]
 	}
 	return catalogs
 }

@@ -1,6 +1,7 @@
 package toolsource
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -42,6 +43,7 @@ func newLive(options Options, given addresses) *live {
 	for _, a := range given {
 		if a.tools != nil {
 			l.answers[listing{url: a.url.String(), chosenByCaller: true}] = *a.tools
+			l.answers[listing{url: a.url.String(), chosenByCaller: true, handshakeFirst: true}] = *a.tools
 		}
 	}
 	d := newDialer(options.Cluster, given, options.AllowedRanges)
@@ -58,18 +60,20 @@ type listing struct {
 	snapshot.Key
 	url, headers   string
 	chosenByCaller bool
+	handshakeFirst bool
 }
 
 func listingOf(b *resolve.Backend) listing {
 	if b.Endpoint.ChosenByCaller {
-		return listing{url: b.Endpoint.URL, chosenByCaller: true}
+		return listing{url: b.Endpoint.URL, chosenByCaller: true, handshakeFirst: b.HandshakeFirst}
 	}
-	return listing{Key: snapshot.KeyOf(b), url: b.Endpoint.URL, headers: fmt.Sprint(b.Endpoint.Headers)}
+	return listing{Key: snapshot.KeyOf(b), url: b.Endpoint.URL, headers: fmt.Sprint(b.Endpoint.Headers), handshakeFirst: b.HandshakeFirst}
 }
 
 // list returns what backends list now.
 func (l *live) list(ctx context.Context, backends []*resolve.Backend) []catalog.Catalog {
-	var unasked []*resolve.Backend
+	// A command's process keeps to the era that it is first asked in, so the two orders take turns.
+	unasked := map[bool][]*resolve.Backend{}
 	queued := map[listing]bool{}
 	for _, b := range backends {
 		if b.Waiting != "" {
@@ -78,11 +82,13 @@ func (l *live) list(ctx context.Context, backends []*resolve.Backend) []catalog.
 		key := listingOf(b)
 		if !queued[key] && l.answers[key].Evidence == "" {
 			queued[key] = true
-			unasked = append(unasked, b)
+			unasked[b.HandshakeFirst] = append(unasked[b.HandshakeFirst], b)
 		}
 	}
-	if len(unasked) > 0 {
-		l.ask(ctx, unasked)
+	for _, turn := range unasked {
+		if !l.interrupted {
+			l.ask(ctx, turn)
+		}
 	}
 	catalogs := make([]catalog.Catalog, len(backends))
 	for i, b := range backends {
@@ -98,6 +104,11 @@ func (l *live) ask(ctx context.Context, backends []*resolve.Backend) {
 	ctx, cancel := context.WithTimeout(signalled, l.timeout)
 	defer cancel()
 
+	for _, b := range backends {
+		if a := l.addresses.commandOf(b); a != nil {
+			a.process.Begin()
+		}
+	}
 	l.progress.start(backends)
 	catalogs := discovery.Patient{Cache: l.cache}.Catalogs(ctx, backends, WholeRun)
 	l.progress.stop()
@@ -130,6 +141,7 @@ func (l *live) answerFor(b *resolve.Backend) catalog.Catalog {
 		return catalog.Catalog{Evidence: catalog.Pending, Reason: b.Waiting}
 	}
 	c := l.answers[listingOf(b)]
+	c.Evidence = cmp.Or(c.Evidence, catalog.Pending) // A signal may have come before its turn.
 	if b.Endpoint.ChosenByCaller {
 		// The list may be the server's own or its proxy's, and only its names tell which.
 		c.Through = b.Endpoint.Through.AtProxy()

@@ -58,32 +58,36 @@ func (r *review) confirmDenial(ctx context.Context, v *verdict) bool {
 		readAny = r.evidence.ReadConfigMaps(ctx, r.configs(), r.arrived)
 	}
 	maxAge := min(denialAge, r.engine.MaxAge)
-	listedAny := r.relist(ctx, maxAge, func(b *resolve.Backend) bool {
-		return v.behindDenial.Has(b.Name) && r.isOlder(b, maxAge)
-	})
-	return readAny || listedAny
+	var backends []*resolve.Backend
+	for _, b := range engine.BackendsOf(r.configs()) {
+		if !b.BehindDenial && v.behindDenial.Has(b.Name) && r.isOlder(b, maxAge) {
+			b.BehindDenial = true
+			backends = append(backends, b)
+		}
+	}
+	return r.relist(ctx, backends, maxAge) || readAny || r.evidence.ListForOldPins(ctx, r.configs(), max(maxAge, time.Since(r.arrived)))
 }
 
 // confirmAdmission gets the lists that a change needs before it is admitted, and reports whether it lacked any.
 func (r *review) confirmAdmission(ctx context.Context, v *verdict) bool {
-	return r.relist(ctx, r.engine.MaxAge, func(b *resolve.Backend) bool {
-		mayStillAnswer := r.cutShort && r.evidence.Listed(b).Evidence != catalog.Live
-		return mayStillAnswer || v.concerned.Has(b.Name) && r.isOlder(b, r.engine.MaxAge)
-	})
-}
-
-// relist waits for a fresh list of each backend that is wanted, once in a review. It reports whether it asked for any.
-func (r *review) relist(ctx context.Context, maxAge time.Duration, wanted func(*resolve.Backend) bool) bool {
 	var backends []*resolve.Backend
 	for _, b := range engine.BackendsOf(r.configs()) {
-		if !r.relisted[b] && wanted(b) {
-			r.relisted[b] = true
-			b.Bystander = false
+		mayStillAnswer := r.cutShort && r.evidence.Listed(b).Evidence != catalog.Live
+		if !r.relisted[b] && (mayStillAnswer || v.concerned.Has(b.Name) && r.isOlder(b, r.engine.MaxAge)) {
 			backends = append(backends, b)
 		}
 	}
+	return r.relist(ctx, backends, r.engine.MaxAge)
+}
+
+// relist waits for a fresh list of some backends, and reports whether there were any.
+func (r *review) relist(ctx context.Context, backends []*resolve.Backend, maxAge time.Duration) bool {
 	if len(backends) == 0 {
 		return false
+	}
+	for _, b := range backends {
+		r.relisted[b] = true
+		b.Bystander = false
 	}
 	// Whatever was listed since the request arrived is fresh enough for anything.
 	r.evidence.List(ctx, backends, max(maxAge, time.Since(r.arrived)))

@@ -25,6 +25,9 @@ type Input struct {
 	Guardrails *guardrail.Set
 	// Mismatches are where the running vMCP is known to differ from Surface.
 	Mismatches []tooldiff.Mismatch
+	// AfterHandshake is the same vMCP with its backends listed in the handshake era. It is
+	// nil unless some pins that may be of that era do not match.
+	AfterHandshake *surface.Surface
 	// Before is the same vMCP before a change to some other object, or nil.
 	Before *surface.Surface
 	// BeforeRename is the same vMCP before a change, to any object, that may rename its tools, or nil.

@@ -30,11 +30,16 @@ var npmInstall = sync.OnceValue(func() error {
 // referenceServer is a command that runs one of the MCP project's npm servers.
 func referenceServer(t *testing.T, name string, args ...string) *exec.Cmd {
 	t.Helper()
+	return node(t, filepath.Join("node_modules", "@modelcontextprotocol", name, "dist", "index.js"), args...)
+}
+
+// node is a command that runs a script of npmDir.
+func node(t *testing.T, script string, args ...string) *exec.Cmd {
+	t.Helper()
 	if _, err := exec.LookPath("npm"); err != nil && os.Getenv("CI") == "" {
 		t.Skip("the reference MCP servers need Node.js and npm")
 	}
 	expect.NoError(t, npmInstall())
-	script := filepath.Join("node_modules", "@modelcontextprotocol", name, "dist", "index.js")
 	cmd := exec.CommandContext(t.Context(), "node", append([]string{"--import", "./loopback.mjs", script}, args...)...)
 	cmd.Dir = npmDir
 	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + os.Getenv("HOME")} // One of its tools prints the environment.
@@ -47,14 +52,13 @@ func start(t *testing.T, cmd *exec.Cmd) {
 	t.Cleanup(func() { _ = cmd.Wait() }) // The test's context kills it.
 }
 
-// serveEverything runs server-everything, and returns its origin.
-func (s *space) serveEverything(transport string) string {
+// listen runs a server that takes its port from PORT, and returns its origin.
+func (s *space) listen(cmd *exec.Cmd) string {
 	s.t.Helper()
 	addresses, err := cluster.FreeAddresses(1)
 	expect.NoError(s.t, err)
 	_, port, err := net.SplitHostPort(addresses[0])
 	expect.NoError(s.t, err)
-	cmd := referenceServer(s.t, "server-everything", transport)
 	cmd.Env = append(cmd.Env, "PORT="+port)
 	start(s.t, cmd)
 	s.eventually(func() error {

@@ -14,17 +14,25 @@ import (
 	"vmcp-guard.dev/vmcp-guard/test/mcpserver"
 )
 
-// pinned returns a vMCP with the annotation that the pin command writes into its file.
-func (s *space) pinned(m manifest, files *mcpserver.Backend) manifest {
+// cli runs a command that must succeed on a vMCP's file and the namespace. It returns that file, and the output.
+func (s *space) cli(command string, m manifest, flags ...string) (file, output string) {
 	s.t.Helper()
 	program, err := cluster.Build(s.t.Context(), "./cmd/vmcp-guard")
 	expect.NoError(s.t, err)
-	file := filepath.Join(s.t.TempDir(), "gateway.yaml")
+	file = filepath.Join(s.t.TempDir(), "gateway.yaml")
 	expect.NoError(s.t, os.WriteFile(file, []byte(m.text(s.t)), 0o600))
-	pin := exec.CommandContext(s.t.Context(), program, "pin", file, "--kubeconfig", s.cluster.Kubeconfig, "-n", s.namespace, "--backend", "files="+files.URL)
-	if output, err := pin.CombinedOutput(); err != nil {
-		s.t.Fatalf("%v: %s", err, output)
+	args := append([]string{command, file, "--kubeconfig", s.cluster.Kubeconfig, "-n", s.namespace}, flags...)
+	printed, err := exec.CommandContext(s.t.Context(), program, args...).CombinedOutput()
+	if err != nil {
+		s.t.Fatalf("%v: %s", err, printed)
 	}
+	return file, string(printed)
+}
+
+// pinned returns a vMCP with the annotation that the pin command writes into its file.
+func (s *space) pinned(m manifest, flags ...string) manifest {
+	s.t.Helper()
+	file, _ := s.cli("pin", m, flags...)
 	data, err := os.ReadFile(file)
 	expect.NoError(s.t, err)
 	var written metav1.PartialObjectMetadata
@@ -36,7 +44,7 @@ func (s *space) pinned(m manifest, files *mcpserver.Backend) manifest {
 func TestPinsNoticeAChangeThatCameWhileNoReplicaRan(t *testing.T) {
 	s := auditedSpace(t)
 	files := s.auditedBackend()
-	gateway := s.pinned(vmcp(allowAll), files)
+	gateway := s.pinned(vmcp(allowAll), "--backend=files="+files.URL)
 	s.given(gateway)
 
 	files.SetTools(readTool, writeTool, mcpserver.Tool("wipe", mcpserver.Destructive))
@@ -44,7 +52,7 @@ func TestPinsNoticeAChangeThatCameWhileNoReplicaRan(t *testing.T) {
 	s.waitVerified(gateway, metav1.ConditionFalse, "pin-mismatch")
 	s.apply(gateway.withSpec("serviceType: NodePort"), warned("pin-mismatch").saying("files_wipe"))
 
-	gateway = s.pinned(gateway, files)
+	gateway = s.pinned(gateway, "--backend=files="+files.URL)
 	s.apply(gateway, silent)
 	s.waitVerified(gateway, metav1.ConditionTrue)
 }

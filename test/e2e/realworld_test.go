@@ -44,7 +44,7 @@ func TestServerEverything(t *testing.T) {
 		t.Run(b.Transport, func(t *testing.T) {
 			s := newSpace(t)
 			b.Name = "demo"
-			b.URL = s.serveEverything(argument) + b.URL
+			b.URL = s.listen(referenceServer(t, "server-everything", argument)) + b.URL
 			s.store(b)
 			s.soundUntil("everything.yaml",
 				slip{"demo_get-sum", "demo_get_sum", denied("step-unresolved").saying("demo_get-sum")},

@@ -38,6 +38,17 @@ var (
 	// HiddenStepsGetNoConversion is that strings stay strings in the arguments of a hidden tool.
 	HiddenStepsGetNoConversion = Defect{"v0.65.0"}
 
+	// Reaching a backend.
+
+	// StatelessEraFirst means that the vMCP tries MCP 2026-07-28 before the handshake. Before, it knew only the handshake.
+	StatelessEraFirst = Behaviour{"v0.41.0"}
+	// TemplatesAreListed means that the vMCP asks a backend with resources for its resource templates too.
+	TemplatesAreListed = Behaviour{"v0.41.0"}
+	// ProxyKeepsTheHandshake means that the streamable proxy of a stdio server passes on only the first handshake.
+	ProxyKeepsTheHandshake = Behaviour{"v0.42.0"}
+	// OneListLosesTheBackend is that a backend which fails to list its resources or prompts loses its tools too.
+	OneListLosesTheBackend = Defect{"v0.44.0"}
+
 	// The schemas of backends' tools.
 
 	// InputMustBeObject means that a tool is left out of tools/list if the root of

@@ -8,6 +8,7 @@ import (
 	"vmcp-guard.dev/vmcp-guard/catalog"
 	"vmcp-guard.dev/vmcp-guard/internal/text"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
+	"vmcp-guard.dev/vmcp-guard/toolhive/release"
 )
 
 // The transports that a vMCP speaks to backends.
@@ -33,6 +34,8 @@ type Backend struct {
 
 	// Endpoint comes from stored objects only. It may be dialled unless Waiting is set.
 	Endpoint Endpoint
+	// HandshakeFirst is set if it is to be listed as by a vMCP that does not try the stateless era.
+	HandshakeFirst bool
 	// Waiting says why the backend cannot be listed, as a clause.
 	Waiting string
 	// Unlistable is a reason for Waiting that does not end by itself, or "". Waiting may give another.
@@ -45,11 +48,18 @@ type Backend struct {
 	// backend. A lister may then answer from a tool list of any age, provided that
 	// its revision and epoch still hold. No denial may rest on such an answer.
 	Bystander bool
+	// BehindDenial is set if a denial would rest on its list. See Endpoint.HandshakeIsShared.
+	BehindDenial bool
 }
 
 // An Endpoint is where and how a backend is listed.
 type Endpoint struct {
 	URL, Transport string
+	// Stdio is set if one process serves all of its clients, through ToolHive's proxy.
+	Stdio bool
+	// HandshakeIsShared is set if the proxy passes every client's handshake on to that
+	// process. A list is then live for its whole epoch, unless it is BehindDenial.
+	HandshakeIsShared bool
 	// UserURL is set if a user wrote the URL, rather than the operator.
 	UserURL bool
 	// ChosenByCaller is set if the person who runs the command line asked for this
@@ -155,21 +165,38 @@ func (r resolver) locate(b *Backend, stored toolhive.Workload) {
 	if !isEntry {
 		r.checkRollouts(b, stored)
 	}
+	if speaksStdio(stored) {
+		r.noteSharedProcess(&b.Endpoint)
+	}
 	r.authenticate(b, body.Spec.ExternalAuthConfigRef.Name)
+}
+
+func (r resolver) noteSharedProcess(e *Endpoint) {
+	// The proxy is of the operator's release, even if the vMCP has an image of its own.
+	proxy := cmp.Or(r.Namespace.Releases.Given, r.Namespace.Releases.Detected, r.Release)
+	e.Stdio = true
+	e.HandshakeIsShared = e.Transport == SSE || !proxy.Has(release.ProxyKeepsTheHandshake)
+	if hasRollout := e.Epoch[1] != "" || e.Epoch[2] != ""; e.HandshakeIsShared && hasRollout {
+		e.Epoch[0] = "" // Its rollouts tell when its pods change, and its own status changes more often.
+	}
+}
+
+func speaksStdio(w toolhive.Workload) bool {
+	transport := w.Body().Spec.Transport
+	return w.Manifest().Kind == toolhive.KindMCPServer && (transport == "" || transport == "stdio")
 }
 
 // transportOf returns the transport that a workload speaks to a vMCP.
 func transportOf(w toolhive.Workload) string {
 	spec := &w.Body().Spec
-	overStdio := w.Manifest().Kind == toolhive.KindMCPServer && (spec.Transport == "" || spec.Transport == "stdio")
-	if overStdio {
+	if speaksStdio(w) {
 		return cmp.Or(spec.ProxyMode, StreamableHTTP)
 	}
 	return cmp.Or(spec.Transport, StreamableHTTP)
 }
 
 func (r resolver) addStatic(static *toolhive.StaticBackend, place toolhive.Place) {
-	b := Backend{Namespace: r.Namespace.Name, Name: static.Name, Place: place}
+	b := Backend{Namespace: r.Namespace.Name, Name: static.Name, Place: place, HandshakeFirst: !r.Release.Has(release.StatelessEraFirst)}
 	stored, _ := r.Namespace.Stored(r.Root).(*toolhive.VirtualMCPServer)
 	if stored != nil && slices.ContainsFunc(stored.Spec.Config.Backends, func(s toolhive.StaticBackend) bool { return s.URL == static.URL }) {
 		b.Endpoint = Endpoint{URL: static.URL, Transport: cmp.Or(static.Transport, StreamableHTTP), UserURL: true}

@@ -65,6 +65,7 @@ func (r resolver) addMember(m *members, w toolhive.Workload) {
 	ref := toolhive.RefTo(w)
 	spec := &w.Body().Spec
 	b := Backend{Namespace: r.Namespace.Name, Name: ref.Name, Workload: w, Place: toolhive.Place{Object: ref, Path: groupRefPath}}
+	b.HandshakeFirst = !r.Release.Has(release.StatelessEraFirst)
 	if r.VMCP != nil {
 		b.Loss = r.exclusionOf(w)
 	}

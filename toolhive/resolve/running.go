@@ -30,6 +30,8 @@ func (e *Config) Running() *Backend {
 	url := strings.TrimSuffix(strings.TrimSuffix(v.Status.URL, "/"), "/mcp") + "/mcp"
 	return &Backend{
 		Namespace: e.Namespace.Name, Name: v.Name, Place: e.In(toolhive.SpecPath),
+		// The prediction is of what a client gets after a handshake.
+		HandshakeFirst: true,
 		// The revision keeps its listing apart from that of a static backend with the same URL.
 		Endpoint: Endpoint{URL: url, Transport: StreamableHTTP, Revision: Revision{UID: string(v.UID)}},
 	}

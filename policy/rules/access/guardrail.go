@@ -41,14 +41,14 @@ func Guardrails(facts *facts.Facts) []finding.Finding {
 		if isProven(facts, proof.Server) {
 			proven.addServer(nil)
 		} else if result.Server != nil {
-			suspected.addServer(doubtOfServedList(facts))
+			suspected.addServer(doubtOfServedList(facts.Surface))
 		}
 		if isProven(facts, proof.Tool) {
 			proven.addTool(nil)
 			suspected.Tool = withOnlyDoubtful(result.Tool)
 		}
 		if suspected.Tool != nil {
-			suspected.addTool(cmp.Or(doubtOfTools(suspected.Tool.Offenders), doubtOfServedList(facts)))
+			suspected.addTool(cmp.Or(doubtOfTools(suspected.Tool.Offenders), doubtOfServedList(facts.Surface)))
 		}
 	}
 	reportUnseenTools(facts, &r, results)
@@ -85,7 +85,7 @@ func isProven(facts *facts.Facts, breach *guardrail.Breach) bool {
 	case breach.Err != nil:
 		return !slices.ContainsFunc(facts.Backends, func(b *surface.Backend) bool { return !isKnown(b) && facts.Matters(b) })
 	default:
-		return doubtOfServedList(facts) == nil
+		return doubtOfServedList(facts.Surface) == nil
 	}
 }
 

@@ -5,9 +5,11 @@ import (
 	"fmt"
 	"slices"
 
+	"vmcp-guard.dev/vmcp-guard/catalog"
 	"vmcp-guard.dev/vmcp-guard/internal/text"
 	"vmcp-guard.dev/vmcp-guard/policy/facts"
 	"vmcp-guard.dev/vmcp-guard/policy/finding"
+	"vmcp-guard.dev/vmcp-guard/surface"
 	"vmcp-guard.dev/vmcp-guard/tooldiff"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
 )
@@ -36,9 +38,17 @@ func PinMismatch(facts *facts.Facts) []finding.Finding {
 		}}
 	}
 	var r finding.Report
-	sure, doubtful := compareWithPins(facts, pins)
+	sure, doubtful := compareWithPins(facts.Surface, pins.Tools)
+	ofEra := takeDifferencesOfEra(facts, pins, &sure)
+	if len(ofEra) > 0 {
+		r.Add(finding.Finding{
+			Place: place, Key: "era", Advisory: true, Remedy: pinAgain,
+			Message: fmt.Sprintf("the pins of %s are from the older handshake of MCP, and the vMCP lists in MCP %s, in which the backend gives other definitions.",
+				text.QuoteAll(finding.NamesOf(ofEra)), catalog.Stateless),
+		})
+	}
 	for _, d := range []pinDifferences{sure, doubtful} {
-		parts := slices.Concat(d.changed, d.added, d.gone)
+		parts := d.parts()
 		names := finding.NamesOf(parts)
 		for i := range d.gone {
 			parts[len(parts)-1-i].Name = "" // No change can be said to add a tool that is gone.
@@ -56,7 +66,7 @@ func PinMismatch(facts *facts.Facts) []finding.Finding {
 }
 
 // compareWithPins returns the differences that are proven, and those that rest on a list which is not live.
-func compareWithPins(facts *facts.Facts, pins []tooldiff.Pin) (sure, doubtful pinDifferences) {
+func compareWithPins(s *surface.Surface, pins []tooldiff.Pin) (sure, doubtful pinDifferences) {
 	within := func(doubt *finding.Doubt) *pinDifferences {
 		if doubt == nil {
 			return &sure
@@ -71,16 +81,16 @@ func compareWithPins(facts *facts.Facts, pins []tooldiff.Pin) (sure, doubtful pi
 		pinnedLabels[pin.Label] = true
 	}
 
-	doubtOfAll := doubtOfServedList(facts)
+	doubtOfAll := doubtOfServedList(s)
 	changedLabels := map[string]bool{}
-	tools := tooldiff.Tools(facts.Surface)
+	tools := tooldiff.Tools(s)
 	for i, digest := range tooldiff.Digests(tools) {
 		if unmatched[digest] {
 			delete(unmatched, digest)
 			continue
 		}
 		doubt := doubtOfServed(tools[i].Served)
-		if facts.Config.Strategy == toolhive.Priority {
+		if s.Config.Strategy == toolhive.Priority {
 			doubt = doubtOfAll // A backend that is not listed may hold the name, or change it.
 		}
 		d := within(doubt)
@@ -101,6 +111,8 @@ func compareWithPins(facts *facts.Facts, pins []tooldiff.Pin) (sure, doubtful pi
 	}
 	return sure, doubtful
 }
+
+func (d pinDifferences) parts() []finding.Part { return slices.Concat(d.changed, d.added, d.gone) }
 
 func (d pinDifferences) String() string {
 	var clauses []string

@@ -40,9 +40,9 @@ func doubtOfServed(entry surface.Served) *finding.Doubt {
 }
 
 // doubtOfServedList returns the doubt that the served list is as we see it, or nil.
-func doubtOfServedList(facts *facts.Facts) *finding.Doubt {
-	for _, b := range facts.Backends {
-		if doubt := doubtOfEvidence(b); doubt != nil && facts.Matters(b) {
+func doubtOfServedList(s *surface.Surface) *finding.Doubt {
+	for _, b := range s.Backends {
+		if doubt := doubtOfEvidence(b); doubt != nil && s.Matters(b) {
 			if !b.Catalog.Known() {
 				doubt.Reason = fmt.Sprintf("the tools of %s are not known", text.Quote(b.Name))
 			}

@@ -3,6 +3,7 @@ package client
 import (
 	"cmp"
 	"fmt"
+	"strings"
 
 	"vmcp-guard.dev/vmcp-guard/catalog"
 	"vmcp-guard.dev/vmcp-guard/internal/text"
@@ -23,6 +24,8 @@ func ToolDropped(facts *facts.Facts) []finding.Finding {
 		switch {
 		case b.Catalog.Unannounced:
 			reportUnannounced(facts, &r, b)
+		case b.Refuses != "":
+			reportRefusal(facts, &r, b)
 		case len(b.Undecodable) > 0:
 			reportUndecodable(facts, &r, b)
 		default:
@@ -48,6 +51,25 @@ func reportUnannounced(facts *facts.Facts, r *finding.Report, b *surface.Backend
 	f := lossFinding(facts, b, "unannounced")
 	f.Message = fmt.Sprintf("backend %s has tools, but does not announce the tools capability, so the vMCP never asks for them. Clients would get none of its tools.", text.Quote(b.Name))
 	f.Remedy = "Have the server declare capabilities.tools."
+	r.Add(f)
+}
+
+func reportRefusal(facts *facts.Facts, r *finding.Report, b *surface.Backend) {
+	if !facts.Matters(b) {
+		return
+	}
+	f := lossFinding(facts, b, "refusal")
+	name, tools := text.Quote(b.Name), text.Count(len(b.Tools), "tool")
+	if b.Refuses == surface.Initialize {
+		f.Message = fmt.Sprintf("backend %s speaks only MCP %s, and the vMCP of ToolHive %s does not. It would drop the backend, which has %s.",
+			name, catalog.Stateless, facts.Config.Release.Version(), tools)
+		f.Remedy = fmt.Sprintf("Have the server accept the older handshake too, or upgrade ToolHive to %s or later.", release.StatelessEraFirst.Since())
+	} else {
+		capability, _, _ := strings.Cut(b.Refuses, "/")
+		f.Message = fmt.Sprintf("backend %s announces %s, but answers %s with an error. The vMCP would drop the whole backend, which has %s.", name, capability, b.Refuses, tools)
+		f.Remedy = fmt.Sprintf("Have the server answer that request, if only with an empty list, or take %s out of its capabilities.", capability)
+		f.Doubt = cmp.Or(f.Doubt, facts.DoubtOfDefect(release.OneListLosesTheBackend))
+	}
 	r.Add(f)
 }
 

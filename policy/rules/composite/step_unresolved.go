@@ -86,7 +86,11 @@ func explainUnresolved(facts *facts.Facts, r *finding.Report, name string) expla
 	}
 	if t := facts.DiscardedTarget(name); t != nil {
 		e := explanation{evidence: fmt.Sprintf("%s is %s", t, t.Absence()), remedy: "Have the server correct the schema."}
-		if t.Loss == surface.WithBackend {
+		switch {
+		case t.Backend.Refuses != "":
+			e.remedy = "Have the server answer that request."
+			e.doubt = facts.DoubtOfDefect(release.OneListLosesTheBackend)
+		case t.Loss == surface.WithBackend:
 			e.doubt = facts.DoubtOfDefect(release.OneSchemaLosesTheBackend)
 		}
 		return e
