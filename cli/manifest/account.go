@@ -30,6 +30,7 @@ type account struct {
 	graph  *graph
 	unread []Unread
 	notes  []string
+	// said holds each sentence, and each path or remote that has been listed.
 	said   map[string]bool
 	// vague are the deployers of which it is not known what they deploy, and where each was written.
 	vague []vagueDeployer
@@ -61,6 +62,7 @@ const (
 
 // add lists something that was not read, unless --exclude has the path that would accept it.
 func (a *account) add(at Position, path, message, remedy string) {
+	a.said[path] = true
 	if !a.graph.exclude.matchPath(path) && a.isNew(at.String()+message) {
 		a.unread = append(a.unread, Unread{at, message, fmt.Sprintf("Accept it with --exclude %s, or %s", text.Quote(path), remedy)})
 	}
@@ -74,7 +76,11 @@ func (a *account) addTemplate(at Position) {
 	a.add(at, at.File, "this holds a ToolHive object, or a patch for one, that only another program can make. That object is not checked.", renderIt)
 }
 
-func (a *account) noteEncrypted(file string) { a.note("%s is encrypted, and was not checked.", file) }
+func (a *account) noteEncrypted(file string) {
+	if !a.said[file] {
+		a.note("%s is encrypted, and was not checked.", file)
+	}
+}
 
 // addDeployer lists what is not followed of a deployer that leads to ToolHive's objects.
 func (a *account) addDeployer(d *deployer.Deployer, at Position) {
@@ -110,7 +116,6 @@ func (a *account) addBuild(top *kustomize.Kustomization) {
 		if n.kustomization != nil {
 			externals = append(externals, n.kustomization.Externals()...)
 		} else if n.holds.has(hasCiphertext) {
-			a.said[n.Name()+" is encrypted, and was not checked."] = true
 			a.addFile(n, "this is encrypted, and is built together with ToolHive's objects. Any that it holds are not checked.", "decrypt it.")
 		}
 	}
@@ -150,7 +155,6 @@ func (a *account) addRest(roots []root) {
 
 func (a *account) addChart(dir *node) {
 	if chartWouldDefineObject(dir.Entry) {
-		a.said[dir.Name()] = true
 		a.add(Position{File: dir.Child(chartFile).Name()}, dir.Name(), "this Helm chart would make ToolHive objects, which are not checked.",
 			fmt.Sprintf("run: helm template %s | vmcp-guard check -", dir.Name()))
 	}

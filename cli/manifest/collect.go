@@ -131,8 +131,9 @@ func (c *collector) place(u *unit, d *Document) {
 		d.Object.SetNamespace(cmp.Or(u.namespace, c.namespace))
 		d.GuessedNamespace = u.namespace == "" && c.isGuess
 	}
-	if owner := u.metadata.OwnerLabels; owner != nil {
-		d.Object.SetLabels(labels.Merge(d.Object.GetLabels(), owner))
+	// Only a vMCP's labels are ever read.
+	if server, ok := d.Object.(*toolhive.VirtualMCPServer); ok && u.metadata.OwnerLabels != nil {
+		server.Labels = labels.Merge(server.Labels, u.metadata.OwnerLabels)
 	}
 	if d.Standalone {
 		c.standalone = append(c.standalone, d)

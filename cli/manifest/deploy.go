@@ -3,6 +3,7 @@ package manifest
 import (
 	"slices"
 	"strings"
+	"sync"
 
 	"vmcp-guard.dev/vmcp-guard/cli/manifest/deployer"
 	"vmcp-guard.dev/vmcp-guard/cli/manifest/kustomize"
@@ -131,18 +132,15 @@ func (l *loader) buildFor(d *deployer.Deployer, from origin) (*kustomize.Result,
 
 // substitute fills in the variables of the objects that are of use.
 func (l *loader) substitute(d *deployer.Deployer, objects []kustomize.Object, cluster *tree.Entry) error {
-	substitution := d.Substitution(func(ref deployer.Ref) []deployer.Values {
-		if l.variables == nil {
-			l.variables = indexVariables(l.graph)
-		}
-		return l.variables.definitions(ref, cluster)
+	substitution := sync.OnceValue(func() deployer.Substitution {
+		return d.Substitution(func(ref deployer.Ref) []deployer.Values { return l.variables().definitions(ref, cluster) })
 	})
 	for i, o := range objects {
 		is := contentOf(o.Object)
-		if !is.has(inherited) {
+		if !is.has(inherited) || deployer.Variables(string(o.JSON)) == nil {
 			continue
 		}
-		filled, undefined, err := substitution.Apply(o.Object)
+		filled, undefined, err := substitution().Apply(o.Object)
 		if err != nil {
 			return yamlfile.ErrorIn(o.Sources()[0].File.Name, err)
 		}

@@ -15,8 +15,8 @@ type loader struct {
 	// unrestricted is Options.Unrestricted.
 	unrestricted bool
 	followed     map[deployment]bool
-	// variables is filled in when a Flux Kustomization first needs it.
-	variables variableIndex
+	// variables makes the index when a Flux Kustomization first needs it.
+	variables func() variableIndex
 }
 
 func (l *loader) readStream(stream io.Reader) error {

@@ -9,6 +9,7 @@ package manifest
 
 import (
 	"io"
+	"sync"
 
 	"vmcp-guard.dev/vmcp-guard/cli/manifest/yamlfile"
 	"vmcp-guard.dev/vmcp-guard/toolhive/release"
@@ -86,6 +87,7 @@ func Read(paths []string, options Options) (*Set, error) {
 	a := &account{graph: g, said: map[string]bool{}}
 	c := &collector{namespace: options.Namespace, isGuess: options.NamespaceIsGuess, account: a}
 	l := &loader{graph: g, collector: c, account: a, unrestricted: options.Unrestricted, followed: map[deployment]bool{}}
+	l.variables = sync.OnceValue(func() variableIndex { return indexVariables(g) })
 	w := &walker{graph: g}
 	for _, path := range paths {
 		var err error

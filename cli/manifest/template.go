@@ -42,10 +42,15 @@ var (
 // maxHeaderBytes bounds how far a header is followed, which keeps the search linear.
 const maxHeaderBytes = 500
 
+// mentionsToolHive holds for any text or canonical JSON with a ToolHive object or a configuration of the vmcp command in it.
+func mentionsToolHive(text []byte) bool {
+	return slices.ContainsFunc([]string{"toolhive", "MCP", "outgoingAuth"}, func(word string) bool { return bytes.Contains(text, []byte(word)) })
+}
+
 // wouldDefineObject reports whether text that cannot be parsed has a ToolHive object in it. A header that
 // is not at the start of its line must be followed by metadata or a spec, which no mere reference has.
 func wouldDefineObject(text []byte) bool {
-	if !bytes.Contains(text, []byte("toolhive")) && !bytes.Contains(text, []byte("MCP")) {
+	if !mentionsToolHive(text) {
 		return false
 	}
 	end := 0
@@ -69,8 +74,11 @@ func wouldDefineObject(text []byte) bool {
 
 // namesToolHive takes the header of a template, in which either value may be missing or not filled in.
 func namesToolHive(apiVersion, kind string) bool {
-	group, _, _ := strings.Cut(apiVersion, "/")
-	return isToolHiveKind(kind) && !isForeignGroup(group) || group == toolhive.Group && (kind == "" || !text.IsWord(kind))
+	group, _, isWritten := strings.Cut(apiVersion, "/")
+	if isToolHiveKind(kind) {
+		return !isWritten || !isForeignGroup(group)
+	}
+	return group == toolhive.Group && (kind == "" || !text.IsWord(kind))
 }
 
 // largeFileWouldDefineObject searches a file a block at a time.
@@ -96,7 +104,7 @@ func largeFileWouldDefineObject(path string) bool {
 // embedsObject reports whether another program's object has a ToolHive object inside it, as a ResourceSet or a chart's values can.
 func embedsObject(o yamlfile.Object) bool {
 	// An operator's catalogue entry has only examples.
-	if o.Kind() == "ClusterServiceVersion" {
+	if !mentionsToolHive(o.JSON) || o.Kind() == "ClusterServiceVersion" {
 		return false
 	}
 	var value any

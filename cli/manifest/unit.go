@@ -96,22 +96,27 @@ func (u *unit) parts() []*variant.Unit {
 func sortIntoNamespaces(units []*unit, a *account) []Namespace {
 	var parts []*variant.Unit
 	owners := map[*variant.Unit]*unit{}
+	type place struct {
+		*unit
+		namespace string
+	}
+	inPlace := map[place][]*Document{}
 	for _, u := range units {
 		for _, part := range u.parts() {
 			parts = append(parts, part)
 			owners[part] = u
+		}
+		for _, d := range u.documents {
+			at := place{u, d.Object.GetNamespace()}
+			inPlace[at] = append(inPlace[at], d)
 		}
 	}
 	gather := func(namespace string, parts []*variant.Unit) (documents []*Document, installs []install) {
 		for _, part := range parts {
 			if part.ClusterWide {
 				installs = append(installs, owners[part].installs...)
-				continue
-			}
-			for _, d := range owners[part].documents {
-				if d.Object.GetNamespace() == namespace {
-					documents = append(documents, d)
-				}
+			} else {
+				documents = append(documents, inPlace[place{owners[part], namespace}]...)
 			}
 		}
 		return documents, installs
