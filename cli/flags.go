@@ -27,7 +27,7 @@ func (in *input) addFlags(root *cobra.Command) {
 	flags.StringArrayVar(&in.backends, "backend", nil, "take a backend's tools from a URL, stdio:COMMAND or file:PATH, as `[NAMESPACE/]NAME=SOURCE` (repeatable)")
 	flags.StringSliceVar(&in.allowCIDRs, "allow-cidr", nil, "let URLs stored in the cluster reach this private `range` from here (repeatable)")
 	flags.DurationVar(&in.timeout, "timeout", discovery.ListingTimeout, "how long to wait for the cluster, and for backends")
-	flags.StringArrayVar(&in.exclude, "exclude", nil, "in directories, skip names and paths that match this `pattern` (repeatable)")
+	flags.StringArrayVar(&in.exclude, "exclude", nil, "skip names and paths that match this `pattern`, and accept that they, or remote URLs, are not read (repeatable)")
 	flags.Var(&in.toolhiveVersion, "toolhive-version", "the ToolHive release to assume (default the one that is detected)")
 	flags.BoolVar(&in.allowEmpty, "allow-empty", false, "succeed even if there is no vMCP")
 	in.loadRestrictor = choose(root, "load-restrictor", "", "whether a kustomization may read files outside its directory",

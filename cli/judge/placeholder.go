@@ -13,6 +13,7 @@ import (
 	"vmcp-guard.dev/vmcp-guard/policy"
 	"vmcp-guard.dev/vmcp-guard/policy/finding"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
+	"vmcp-guard.dev/vmcp-guard/toolhive/crd"
 	"vmcp-guard.dev/vmcp-guard/toolhive/resolve"
 )
 
@@ -32,7 +33,7 @@ func (j *Judgement) withPlaceholders(found []policy.Found, rerun func(*resolve.C
 	}
 	for _, d := range j.documents() {
 		for _, path := range d.Blanks {
-			if !mayDecide(d, path) {
+			if !crd.Bears(d.Object.Manifest().Kind, path) {
 				continue
 			}
 			found = append(found, policy.NotChecked(j.resolved.Root, finding.Finding{
@@ -42,11 +43,6 @@ func (j *Judgement) withPlaceholders(found []policy.Found, rerun func(*resolve.C
 		}
 	}
 	return slices.DeleteFunc(found, j.restsOnUndefined)
-}
-
-// mayDecide reports whether some verdict could rest on a field. Of a backend, only the references count.
-func mayDecide(d *manifest.Document, path *toolhive.Path) bool {
-	return !d.Object.Manifest().Kind.IsWorkload() || strings.HasSuffix(path.Key, "Ref")
 }
 
 // restsOnUndefined reports whether a finding says only that Flux's undefined variables are not filled in. Each has a finding of its own.

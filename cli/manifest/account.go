@@ -31,7 +31,7 @@ type account struct {
 	unread []Unread
 	notes  []string
 	// said holds each sentence, and each path or remote that has been listed.
-	said   map[string]bool
+	said map[string]bool
 	// vague are the deployers of which it is not known what they deploy, and where each was written.
 	vague []vagueDeployer
 }
@@ -130,6 +130,9 @@ func (a *account) addBuild(top *kustomize.Kustomization) {
 // addRest accounts for all that is left once everything has been read.
 func (a *account) addRest(roots []root) {
 	for _, start := range roots {
+		if !start.switchedOff && !hidden.MatchString(start.Name()) {
+			a.addVague(start.templated, Position{File: start.Name()})
+		}
 		switch {
 		case start.read:
 		case start.leftOut != "":
@@ -154,9 +157,23 @@ func (a *account) addRest(roots []root) {
 }
 
 func (a *account) addChart(dir *node) {
-	if chartWouldDefineObject(dir.Entry) {
-		a.add(Position{File: dir.Child(chartFile).Name()}, dir.Name(), "this Helm chart would make ToolHive objects, which are not checked.",
-			fmt.Sprintf("run: helm template %s | vmcp-guard check -", dir.Name()))
+	for _, file := range filesOfChart(dir.Entry) {
+		template, _ := file.Text()
+		a.addVague(deployer.InTemplate(file, template), Position{File: file.Name()})
+		mappings := yamlfile.Parse(file.File(), template).Mappings
+		if wouldDefineObject(template) || slices.ContainsFunc(mappings, func(m *yamlfile.Mapping) bool { return contentOf(m.Object).has(hasObjects | hasTemplates) }) {
+			a.add(Position{File: dir.Child(chartFile).Name()}, dir.Name(), "this Helm chart would make ToolHive objects, which are not checked.",
+				fmt.Sprintf("run: helm template %s | vmcp-guard check -", dir.Name()))
+		}
+	}
+}
+
+// addVague keeps some deployers until it is known what all the others deploy.
+func (a *account) addVague(deployers []*deployer.Deployer, at Position) {
+	for _, d := range deployers {
+		if a.isNew(at.String() + " deploys " + d.Target.Name()) {
+			a.vague = append(a.vague, vagueDeployer{d, at})
+		}
 	}
 }
 

@@ -55,7 +55,7 @@ func (c *collector) addAll(u *unit, objects []kustomize.Object, how arrival) err
 }
 
 func (c *collector) add(u *unit, o kustomize.Object, how arrival) error {
-	d := &Document{Named: how == named, Undefined: o.Undefined, json: o.JSON, sources: o.Sources}
+	d := &Document{Named: how == named, Undefined: u.undefined, json: o.JSON, sources: o.Sources}
 	is := contentOf(o.Object)
 	switch {
 	case is.has(hasObjects):

@@ -38,7 +38,7 @@ func (l *loader) follow(o kustomize.Object, from origin) error {
 				l.account.addTemplate(at)
 			}
 		case d.Vague != "":
-			l.account.vague = append(l.account.vague, vagueDeployer{d, at})
+			l.account.addVague([]*deployer.Deployer{d}, at)
 		default:
 			if err := l.deploy(d, at, from); err != nil {
 				return err
@@ -72,7 +72,10 @@ func (l *loader) deploy(d *deployer.Deployer, at Position, parent origin) error 
 	if !d.IsFlux() && target.kustomization == nil {
 		return l.readPlain(d, from)
 	}
-	built, err := l.buildFor(d, from)
+	built, err := l.buildFor(d)
+	if err == nil {
+		from.undefined, err = l.substitute(d, built.Objects, from.entry)
+	}
 	if err == nil {
 		return l.addBuilt(built, from)
 	}
@@ -105,7 +108,7 @@ func (l *loader) skips(d *deployer.Deployer, n *node) bool {
 }
 
 // buildFor builds the target's own kustomization, or else one that lists its manifests, with the deployer's settings on top.
-func (l *loader) buildFor(d *deployer.Deployer, from origin) (*kustomize.Result, error) {
+func (l *loader) buildFor(d *deployer.Deployer) (*kustomize.Result, error) {
 	target := l.graph.node(d.Target)
 	k := target.kustomization
 	if k == nil {
@@ -123,15 +126,11 @@ func (l *loader) buildFor(d *deployer.Deployer, from origin) (*kustomize.Result,
 	if d.IsFlux() {
 		options.Ignored = func(e *tree.Entry) bool { return d.Skips(e, l.graph.ignoreRules) }
 	}
-	built, err := kustomize.Build(k, options)
-	if err != nil {
-		return nil, err
-	}
-	return built, l.substitute(d, built.Objects, from.entry)
+	return kustomize.Build(k, options)
 }
 
-// substitute fills in the variables of the objects that are of use.
-func (l *loader) substitute(d *deployer.Deployer, objects []kustomize.Object, cluster *tree.Entry) error {
+// substitute fills in the variables of the objects that are of use, and returns those that are undefined.
+func (l *loader) substitute(d *deployer.Deployer, objects []kustomize.Object, cluster *tree.Entry) (all []string, err error) {
 	substitution := sync.OnceValue(func() deployer.Substitution {
 		return d.Substitution(func(ref deployer.Ref) []deployer.Values { return l.variables().definitions(ref, cluster) })
 	})
@@ -142,10 +141,9 @@ func (l *loader) substitute(d *deployer.Deployer, objects []kustomize.Object, cl
 		}
 		filled, undefined, err := substitution().Apply(o.Object)
 		if err != nil {
-			return yamlfile.ErrorIn(o.Sources()[0].File.Name, err)
+			return nil, yamlfile.ErrorIn(o.Sources()[0].File.Name, err)
 		}
 		objects[i].Object = filled
-		objects[i].Undefined = undefined
 		if !is.has(hasObjects | hasPolicies) {
 			continue
 		}
@@ -153,9 +151,10 @@ func (l *loader) substitute(d *deployer.Deployer, objects []kustomize.Object, cl
 			sources := o.Sources()
 			written := slices.IndexFunc(sources, func(m *yamlfile.Mapping) bool { return strings.Contains(string(m.JSON), variable) })
 			l.account.addUndefined(d, sources[max(written, 0)].Find(variable), variable)
+			all = append(all, variable)
 		}
 	}
-	return nil
+	return all, nil
 }
 
 // readPlain reads the plain manifests that an Application takes.

@@ -27,7 +27,7 @@ type Document struct {
 	Named bool
 	// GuessedNamespace is set if neither its file, a deployer nor the user gives it a namespace.
 	GuessedNamespace bool
-	// Undefined are the variables in it that its Flux Kustomization does not define.
+	// Undefined are the variables that its Flux Kustomization does not define.
 	Undefined []string
 	// Blanks are the placeholders that stand where a string may not. Object lacks those fields.
 	Blanks []*toolhive.Path

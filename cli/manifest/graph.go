@@ -87,13 +87,15 @@ func (g *graph) scan(file *node) {
 	case bytes.HasPrefix(text, []byte(gitCryptHeader)):
 		file.mark(hasCiphertext)
 		return
-	case isTemplateName(file.Path) && wouldDefineObject(text):
-		file.mark(hasTemplates)
+	case isTemplateName(file.Path):
+		file.mark(when(wouldDefineObject(text), hasTemplates))
+		file.templated = deployer.InTemplate(file.Entry, text)
 	}
 	// Most files hold nothing of use, so what is parsed here is not kept.
 	contents := yamlfile.Parse(file.File(), text)
 	for _, fault := range contents.Faults {
 		file.mark(when(!isTemplateName(file.Path) && wouldDefineObject(fault.Text), hasObjects))
+		file.templated = append(file.templated, deployer.InTemplate(file.Entry, fault.Text)...)
 	}
 	for _, m := range contents.Mappings {
 		c := contentOf(m.Object)
@@ -104,6 +106,8 @@ func (g *graph) scan(file *node) {
 		}
 		if c.has(hasDeployers) {
 			g.linkDeployers(file, m.Object)
+		} else if m.Kind() == "ResourceSet" {
+			file.templated = append(file.templated, deployer.InTemplate(file.Entry, []byte(yamlfile.Canonical(m.JSON)))...)
 		}
 	}
 }

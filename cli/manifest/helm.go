@@ -6,7 +6,6 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 
 	"vmcp-guard.dev/vmcp-guard/cli/manifest/tree"
@@ -32,20 +31,16 @@ func chartIn(file yamlfile.Contents) chart {
 	return c
 }
 
-// chartWouldDefineObject reports whether a chart's templates or values have a ToolHive object.
-func chartWouldDefineObject(dir *tree.Entry) bool {
-	found := false
+// filesOfChart returns a chart's templates and values. It leaves out each Chart.yaml, whose annotations can have examples.
+func filesOfChart(dir *tree.Entry) []*tree.Entry {
+	var files []*tree.Entry
 	_ = fs.WalkDir(os.DirFS(dir.RealPath), ".", func(path string, _ fs.DirEntry, _ error) error {
-		// The annotations of a Chart.yaml can have examples.
-		if !found && filepath.Base(path) != chartFile && (tree.IsManifestName(path) || isTemplateName(path)) {
-			text, _ := dir.Child(path).Text() // The other files may still be read.
-			found = wouldDefineObject(text) || slices.ContainsFunc(yamlfile.Parse(yamlfile.File{}, text).Mappings, func(m *yamlfile.Mapping) bool {
-				return contentOf(m.Object).has(hasObjects | hasTemplates)
-			})
+		if filepath.Base(path) != chartFile && (tree.IsManifestName(path) || isTemplateName(path)) {
+			files = append(files, dir.Child(path))
 		}
-		return nil
+		return nil // The other files may still be read.
 	})
-	return found
+	return files
 }
 
 var sourceComment = regexp.MustCompile(`(?m)^# Source: (\S[^\r\n]*)`)

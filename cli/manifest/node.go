@@ -28,6 +28,8 @@ type node struct {
 
 	// deployers are those that a file holds, as they are written.
 	deployers []*deployer.Deployer
+	// templated are those that it would make, or that do not parse.
+	templated []*deployer.Deployer
 	// deploys are the directories that a file's deployers point at.
 	deploys, deployedBy []*node
 

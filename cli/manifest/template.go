@@ -126,8 +126,8 @@ func hasObjectIn(value any) bool {
 			return true
 		}
 		for key, inner := range value {
-			// Kustomize's patches are followed, and define nothing.
-			if !strings.HasPrefix(key, "patches") && hasObjectIn(inner) {
+			// Kustomize's patches are followed, and a description only gives examples.
+			if !strings.HasPrefix(key, "patches") && key != "description" && hasObjectIn(inner) {
 				return true
 			}
 		}

@@ -30,6 +30,8 @@ type origin struct {
 	namespace string
 	// metadata is what the deployer sets on every object.
 	metadata deployer.Metadata
+	// undefined are the variables that the objects use, and that the deployer lacks.
+	undefined []string
 	// entry is the directory in which the first deployer was found.
 	entry *tree.Entry
 	// targets are the directories of the deployers that led here.

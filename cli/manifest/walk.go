@@ -118,7 +118,7 @@ func (w *walker) visitEntry(top, dir *node, entry fs.DirEntry, how arrival) {
 	case dir.kustomization != nil && how == walked:
 		how = besideKustomization
 	}
-	if n := w.graph.node(e); n.holds != 0 || n.err != nil {
+	if n := w.graph.node(e); n.holds != 0 || n.err != nil || n.templated != nil {
 		w.roots = append(w.roots, root{n, how})
 	}
 }

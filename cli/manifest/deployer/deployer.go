@@ -91,7 +91,7 @@ func repositoriesOf(file *tree.Entry) []*tree.Entry {
 }
 
 // unfilledSegments matches a path from the first segment that has a variable or a parameter.
-var unfilledSegments = regexp.MustCompile(`[^/]*(\{\{|\$\{).*`)
+var unfilledSegments = regexp.MustCompile(`[^/]*(\{\{|\$\{|<<).*`)
 
 // locate finds the directory that a deployer's path names, if this repository has it.
 // Many repositories have a root or a "kubernetes" directory. So a path above the

@@ -43,8 +43,6 @@ type Object struct {
 	yamlfile.Object
 	// Sources returns the mapping that it comes from, and then those that patch it. There is at least one.
 	Sources func() []*yamlfile.Mapping
-	// Undefined is for the caller: the variables that are left in it after a substitution.
-	Undefined []string
 }
 
 // Build runs Kustomize on a kustomization. Its error is a *yamlfile.Error.

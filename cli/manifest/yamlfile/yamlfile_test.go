@@ -44,7 +44,7 @@ func TestAnEditKeepsTheEncodingAndTheOtherDocuments(t *testing.T) {
 		"a # caf\xe9\n---\nb":                           "a # caf\xe9\n---\nB",
 		"\xff\xfea\x00\n\x00-\x00-\x00-\x00\n\x00b\x00": "\xff\xfea\x00\n\x00-\x00-\x00-\x00\n\x00B\x00",
 	} {
-		got, err := EditDocument(File{}, []byte(before), 1, func(text []byte) ([]byte, error) { return bytes.ToUpper(text), nil })
+		got, err := EditDocuments(File{}, []byte(before), []int{1}, func(_ int, text []byte) ([]byte, error) { return bytes.ToUpper(text), nil })
 		expect.NoError(t, err)
 		if string(got) != want {
 			t.Errorf("got %q, want %q", got, want)
