@@ -29,6 +29,9 @@ type term struct {
 	// policy permits exactly when the term is true.
 	policy *cedar.Policy
 	reads  inputs
+	// arguments are those that it reads by name. If it reads the whole context, it may read any other.
+	arguments         []string
+	readsWholeContext bool
 	// work is what one evaluation counts for. It also matches patternBytes of patterns with the tool's name.
 	work, patternBytes int
 }

@@ -45,6 +45,22 @@ func (p *Prober) DependsOnEra(t *surface.Tool) bool {
 	return p.byEra[c]
 }
 
+// Depends reports whether a policy may or may not apply to a tool, by who calls it and with what.
+func (p *Prober) Depends(policy *Policy, tool Tool) bool {
+	return p.e.policy(policy, tool)&(isTrue|isFalse) == isTrue|isFalse
+}
+
+// NeverRestricts reports whether a policy holds back no call of a tool, given that no call has certain arguments.
+func (p *Prober) NeverRestricts(policy *Policy, tool Tool, lacks func(argument string) bool) bool {
+	p.e.lacks = lacks
+	defer func() { p.e.lacks = nil }()
+	lets := isTrue
+	if policy.Forbids {
+		lets = isFalse
+	}
+	return p.e.policy(policy, tool) == lets && !p.e.exhausted()
+}
+
 // Escapes reports whether some caller whom a policy keeps from the tool covered can call the tool other.
 func (p *Prober) Escapes(policy *Policy, covered, other Tool) bool {
 	return p.e.escapes(policy, covered, other)

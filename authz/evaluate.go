@@ -2,6 +2,7 @@ package authz
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/cedar-policy/cedar-go"
 
@@ -36,6 +37,8 @@ type view struct {
 	open inputs
 	// forgiving makes a term that reads an absent argument false, as if "has" guarded it.
 	forgiving bool
+	// lacks tells which arguments no call has, so that a term which reads only those is not open. It may be nil.
+	lacks func(argument string) bool
 }
 
 // An evaluator evaluates one vMCP's policies for tool calls with no arguments. It is not safe for concurrent use.
@@ -171,7 +174,11 @@ func (e *evaluator) evaluate(c *condition) outcomes {
 }
 
 func (e *evaluator) term(t *term) outcomes {
-	if t.reads&e.open != 0 {
+	open := t.reads & e.open
+	if e.lacks != nil && !t.readsWholeContext && !slices.ContainsFunc(t.arguments, func(name string) bool { return !e.lacks(name) }) {
+		open &^= theArguments
+	}
+	if open != 0 {
 		return e.openTerm(t)
 	}
 	r, known := e.results[t]

@@ -38,6 +38,8 @@ type Mentions struct {
 	Patterns []Pattern
 	// Servers are the names in MCP::"name".
 	Servers []string
+	// Arguments are the attributes that it reads of a call's arguments, without their prefix.
+	Arguments []string
 	// Groups is set if it asks whether the caller is in a group.
 	Groups bool
 	// Impossible are the entities and types that it compares a variable with, and that no request has there.
@@ -80,6 +82,7 @@ func (r termReader) visit(node ast.IsNode) bool {
 	case ast.NodeValue:
 		r.literal(n.Value)
 	case ast.NodeTypeVariable:
+		r.term.readsWholeContext = r.term.readsWholeContext || n.Name == Context
 		r.term.reads |= map[cedar.String]inputs{Principal: theCaller, Context: theCaller | theArguments, Resource: theTool}[n.Name]
 	case ast.NodeTypeAccess:
 		return !r.attribute(n.StrOpNode)
@@ -136,6 +139,8 @@ func (r termReader) attribute(n ast.StrOpNode) bool {
 		r.term.reads |= theCaller
 	case isArgument && (variable == Resource || variable == Context):
 		r.term.reads |= theArguments
+		r.term.arguments = append(r.term.arguments, name[len(ArgumentPrefix):])
+		r.mentions.Arguments = append(r.mentions.Arguments, name[len(ArgumentPrefix):])
 	case variable == Action && name == "operation":
 	case variable == Resource && slices.Contains([]string{"operation", "feature", "uri", "type"}, name):
 		// These are the same for every tool. Only other kinds of resource have the last two.

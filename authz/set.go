@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -89,6 +90,7 @@ type Policy struct {
 	Dropped []Dropped
 	Mentions
 
+	tree      *ast.Policy
 	condition *condition
 	// onlyTool is set if its scope has just one tool.
 	onlyTool string
@@ -101,6 +103,8 @@ type Dropped struct {
 	Canonical string
 	// FirstWord is the effect of a statement, and otherwise the word with which Text starts.
 	FirstWord string
+
+	tree *ast.Policy
 }
 
 func sizeOf(source Source) int {
@@ -209,6 +213,7 @@ func canonical(tree *ast.Policy) string {
 
 func (s *Set) addPolicy(position int, tree *ast.Policy, statements []statementText) {
 	p := &Policy{Position: position, Forbids: tree.Effect == ast.EffectForbid, Text: statements[0].text, Canonical: canonical(tree)}
+	p.tree = tree
 	p.condition = s.compile(eval.PolicyToNode(tree).AsIsNode(), &p.Mentions)
 	if scope, ok := tree.Resource.(ast.ScopeTypeEq); ok && scope.Entity.Type == toolType {
 		p.onlyTool = string(scope.Entity.ID)
@@ -216,6 +221,7 @@ func (s *Set) addPolicy(position int, tree *ast.Policy, statements []statementTe
 	for _, statement := range statements[1:] {
 		dropped := Dropped{Text: statement.text, FirstWord: statement.firstWord}
 		if further, err := parseStatement(statement.text); err == nil {
+			dropped.tree = further
 			dropped.Canonical = canonical(further)
 			dropped.FirstWord, _, _ = strings.Cut(dropped.Canonical, "(")
 		}
@@ -234,9 +240,6 @@ func (s *Set) Names(tool string) bool { return s.named[tool] }
 // HasPatterns reports whether some policy may match a tool's name with a pattern.
 func (s *Set) HasPatterns() bool { return len(s.patterns) > 0 }
 
-// Has reports whether a statement, in the form of Policy.Canonical, is among the policies.
-func (s *Set) Has(statement string) bool { return s.statements[statement] }
-
 // IsStatement reports whether a string is one Cedar statement, within our limits.
 func IsStatement(policy string) bool {
 	statements, _ := scan(policy)
@@ -254,3 +257,33 @@ func Quote(s string) string { return string(cedar.String(s).MarshalCedar()) }
 func (s *Set) SameText(other *Set) bool {
 	return s.fileSum == other.fileSum && slices.Equal(s.Texts, other.Texts) && s.Entities == other.Entities && s.ClaimNames == other.ClaimNames
 }
+
+// Covers reports whether a dropped statement would change nothing, because a policy says the same or more.
+func (s *Set) Covers(d Dropped) bool {
+	if d.tree == nil {
+		return false
+	}
+	covers := func(p *Policy) bool {
+		return p.tree.Effect == d.tree.Effect && len(p.tree.Conditions) == 0 &&
+			coversScope(p.tree.Principal, d.tree.Principal) && coversScope(p.tree.Action, d.tree.Action) && coversScope(p.tree.Resource, d.tree.Resource)
+	}
+	return s.statements[d.Canonical] || slices.ContainsFunc(s.Statements, covers)
+}
+
+func coversScope(wide, narrow ast.IsScopeNode) bool {
+	_, isAll := wide.(ast.ScopeTypeAll)
+	return isAll || reflect.DeepEqual(wide, narrow)
+}
+
+// ReadsCaller reports whether some policy depends on who is calling.
+func (s *Set) ReadsCaller() bool {
+	for _, t := range s.terms {
+		if t.reads&theCaller != 0 {
+			return true
+		}
+	}
+	return false
+}
+
+// Has reports whether a statement, in the form of Policy.Canonical, is among the policies.
+func (s *Set) Has(statement string) bool { return s.statements[statement] }

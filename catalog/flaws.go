@@ -32,6 +32,9 @@ const (
 	ArrayWithoutItems
 	// OddArgumentName is a top-level property whose name is not 1 to 64 of A-Za-z0-9_.-
 	OddArgumentName
+	// OutputDoesNotCompile means that the output schema has a $ref that leads nowhere, an unknown
+	// type, or a constraint whose value is of the wrong kind.
+	OutputDoesNotCompile
 )
 
 // MaxServedDepth is the deepest input schema that a vMCP accepts.

@@ -32,7 +32,7 @@ func (found *Inspection) inspect(field string, schema jsontext.Value) {
 	if len(schema) == 0 || schema.Kind() == jsontext.KindNull {
 		return
 	}
-	in := inspector{found: found, field: field, inCore: true}
+	in := inspector{found: found, field: field, inCore: true, resolves: referencesOf(schema)}
 	_ = json.Unmarshal(schema, &in, jsonutil.Lenient) // It is well-formed, so no read fails.
 }
 
@@ -45,6 +45,8 @@ type inspector struct {
 	// inCore is set while the inspector is in a part that SchemaFlaws.InCore counts.
 	inCore  bool
 	headers headerNames
+	// resolves reports whether a $ref may lead somewhere.
+	resolves func(reference string) bool
 }
 
 // A position says where a subschema stands.
@@ -206,6 +208,7 @@ func (in *inspector) typeName() string {
 	name := in.token().String()
 	if name == "" || name != "null" && !slices.Contains(types, name) {
 		in.add(InvalidSchema)
+		in.add(OutputDoesNotCompile)
 	}
 	return name
 }
@@ -218,6 +221,15 @@ func (in *inspector) keyword(key string, at position) {
 	}
 	if !form.allows(in.dec.PeekKind()) {
 		in.reject(InvalidSchema)
+		if keywords[key].Bound != NoBound || form != OneString && form != Boolean && form != ValueList {
+			in.add(OutputDoesNotCompile)
+		}
+		return
+	}
+	if key == "$ref" && !in.isInput() {
+		if !in.resolves(in.token().String()) {
+			in.add(OutputDoesNotCompile)
+		}
 		return
 	}
 	below := position{
@@ -321,9 +333,12 @@ func (in *inspector) eachItem(read func()) int {
 func (in *inspector) isInput() bool { return in.field == "inputSchema" }
 
 // add records a flaw at the value that was read last. Of an output schema, only
-// its decoding and its type matter to anyone.
+// its decoding, its type and whether it compiles matter to anyone.
 func (in *inspector) add(flaw Flaws) {
-	if !in.isInput() && !flaw.Has(Undecodable|OutputNotObject) {
+	if flaw == OutputDoesNotCompile && in.isInput() {
+		return
+	}
+	if !in.isInput() && !flaw.Has(Undecodable|OutputNotObject|OutputDoesNotCompile) {
 		return
 	}
 	if in.inCore {

@@ -47,6 +47,8 @@ type Node struct {
 	Limits string
 	// Open is set if the schema makes room for keys that Properties lacks.
 	Open bool
+	// Closed is set if it refuses such keys. A schema may be neither.
+	Closed bool
 	// Default is set if the schema gives a default.
 	Default bool
 
@@ -129,6 +131,8 @@ func (r *schemaReader) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
 			opaque = true
 		case role == addsKeys || role == allowsOtherKeys && kind != jsontext.KindFalse:
 			node.Open = true
+		case role == allowsOtherKeys:
+			node.Closed = true
 		case key == "default":
 			node.Default = true
 		case key == "items":

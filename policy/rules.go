@@ -57,7 +57,7 @@ var rules = []Rule{
 	{
 		ID: InvalidConfig, Default: Deny, alwaysRuns: true,
 		Summary:    "The operator would not deploy the vMCP, its pod would not start, or a template can never parse.",
-		Supersedes: []ID{StepUnresolved},
+		Supersedes: []ID{StepUnresolved, Unverified},
 		checks:     []check{{ownText, deploy.InvalidConfig}, {ownText, composite.Invalid}, {ownText, template.Invalid}, {ownText, access.InvalidPolicies}, {ownText, visibility.UnknownFieldInFile}},
 	},
 	{
@@ -70,7 +70,10 @@ var rules = []Rule{
 		ID: RestrictionIgnored, Default: Deny,
 		Summary:    "Authorization or a rate limit was written, and will not apply.",
 		Supersedes: []ID{SettingIgnored, UnknownField, PolicyUnmatched},
-		checks:     []check{{wholeVMCP, access.RestrictionIgnored}, {ownText, access.DroppedStatements}, {wholeVMCP, access.MisnamedRestrictions}},
+		checks: []check{
+			{wholeVMCP, access.RestrictionIgnored}, {ownText, access.DroppedStatements}, {wholeVMCP, access.MisnamedRestrictions},
+			{wholeVMCP, access.AbsentArguments}, {ownText, access.IgnoredAnswers},
+		},
 	},
 	{
 		ID: ToolCollision, Default: Deny, EndsWithABackend: true,

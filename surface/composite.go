@@ -1,6 +1,7 @@
 package surface
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"slices"
@@ -68,6 +69,7 @@ const (
 	NameTaken
 	OtherNameTaken
 	HintTooSafe
+	BadParameterHeader
 )
 
 // Absence says why clients do not get the composite, as a phrase that follows
@@ -83,6 +85,8 @@ func (c *Composite) Absence() string {
 		return "dropped, as another composite has the name of a shown backend tool"
 	case HintTooSafe:
 		return "dropped, as it claims to be safer than its steps"
+	case BadParameterHeader:
+		return "dropped, as its parameters have an invalid x-mcp-header"
 	default:
 		return ""
 	}
@@ -133,8 +137,14 @@ func (s *Surface) addComposites() {
 			c.Dropped = OtherNameTaken
 		case tooSafe:
 			c.Dropped = HintTooSafe
+		case hasBadHeader(c.Parameters.Raw) && s.Config.Release.Has(release.HeadersAreChecked):
+			c.Dropped = BadParameterHeader
 		}
 	}
+}
+
+func hasBadHeader(parameters []byte) bool {
+	return bytes.Contains(parameters, []byte("x-mcp-header")) && catalog.Inspect(parameters, nil).All.Has(catalog.BadHeader)
 }
 
 func (s *Surface) resolveSteps(c *Composite) {

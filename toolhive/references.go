@@ -84,7 +84,7 @@ func (v *VirtualMCPServer) Refers(ref Ref) bool {
 		return slices.Contains(v.Spec.Config.CompositeToolRefs, NameRef{ref.Name})
 	case KindToolConfig:
 		return slices.ContainsFunc(v.Spec.Config.Aggregation.Tools, func(t WorkloadTools) bool {
-			return t.ToolConfigRef.Name == ref.Name
+			return t.ToolConfigRef != nil && t.ToolConfigRef.Name == ref.Name
 		})
 	case KindAuthConfig, KindOIDCConfig, KindAuthzConfig, KindTelemetryConfig, KindEmbeddingServer:
 		return slices.ContainsFunc(v.SettingReferences(), func(r Reference) bool { return r.Ref == ref })

@@ -170,3 +170,6 @@ func (j *JSON) UnmarshalJSON(data []byte) error {
 
 // MarshalJSON returns the value as it was read.
 func (j JSON) MarshalJSON() ([]byte, error) { return j.Raw.MarshalJSON() }
+
+// ContinuesOnError reports whether the composite goes on if the step fails.
+func (s *Step) ContinuesOnError() bool { return s.OnError.Action == "continue" }

@@ -156,4 +156,7 @@ type OIDCProvider struct {
 	IntrospectionURL  string       `json:"introspectionUrl"`
 	InsecureAllowHTTP bool         `json:"insecureAllowHTTP"`
 	CABundleRef       *CABundleRef `json:"caBundleRef"`
+	// ServiceAccount and Namespace are only under kubernetesServiceAccount.
+	ServiceAccount string `json:"serviceAccount"`
+	Namespace      string `json:"namespace"`
 }

@@ -140,7 +140,7 @@ type StrategyConfig struct {
 // WorkloadTools is one entry of aggregation.tools.
 type WorkloadTools struct {
 	Workload      string              `json:"workload"`
-	ToolConfigRef NameRef             `json:"toolConfigRef"`
+	ToolConfigRef *NameRef            `json:"toolConfigRef"`
 	Filter        []string            `json:"filter"`
 	Overrides     map[string]Override `json:"overrides"`
 	ExcludeAll    bool                `json:"excludeAll"`

@@ -68,6 +68,8 @@ type Counts struct {
 	Destructive int `json:"destructive"`
 	// OpenWorld are those that do not claim to be closed-world.
 	OpenWorld int `json:"openWorld"`
+	// AtLeast is set while some list that could add to them is not known.
+	AtLeast bool `json:"atLeast,omitzero"`
 }
 
 // NewServed describes a vMCP. WithAbsent adds the tools that clients do not get.
@@ -80,7 +82,7 @@ func NewServed(server Server, s *surface.Surface, starts, withAbsent bool) Serve
 		described.Outcome = ListFails
 	default:
 		described.Tools = describeAll(s, s.Listed())
-		described.Counts = count(s.Reachable())
+		described.Counts = count(s, s.Reachable())
 		if s.Config.Optimizer {
 			described.BehindOptimizer = describeAll(s, s.Reachable())
 		}
@@ -91,8 +93,9 @@ func NewServed(server Server, s *surface.Surface, starts, withAbsent bool) Serve
 	return described
 }
 
-func count(tools []surface.Served) Counts {
-	counts := Counts{Tools: len(tools)}
+func count(s *surface.Surface, tools []surface.Served) Counts {
+	mayAddTools := func(b *surface.Backend) bool { return !b.Catalog.Whole() && s.Matters(b) }
+	counts := Counts{Tools: len(tools), AtLeast: slices.ContainsFunc(s.Backends, mayAddTools)}
 	for _, t := range tools {
 		if mayBeDestructive(t.Hints) {
 			counts.Destructive++
@@ -133,7 +136,11 @@ func (t *Tools) Text(p *Page) {
 			}
 		}
 		if c := s.Counts; c.Tools > 0 {
-			p.line(plain, "Clients can call %s: %d may be destructive, and %d may reach the open world.", text.Count(c.Tools, "tool"), c.Destructive, c.OpenWorld)
+			tools := text.Count(c.Tools, "tool")
+			if c.AtLeast {
+				tools = "at least " + tools
+			}
+			p.line(plain, "Clients can call %s: %d may be destructive, and %d may reach the open world.", tools, c.Destructive, c.OpenWorld)
 		}
 		p.Notes(s.caveats())
 	}

@@ -116,3 +116,14 @@ func expandedSize(re *syntax.Regexp) int {
 	}
 	return min(size, maxInstructions+1)
 }
+
+// SizeOfPatterns estimates the instructions of some patterns, and reports whether so many may be compiled.
+func SizeOfPatterns(patterns []string) (instructions int, affordable bool) {
+	for _, pattern := range patterns {
+		instructions += patternSize(pattern)
+		if instructions > maxInstructions {
+			return instructions, false
+		}
+	}
+	return instructions, true
+}

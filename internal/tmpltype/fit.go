@@ -144,3 +144,8 @@ func (t Text) mayBeJSONIn(brackets string) bool {
 	mayClose := last.form == anyText || strings.HasSuffix(closes, brackets[1:]) || strings.HasSuffix(closes, "l")
 	return mayOpen && mayClose
 }
+
+// WantOf returns what the runtime reads a text as, where it needs a value of some JSON type.
+func WantOf(jsonType string) Want {
+	return map[string]Want{"boolean": WantBoolean, "integer": WantInteger, "number": WantNumber, "array": WantArray, "object": WantObject}[jsonType]
+}

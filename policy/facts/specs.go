@@ -1,6 +1,7 @@
 package facts
 
 import (
+	"bytes"
 	"sync"
 
 	"vmcp-guard.dev/vmcp-guard/internal/memo"
@@ -17,26 +18,30 @@ type Specs struct {
 	Account func() *crd.Account
 	// Pod returns the vMCP's podTemplateSpec.
 	Pod func() *toolhive.Pod
+	// HasLineBreak reports whether some text in the spec of an object may have several lines.
+	HasLineBreak func(toolhive.Ref) bool
 	// Of returns the spec of one object.
 	Of func(toolhive.Ref) *tree.Value
 }
 
 func newSpecs(config *resolve.Config) *Specs {
 	return &Specs{
-		Account: sync.OnceValue(config.Account),
-		Pod:     sync.OnceValue(config.VMCP.Pod),
-		Of:      memo.Func(func(ref toolhive.Ref) *tree.Value { return readSpec(config, ref) }),
+		Account:      sync.OnceValue(config.Account),
+		Pod:          sync.OnceValue(config.VMCP.Pod),
+		HasLineBreak: memo.Func(func(ref toolhive.Ref) bool { return bytes.Contains(specOf(config, ref), []byte(`\n`)) }),
+		Of: memo.Func(func(ref toolhive.Ref) *tree.Value {
+			return tree.Read(toolhive.JSON{Raw: specOf(config, ref)}, toolhive.Place{Object: ref, Path: toolhive.SpecPath})
+		}),
 	}
 }
 
-func readSpec(config *resolve.Config, ref toolhive.Ref) *tree.Value {
-	var spec toolhive.JSON
+func specOf(config *resolve.Config, ref toolhive.Ref) []byte {
 	for _, obj := range config.Objects {
 		if toolhive.RefTo(obj) == ref {
-			spec.Raw = obj.Manifest().Spec()
+			return obj.Manifest().Spec()
 		}
 	}
-	return tree.Read(spec, toolhive.Place{Object: ref, Path: toolhive.SpecPath})
+	return nil
 }
 
 // UnknownKeys returns the keys that ToolHive will ignore.

@@ -17,19 +17,21 @@ type Parameters struct {
 	IsRequired map[string]bool
 	// Defaults holds the values of the parameters that have one.
 	Defaults map[string]*tree.Value
-	// Problem says why the vMCP would not start with the schema, or is "".
-	Problem string
+	SchemaVerdict
 	// Flaws are what clients object to. There are none beside a problem.
 	Flaws catalog.Flaws
 }
 
-func readParameters(source string) *Parameters {
+func (j *schemaJudge) readParameters(source string) *Parameters {
 	schema := toolhive.JSON{Raw: []byte(source)}
 	written := tree.Read(schema, toolhive.Place{})
 	p := &Parameters{
 		Node:       cmp.Or(catalog.ReadSchema(schema.Raw), &catalog.Node{}),
 		IsRequired: map[string]bool{}, Defaults: map[string]*tree.Value{},
-		Problem: SchemaProblem(written, true),
+		SchemaVerdict: j.judge(schema),
+	}
+	if declared := written.Member("type"); !written.IsObject() || len(written.Children) > 0 && (declared == nil || declared.Text != "object") {
+		p.Problem = "type: object is missing at the top"
 	}
 	if p.Problem == "" {
 		p.Flaws = catalog.Inspect(schema.Raw, nil).All

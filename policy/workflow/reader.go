@@ -9,6 +9,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"vmcp-guard.dev/vmcp-guard/internal/tmpl"
+	"vmcp-guard.dev/vmcp-guard/internal/tmpltype"
 	"vmcp-guard.dev/vmcp-guard/policy/tree"
 	"vmcp-guard.dev/vmcp-guard/surface"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
@@ -52,6 +53,7 @@ type workflowReader struct {
 	// current is the workflow that is being read.
 	current    *Workflow
 	parse      func(source string) *tmpl.Template
+	schemas    *schemaJudge
 	readSchema func(schema string) *Parameters
 }
 
@@ -66,6 +68,8 @@ func (r *workflowReader) read(c *surface.Composite) *Workflow {
 		if _, seen := r.current.IDs[step.ID]; !seen {
 			r.current.IDs[step.ID] = i
 		}
+		r.current.StepSchemas = append(r.current.StepSchemas, r.schemas.judge(step.Schema))
+		r.current.hasSkippableStep = r.current.hasSkippableStep || step.Skippable()
 		r.readStep(step, Template{StepIndex: i, Place: steps.At(i)})
 		if step.Is(toolhive.StepForEach) && step.Step != nil {
 			r.readStep(step.Step, Template{StepIndex: i, Place: steps.At(i).Child("step"), Inner: true})
@@ -128,7 +132,13 @@ func (r *workflowReader) readOutput(properties map[string]toolhive.OutputPropert
 	for _, name := range slices.Sorted(maps.Keys(properties)) {
 		p := properties[name]
 		place := parent.Child("properties").Child(name)
-		r.add(Template{StepIndex: -1, Fallback: len(p.Default.Raw) > 0, OutputType: p.Type}, InOutput, place.Child("value"), p.Value)
+		r.add(Template{StepIndex: -1, Fallback: len(p.Default.Raw) > 0 && DefaultFits(p), OutputType: p.Type}, InOutput, place.Child("value"), p.Value)
 		r.readOutput(p.Properties, place)
 	}
+}
+
+// DefaultFits is false for an output property whose default is a string that cannot be read as its type.
+func DefaultFits(p toolhive.OutputProperty) bool {
+	written := tree.Read(p.Default, toolhive.Place{})
+	return written.Kind != jsontext.KindString || tmpltype.WantOf(p.Type).Accepts(written.Text)
 }

@@ -27,6 +27,10 @@ type Workflow struct {
 	Conditions map[int]*tmpl.Template
 	Params     *Parameters
 
+	// StepSchemas holds the verdict on the schema of each step. ToolHive compiles it whatever the type of the step.
+	StepSchemas []SchemaVerdict
+
+	hasSkippableStep bool
 	// levels holds each step's level plus one, or 0 until that is worked out.
 	levels []int
 	// defaultsOf holds the results of defaults.
@@ -35,7 +39,8 @@ type Workflow struct {
 
 // ReadAll reads the text of each composite.
 func ReadAll(composites []*surface.Composite) []*Workflow {
-	reader := workflowReader{parse: memo.Func(tmpl.Parse), readSchema: memo.Func(readParameters)}
+	schemas := &schemaJudge{}
+	reader := workflowReader{schemas: schemas, parse: memo.Func(tmpl.Parse), readSchema: memo.Func(schemas.readParameters)}
 	workflows := make([]*Workflow, len(composites))
 	for i, c := range composites {
 		workflows[i] = reader.read(c)

@@ -77,6 +77,10 @@ var (
 	FalseHintsAreUnset = Behaviour{"v0.40.0"}
 	// UnsetHintsAreFalse ends that. Cedar now sees those two on every tool that has any annotations.
 	UnsetHintsAreFalse = Behaviour{"v0.41.0"}
+	// SkipRemainingSkips means that skip_remaining keeps the later steps from running.
+	SkipRemainingSkips = Behaviour{"v0.69.1"}
+	// ServiceAccountIsEnforced means that only the ServiceAccount which an MCPOIDCConfig names can log in.
+	ServiceAccountIsEnforced = Behaviour{"v0.69.1"}
 	// FurtherStatementsAreDropped is that only the first statement of a policy string is read.
 	FurtherStatementsAreDropped = Defect{Newest}
 
@@ -105,6 +109,9 @@ var (
 	// that vmcp refuses or cannot use: the type "discovered", a CA bundle without
 	// its backend's type, a variable that it does not set, or the wrong transport.
 	InlineConfigIsFaulty = Defect{Newest}
+	// SomeTextsBreakTheConfig is that the operator writes YAML which the pod cannot read, for some
+	// texts of several lines that start with white space.
+	SomeTextsBreakTheConfig = Defect{Newest}
 	// VolumeNamesKeepDots is that the operator names a volume after an object whose name has a dot.
 	VolumeNamesKeepDots = Defect{Newest}
 	// SomeSettingsAreNeverRead is that vmcp accepts timeouts, partialFailureMode and

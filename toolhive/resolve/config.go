@@ -233,8 +233,8 @@ func (r resolver) entry(tools *toolhive.WorkloadTools, place toolhive.Place, tak
 		Place: place, Workload: tools.Workload, ExcludeAll: tools.ExcludeAll,
 		Filter: tools.Filter, FilterAt: place.Child("filter"),
 	}
-	if name := tools.ToolConfigRef.Name; name != "" {
-		ref := toolhive.Ref{Kind: toolhive.KindToolConfig, Name: name}
+	if tools.ToolConfigRef != nil {
+		ref := toolhive.Ref{Kind: toolhive.KindToolConfig, Name: tools.ToolConfigRef.Name}
 		config, ok := r.follow(ref, place.Child("toolConfigRef").Child("name")).(*toolhive.MCPToolConfig)
 		entry.Incomplete = !ok
 		entry.OverLimit = ok && !taken.take(config)

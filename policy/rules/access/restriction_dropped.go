@@ -36,7 +36,7 @@ func DroppedStatements(facts *facts.Facts) []finding.Finding {
 		}
 		f := inPolicy(facts, p.Position, "dropped", "ToolHive reads only the first statement of a policy string, so "+what+" will not apply.")
 		f.Doubt = facts.DoubtOfDefect(release.FurtherStatementsAreDropped)
-		f.Advisory = !slices.ContainsFunc(p.Dropped, func(d authz.Dropped) bool { return isPolicyText(d) && !policies.Has(d.Canonical) })
+		f.Advisory = !slices.ContainsFunc(p.Dropped, func(d authz.Dropped) bool { return isPolicyText(d) && !policies.Covers(d) })
 		f.Masks = true
 		f.Remedy = "Give each statement a string of its own."
 		if slices.ContainsFunc(p.Dropped, func(d authz.Dropped) bool { return d.Canonical == "" }) {

@@ -1,12 +1,14 @@
 package access
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"vmcp-guard.dev/vmcp-guard/internal/text"
 	"vmcp-guard.dev/vmcp-guard/policy/facts"
 	"vmcp-guard.dev/vmcp-guard/policy/finding"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
@@ -23,6 +25,7 @@ func RestrictionIgnored(facts *facts.Facts) []finding.Finding {
 		checkOverwrittenAuthentication(facts, &r)
 		checkOverwrittenPolicies(facts, &r)
 		checkUnreadAuthzConfigRef(facts, &r)
+		checkServiceAccount(facts, &r)
 	}
 	return r.Findings()
 }
@@ -97,5 +100,25 @@ func checkUnreadAuthzConfigRef(facts *facts.Facts, r *finding.Report) {
 		Place: facts.Config.In(toolhive.AuthzConfigRefPath), Key: "authzConfigRef", Cure: finding.InPlace,
 		Message: fmt.Sprintf("ToolHive %s does not read authzConfigRef. Every caller could call every tool.", installed.Version()),
 		Remedy:  fmt.Sprintf("Upgrade ToolHive to %s or later, or put the policies in authzConfig.", release.AuthzConfigRef.Since()),
+	})
+}
+
+// checkServiceAccount reports the fields of an MCPOIDCConfig that seem to admit only one ServiceAccount.
+func checkServiceAccount(facts *facts.Facts, r *finding.Report) {
+	config := facts.Config.OIDCConfig
+	if config == nil || config.Spec.KubernetesServiceAccount == nil || facts.Config.VMCP.Spec.IncomingAuth.Type != toolhive.AuthOIDC {
+		return
+	}
+	account := config.Spec.KubernetesServiceAccount
+	if account.ServiceAccount == "" && account.Namespace == "" || facts.Config.Release.Has(release.ServiceAccountIsEnforced) {
+		return
+	}
+	subject := "system:serviceaccount:" + cmp.Or(account.Namespace, facts.Config.Namespace.Name) + ":" + cmp.Or(account.ServiceAccount, "NAME")
+	r.Add(finding.Finding{
+		Place: facts.Config.In(toolhive.IncomingAuthPath.Child("oidcConfigRef")), Key: "serviceAccount", Related: []toolhive.Ref{toolhive.RefTo(config)},
+		Message: fmt.Sprintf("ToolHive does not enforce the serviceAccount and namespace of %s. Any ServiceAccount of the cluster could log in, with a token for the audience.", toolhive.RefTo(config)),
+		Remedy:  fmt.Sprintf("Have a Cedar policy permit only Client::%s, and remove the two fields.", text.Quote(subject)),
+		// Policies that tell callers apart do the job, and ones that cannot be read may.
+		Advisory: facts.Policies != nil && (facts.Policies.Err() != nil || facts.Policies.ReadsCaller()),
 	})
 }

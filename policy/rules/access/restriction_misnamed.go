@@ -103,6 +103,7 @@ func MisnamedRestrictions(facts *facts.Facts) []finding.Finding {
 	if !complete {
 		r.Add(tooCostly(facts))
 	}
+	reportUnprefixed(facts, &r)
 	corrections := correctionsOf(misnamings)
 	for _, m := range misnamings {
 		var f finding.Finding
@@ -118,6 +119,29 @@ func MisnamedRestrictions(facts *facts.Facts) []finding.Finding {
 		r.Add(f)
 	}
 	return r.Findings()
+}
+
+// reportUnprefixed reports the names in forbids that lack every prefix, where a list that would tell the tool is not known.
+func reportUnprefixed(facts *facts.Facts, r *finding.Report) {
+	unknown := slices.IndexFunc(facts.Backends, func(b *surface.Backend) bool { return !b.Catalog.Known() && facts.Hides(b) == surface.NotHidden })
+	if unknown < 0 || facts.Analyzed() == nil || facts.Config.Strategy != toolhive.Prefix {
+		return
+	}
+	prefix := facts.PrefixOf(facts.Backends[unknown].Name)
+	for _, p := range facts.Policies.Statements {
+		for _, name := range text.Distinct(p.Tools) {
+			hasPrefix := slices.ContainsFunc(facts.Backends, func(b *surface.Backend) bool { return strings.HasPrefix(name, facts.PrefixOf(b.Name)) })
+			if !p.Forbids || hasPrefix || r.Full() || len(facts.Aliases.KnownAs(name)) > 0 || missOf(facts, r, name) == nil || facts.Sharers.MayServe(name) {
+				continue
+			}
+			f := ofPolicy(facts, p, finding.Key("name", name), fmt.Sprintf(
+				"the forbid names %s, but policies go by the served name, which starts with its backend's prefix. It will not apply.", text.Quote(name)))
+			f.Topics = []string{policyNameTopic(p, name)}
+			f.Remedy = fmt.Sprintf("Put the prefix of the tool's backend in front, as in %s.", text.Quote(text.Cut(prefix, 100)+name))
+			f.Advisory = true // Only a list can tell whether there is such a tool to forbid.
+			r.Add(f)
+		}
+	}
 }
 
 // correctionsOf maps the wrong names in each policy to the right ones, where there is only one.
@@ -218,8 +242,9 @@ func namersOf(facts *facts.Facts, tools []surface.Served) []toolhive.Ref {
 			add(toolhive.RefTo(b.ToolConfig))
 		}
 		if b.Entry != nil {
-			entry := &facts.Config.VMCP.Spec.Config.Aggregation.Tools[b.Entry.Place.Path.Index]
-			add(toolhive.Ref{Kind: toolhive.KindToolConfig, Name: entry.ToolConfigRef.Name})
+			if entry := &facts.Config.VMCP.Spec.Config.Aggregation.Tools[b.Entry.Place.Path.Index]; entry.ToolConfigRef != nil {
+				add(toolhive.Ref{Kind: toolhive.KindToolConfig, Name: entry.ToolConfigRef.Name})
+			}
 		}
 	}
 	return namers

@@ -25,16 +25,17 @@ const (
 type refusal struct {
 	flaw catalog.Flaws
 	key  string
-	// fault follows "the input schema of X", and clients precedes "refuse".
-	fault, clients, correction string
+	// schema is "input" or "output", fault follows "the input schema of X", and clients precedes "refuse".
+	schema, fault, clients, correction string
 }
 
 var refusals = []refusal{
-	{catalog.InvalidSchema, "invalid", "is not valid JSON Schema", "Anthropic's API would", "correct the schema"},
-	{catalog.InputNotObject, "root type", "has a type other than object", "MCP forbids that, so clients would", "make it an object"},
-	{catalog.RootCombinator, "combinator", "has oneOf, anyOf or allOf at its root", "Anthropic's and OpenAI's APIs would", "move that below a property"},
-	{catalog.ArrayWithoutItems, "items", "has an array without items", "OpenAI's API, Gemini and VS Code would", "give the array items"},
-	{catalog.OddArgumentName, "argument name", "has a property whose name is not 1 to 64 letters, digits, dots, hyphens and underscores", "Anthropic's API would", "rename the property"},
+	{catalog.InvalidSchema, "invalid", "input", "is not valid JSON Schema", "Anthropic's API would", "correct the schema"},
+	{catalog.InputNotObject, "root type", "input", "has a type other than object", "MCP forbids that, so clients would", "make it an object"},
+	{catalog.RootCombinator, "combinator", "input", "has oneOf, anyOf or allOf at its root", "Anthropic's and OpenAI's APIs would", "move that below a property"},
+	{catalog.ArrayWithoutItems, "items", "input", "has an array without items", "OpenAI's API, Gemini and VS Code would", "give the array items"},
+	{catalog.OddArgumentName, "argument name", "input", "has a property whose name is not 1 to 64 letters, digits, dots, hyphens and underscores", "Anthropic's API would", "rename the property"},
+	{catalog.OutputDoesNotCompile, "output", "output", "has a $ref that leads nowhere, or a keyword that does not compile", "Clients on MCP's TypeScript SDK would", "correct the schema"},
 }
 
 // A flawedTool is a served tool with a flaw that reaches clients.
@@ -139,7 +140,7 @@ func refusedSchemas(facts *facts.Facts, kind refusal, tools []flawedTool) findin
 			f.Related = append(f.Related, t.Composite.Place.Object)
 		}
 	}
-	f.Message = fmt.Sprintf("the input schema of %s%s %s%s. %s refuse every request that offers %s, whichever tool is wanted.",
-		text.Agree(len(names), "", "each of "), text.QuoteAll(names), kind.fault, where, kind.clients, text.Agree(len(names), "it", "one of them"))
+	f.Message = fmt.Sprintf("the %s schema of %s%s %s%s. %s refuse every request that offers %s, whichever tool is wanted.",
+		kind.schema, text.Agree(len(names), "", "each of "), text.QuoteAll(names), kind.fault, where, kind.clients, text.Agree(len(names), "it", "one of them"))
 	return f
 }

@@ -3,6 +3,8 @@ package client
 import (
 	"cmp"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"vmcp-guard.dev/vmcp-guard/catalog"
@@ -30,6 +32,15 @@ func ToolDropped(facts *facts.Facts) []finding.Finding {
 			reportUndecodable(facts, &r, b)
 		default:
 			reportLostTools(facts, &r, b)
+		}
+	}
+	for _, c := range facts.Composites {
+		if c.Dropped == surface.BadParameterHeader {
+			r.Add(finding.Finding{
+				Place: c.Place.Child("parameters"), Key: finding.Key("composite", c.Identity), Cure: finding.InPlace,
+				Message: fmt.Sprintf("the vMCP would drop %s, as its parameters have an invalid x-mcp-header.", text.Quote(c.Name)),
+				Remedy:  "Give each the name of an HTTP header, once, and only on a string, an integer or a boolean.",
+			})
 		}
 	}
 	return r.Findings()
@@ -87,18 +98,34 @@ func reportUndecodable(facts *facts.Facts, r *finding.Report, b *surface.Backend
 	r.Add(f)
 }
 
+// reportLostTools makes one finding of the tools that a backend loses for one cause.
 func reportLostTools(facts *facts.Facts, r *finding.Report, b *surface.Backend) {
+	lost := map[surface.Loss][]surface.Served{}
 	for t := range b.All {
-		if t.Loss == surface.NoLoss || !t.Visible() || t.ShadowedBy() != nil || r.Full() {
-			continue
+		if t.Loss != surface.NoLoss && t.Visible() && t.ShadowedBy() == nil {
+			lost[t.Loss] = append(lost[t.Loss], surface.Served{Name: t.Name, Tool: t})
 		}
-		f := lossFinding(facts, b, "tool", t.Listed.Name)
-		effect := "Clients would not get it, though steps can call it."
-		if t.Discarded() {
-			effect = "Clients would not get it, and steps cannot call it."
+	}
+	for _, loss := range slices.Sorted(maps.Keys(lost)) {
+		tools := lost[loss]
+		first := tools[0].Tool
+		f := lossFinding(facts, b, "tools", loss.Cause())
+		f.Parts = finding.PartsOf(tools)
+		subject := fmt.Sprintf("%s, as %s", first, loss.Cause())
+		if len(tools) > 1 {
+			own := make([]string, len(tools))
+			for i, t := range tools {
+				own[i] = t.Tool.Listed.Name
+			}
+			subject = fmt.Sprintf("%d tools of backend %s, each as %s: %s", len(tools), text.Quote(b.Name), loss.Cause(), text.QuoteAll(own))
 		}
-		f.Message = fmt.Sprintf("the vMCP would drop %s, as %s. %s", t, t.Loss.Cause(), effect)
-		f.Remedy = "Have the server correct the schema, or hide the tool with a filter."
+		them := text.Agree(len(tools), "it", "them")
+		effect := fmt.Sprintf("Clients would not get %s, though steps can call %[1]s.", them)
+		if first.Discarded() {
+			effect = fmt.Sprintf("Clients would not get %s, and steps cannot call %[1]s.", them)
+		}
+		f.Message = fmt.Sprintf("the vMCP would drop %s. %s", subject, effect)
+		f.Remedy = fmt.Sprintf("Have the server correct the %s with a filter.", text.Agree(len(tools), "schema, or hide the tool", "schemas, or hide the tools"))
 		r.Add(f)
 	}
 }

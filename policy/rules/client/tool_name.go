@@ -40,6 +40,13 @@ func ToolName(facts *facts.Facts) []finding.Finding {
 			consider(t.Name, aggregation)
 		}
 	}
+	for _, b := range facts.Backends {
+		// Whatever such a backend lists, each name starts with its prefix.
+		if !b.Catalog.Known() && facts.Hides(b) == surface.NotHidden && facts.Config.Strategy == toolhive.Prefix {
+			prefix := facts.PrefixOf(b.Name)
+			consider(prefix+"TOOL", aggregation)
+		}
+	}
 	for _, composite := range facts.Composites {
 		if composite.Dropped == surface.Kept {
 			consider(composite.Name, composite.Place.Child("name"))

@@ -75,6 +75,7 @@ func checkComposite(r *finding.Report, composite *workflow.Workflow) {
 		w.fatalAndMasking(w.Place.Child("parameters"), "the parameters are not a JSON Schema of an object: "+problem+".",
 			"Write them as {type: object, properties: {NAME: {type: string}}, required: [NAME]}.")
 	}
+	w.reportUnchecked(w.Params.SchemaVerdict, w.Place.Child("parameters"))
 	steps := w.Place.Child("steps")
 	switch {
 	case len(w.Steps) == 0:
@@ -110,6 +111,7 @@ func (w compositeCheck) checkStep(i int, place toolhive.Place) {
 		f.Masks = true
 		w.found.Add(f)
 	}
+	w.checkSchema(w.StepSchemas[i], place.Child("schema"))
 	switch onError := step.OnError; {
 	case !slices.Contains([]string{"", "abort", "continue", "retry"}, onError.Action):
 		w.notOneOf(place.Child("onError").Child("action"), onError.Action, "an action", "abort", "continue", "retry")
@@ -152,15 +154,30 @@ func (w compositeCheck) checkCall(step *toolhive.Step, place toolhive.Place) {
 	}
 }
 
+const describeAnswer = "Describe the answer, such as {type: object, properties: {confirm: {type: boolean}}}."
+
+func (w compositeCheck) checkSchema(verdict workflow.SchemaVerdict, place toolhive.Place) {
+	if verdict.Problem != "" {
+		w.fatal(place, "this is not a JSON Schema: "+verdict.Problem+".", describeAnswer)
+	}
+	w.reportUnchecked(verdict, place)
+}
+
+func (w compositeCheck) reportUnchecked(verdict workflow.SchemaVerdict, place toolhive.Place) {
+	if verdict.Unchecked != "" && verdict.Problem == "" {
+		w.found.Add(finding.Finding{
+			Place: place, Key: w.Address(place), Doubt: &finding.Doubt{NoEvidence: true},
+			Message: "it is not known whether ToolHive accepts this schema: " + verdict.Unchecked + ".",
+		})
+	}
+}
+
 func (w compositeCheck) checkElicitation(step *toolhive.Step, place toolhive.Place) {
 	if step.Message == "" {
 		w.fatal(place.Child("message"), "the elicitation has no message.", "Add the question to put to the user.")
 	}
-	const example = "Describe the answer, such as {type: object, properties: {confirm: {type: boolean}}}."
 	if schema := tree.Read(step.Schema, toolhive.Place{}); schema.IsObject() && len(schema.Children) == 0 {
-		w.fatal(place.Child("schema"), "the elicitation has no schema.", example)
-	} else if problem := workflow.SchemaProblem(schema, false); problem != "" {
-		w.fatal(place.Child("schema"), "this is not a JSON Schema: "+problem+".", example)
+		w.fatal(place.Child("schema"), "the elicitation has no schema.", describeAnswer)
 	}
 	checkAnswer := func(field, action string) {
 		if actions := []string{"abort", "continue", "skip_remaining"}; action != "" && !slices.Contains(actions, action) {

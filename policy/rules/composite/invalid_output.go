@@ -12,6 +12,7 @@ import (
 
 	"vmcp-guard.dev/vmcp-guard/internal/text"
 	"vmcp-guard.dev/vmcp-guard/internal/tmpl"
+	"vmcp-guard.dev/vmcp-guard/policy/finding"
 	"vmcp-guard.dev/vmcp-guard/policy/workflow"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
 )
@@ -50,6 +51,12 @@ func (w compositeCheck) checkProperties(properties map[string]toolhive.OutputPro
 			w.fatal(place.Child("type"), "the property has no valid type.", "Use string, integer, number, boolean, object or array.")
 		} else if kind := p.Default.Raw.Kind(); kind != jsontext.KindInvalid && kind != '"' && !strings.ContainsRune(kinds, rune(kind)) {
 			w.fatal(place.Child("default"), fmt.Sprintf("the default is not of type %s.", p.Type), "Change the default, or the type.")
+		} else if !workflow.DefaultFits(p) {
+			w.found.Add(finding.Finding{
+				Place: place.Child("default"), Key: w.Address(place.Child("default")), Advisory: true,
+				Message: fmt.Sprintf("the default cannot be read as type %s, so every call that needs it would fail.", p.Type),
+				Remedy:  "Change the default, or the type.",
+			})
 		}
 		if p.Description == "" {
 			w.fatal(place.Child("description"), "the property has no description.", "Add one.")

@@ -35,7 +35,7 @@ func StepArguments(facts *facts.Facts) []finding.Finding {
 			}
 			instance, jsonType := literal(v, schema.Type, b.Converts)
 			if !hasType(jsonType, schema.Type) {
-				reportArgument(&r, b, v, "", wrongTypeFinding(facts, b, v, schema.Type))
+				reportRefusal(&r, b, v, "", wrongTypeFinding(facts, b, v, schema.Type))
 				return
 			}
 			if v.IsObject() {
@@ -89,7 +89,7 @@ func checkRequired(facts *facts.Facts, r *finding.Report, b facts.Binding, argum
 			f.Remedy = "Add it, or respell " + text.Quote(near.Name) + "."
 			f.Fixes = facts.Specs.MoveFix(arguments.Place.Child(near.Name), arguments.Place.Path.Child(name), near.ForTool(b.Tool).Certain)
 		}
-		reportArgument(r, b, arguments, name, f)
+		reportRefusal(r, b, arguments, name, f)
 	}
 }
 
@@ -122,7 +122,7 @@ func reportUncheckedArgument(r *finding.Report, b facts.Binding, v *tree.Value, 
 func reportViolations(r *finding.Report, b facts.Binding, v *tree.Value, violations []*jsonschema.ValidationError) {
 	for _, err := range violations {
 		if certain(err, v) {
-			reportArgument(r, b, v, "", finding.Finding{
+			reportRefusal(r, b, v, "", finding.Finding{
 				Message: fmt.Sprintf("%s does not accept %s (%s).%s", b.Tool, v, limits.Describe(err), refusedAlways),
 				Remedy:  "Change the value.",
 			})
@@ -193,4 +193,10 @@ func certain(err *jsonschema.ValidationError, v *tree.Value) bool {
 	default:
 		return v.Kind != '{' && v.Kind != '['
 	}
+}
+
+// reportRefusal reports an argument for which the tool refuses the step.
+func reportRefusal(r *finding.Report, b facts.Binding, v *tree.Value, detail string, f finding.Finding) {
+	b.ShieldOfCall(b.Call).Soften(&f)
+	reportArgument(r, b, v, detail, f)
 }

@@ -3,6 +3,8 @@ package deploy
 import (
 	"fmt"
 
+	"k8s.io/apimachinery/pkg/util/validation"
+
 	"vmcp-guard.dev/vmcp-guard/internal/text"
 	"vmcp-guard.dev/vmcp-guard/policy/facts"
 	"vmcp-guard.dev/vmcp-guard/policy/finding"
@@ -29,6 +31,8 @@ func InvalidConfig(facts *facts.Facts) []finding.Finding {
 		checkServer(facts, &r)
 	}
 	checkProxyToolConfigs(facts, &r)
+	checkTexts(facts, &r)
+	checkReferences(facts, &r)
 	for _, w := range facts.Workflows {
 		checkCompositeDurations(facts, &r, w)
 	}
@@ -135,5 +139,15 @@ func checkCompositeNames(facts *facts.Facts, r *finding.Report) {
 			f.Remedy += finding.SwapAdvice
 		}
 		r.Add(f)
+	}
+}
+
+// checkReferences reports each reference of the vMCP to a name that no object can have.
+func checkReferences(facts *facts.Facts, r *finding.Report) {
+	for _, missing := range facts.Config.Missing {
+		if missing.Place.Object == facts.Config.Root && len(validation.IsDNS1123Subdomain(missing.Ref.Name)) > 0 {
+			r.Add(finding.NotDeployed.At(missing.Place, fmt.Sprintf("no %s can have the name %s.", missing.Ref.Kind, text.Quote(missing.Ref.Name)),
+				"Write its metadata.name, which has only lower-case letters, digits, hyphens and dots, or remove the reference."))
+		}
 	}
 }

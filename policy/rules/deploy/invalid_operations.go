@@ -266,3 +266,16 @@ func (c serverCheck) checkStaticBackends() {
 		}
 	}
 }
+
+// checkSessions reports replicas that share no sessions, where nothing sends a client back to the one that has its own.
+func (c serverCheck) checkSessions() {
+	storage := c.spec.SessionStorage
+	if c.spec.Replicas == nil || *c.spec.Replicas < 2 || c.spec.SessionAffinity != "None" || storage != nil && storage.Provider == "redis" {
+		return
+	}
+	c.found.Add(finding.Finding{
+		Place: c.Config.In(toolhive.SpecPath.Child("sessionAffinity")), Key: "sessions", Advisory: true,
+		Message: fmt.Sprintf("each of the %d replicas keeps its sessions to itself, and a client's requests go to any of them. Clients would lose their sessions.", *c.spec.Replicas),
+		Remedy:  "Set spec.sessionStorage to a Redis, or run one replica.",
+	})
+}

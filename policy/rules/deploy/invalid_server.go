@@ -37,6 +37,7 @@ func checkServer(facts *facts.Facts, r *finding.Report) {
 	}
 	c.checkSchema()
 	c.checkNames()
+	c.checkSessions()
 	c.checkIncomingAuth()
 	c.checkOutgoingAuth()
 	c.checkAuthServer()

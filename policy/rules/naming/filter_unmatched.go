@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"vmcp-guard.dev/vmcp-guard/internal/text"
 	"vmcp-guard.dev/vmcp-guard/policy/facts"
@@ -58,9 +59,15 @@ func FilterUnmatched(facts *facts.Facts) []finding.Finding {
 	for _, b := range facts.Backends {
 		if b.Entry != nil && b.Catalog.Known() && !b.AwaitsToolConfig() {
 			checkEntryNames(facts, &r, b)
+		} else if b.Entry != nil {
+			checkPatterns(&r, b, b.Entry.Filter, b.Entry.FilterAt)
 		}
 		if b.ToolConfig == nil {
 			continue
+		}
+		if users[b.ToolConfig] == nil && !b.Catalog.Known() {
+			spec := toolhive.Place{Object: toolhive.RefTo(b.ToolConfig), Path: toolhive.SpecPath}
+			checkPatterns(&r, b, b.ToolConfig.Spec.ToolsFilter, spec.Child("toolsFilter"))
 		}
 		if users[b.ToolConfig] == nil {
 			configs = append(configs, b.ToolConfig)
@@ -71,6 +78,21 @@ func FilterUnmatched(facts *facts.Facts) []finding.Finding {
 		checkProxyNames(&r, config, users[config])
 	}
 	return r.Findings()
+}
+
+const noPatterns = "A filter takes whole names, and no pattern. Name each tool or, to allow all, remove the filter."
+
+func looksLikePattern(name string) bool { return strings.ContainsAny(name, "*?|^[") }
+
+// checkPatterns reports what is plainly no tool's name, in the filter for a backend whose tools are not known.
+func checkPatterns(r *finding.Report, b *surface.Backend, filter []string, at toolhive.Place) {
+	for i, name := range filter {
+		if looksLikePattern(name) {
+			f := unmatched{b, at.At(i), name, filtersNothing}.finding(noPatterns, nil)
+			f.Doubt = nil
+			r.Add(f)
+		}
+	}
 }
 
 // checkEntryNames checks the vMCP's own filter and overrides for one backend.
@@ -113,6 +135,9 @@ func checkEntryNames(facts *facts.Facts, r *finding.Report, b *surface.Backend) 
 func toolMeantBy(facts *facts.Facts, r *finding.Report, u unmatched, nameOf func(*surface.Tool) string) (meant finding.Suggestion, remedy string) {
 	if t := facts.Named(u.name); t != nil && t.Backend == u.backend {
 		return finding.Suggestion{Name: nameOf(t), Certain: true}, fmt.Sprintf("That is a final name, and this is matched earlier. Write %s.", text.Quote(nameOf(t)))
+	}
+	if looksLikePattern(u.name) && u.effect == filtersNothing {
+		return meant, noPatterns
 	}
 	// A guess is never applied unasked here: it would show or change a tool that nobody named.
 	if t := u.backend.Own(r.Suggest(u.name, u.backend.Catalog.Names).Name); t != nil {

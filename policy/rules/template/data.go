@@ -178,7 +178,7 @@ func (d *dataTypes) readResult(key resultKey) tmpltype.Type {
 		skipped.Unlikely = key.guarded
 		endings = append(endings, skipped)
 	}
-	if continuesOnError(step) {
+	if step.ContinuesOnError() {
 		statuses.Words = append(statuses.Words, "failed")
 		failed := ending("failed", standIn)
 		// A loop that goes on after errors is completed, whatever its iterations do.

@@ -37,7 +37,7 @@ func (w syntaxCheck) checkTemplates() {
 			w.reportUnparsed(t)
 		}
 		for _, ref := range t.Refs {
-			if t.NeedsDefaultResults() && w.LacksDefaultResult(ref) {
+			if w.IsRefusedAtStart(t, ref) {
 				w.reportMissingDefault(t, ref.Keys[1], ref.Keys[3])
 			}
 		}
@@ -64,13 +64,14 @@ func (w syntaxCheck) reportUnparsed(t *workflow.Template) {
 	case strings.Contains(complaint, "U+002D"):
 		remedy = `A name with a hyphen needs index, as in {{index .steps "my-step" "output" "text"}}.`
 	}
-	f := finding.Finding{Place: t.Place, Key: w.Address(t.Place), Message: problem + " Every call that reaches it would fail.", Remedy: remedy, Fixes: fixes}
-	switch {
-	case t.IsReadAtStart() && (t.Site != workflow.InOutput || !workflow.BracesPair(t.Source)):
-		f = finding.Fatal(t.Place, f.Key, problem, remedy, fixes...)
-	case t.StepIndex >= 0 && continuesOnError(&w.Steps[t.StepIndex]):
-		f.Message = fmt.Sprintf("%s Step %s would always fail, and the composite would go on without it.", problem, text.Quote(w.Steps[t.StepIndex].ID))
-		f.Advisory = true
+	f := finding.Fatal(t.Place, w.Address(t.Place), problem, remedy, fixes...)
+	if !w.IsParsedAtStart(t) {
+		f.Fatal = false
+		f.Message = problem + " Every call that reaches it would fail."
+		if shield := w.ShieldOf(t); shield != workflow.NoShield {
+			f.Message = problem
+			shield.Soften(&f)
+		}
 	}
 	f.Masks = true
 	w.found.Add(f)

@@ -243,6 +243,14 @@ func (c *referenceCheck) checkStep(u use) {
 	if len(u.Keys) < 4 || u.Keys[2] != "output" {
 		return
 	}
+	if c.LacksDefaultResult(u.Ref) && !c.IsRefusedAtStart(u.Template, u.Ref) && u.Unguarded && !u.Fallback && !c.IsGuarded(u.Template) && !c.Steps[i].Is(toolhive.StepForEach) {
+		c.report(u, 4, func() misread {
+			return misread{
+				problem: fmt.Sprintf("step %s can be skipped, and its defaultResults lack that field", text.Quote(u.Keys[1])),
+				remedy:  "Add it there, or guard the template with {{if}}.",
+			}
+		})
+	}
 	switch step := &c.Steps[i]; {
 	case step.Skippable() && c.DefaultResults(i)[u.Keys[3]] && !u.Unguarded:
 		// A field that only a skipped step has is a way to test for the skip.

@@ -13,16 +13,10 @@ import (
 	"vmcp-guard.dev/vmcp-guard/policy/tree"
 	"vmcp-guard.dev/vmcp-guard/policy/workflow"
 	"vmcp-guard.dev/vmcp-guard/surface"
-	"vmcp-guard.dev/vmcp-guard/toolhive"
 )
 
 // maxTemplateSteps is the budget of one run of the rule. A usual template takes about ten.
 const maxTemplateSteps = 4_000_000
-
-var wantOfType = map[string]tmpltype.Want{
-	"boolean": tmpltype.WantBoolean, "integer": tmpltype.WantInteger, "number": tmpltype.WantNumber,
-	"array": tmpltype.WantArray, "object": tmpltype.WantObject,
-}
 
 // A conversion is the type to which the runtime converts an argument, and the tool that asks for it.
 type conversion struct {
@@ -93,10 +87,10 @@ func (c typeCheck) want(t *workflow.Template) tmpltype.Want {
 	case workflow.InCollection:
 		return tmpltype.WantArray
 	case workflow.InOutput:
-		return wantOfType[t.OutputType]
+		return tmpltype.WantOf(t.OutputType)
 	default:
 		if to, converted := c.conversions[t.Argument]; converted {
-			return wantOfType[to.schema.Type]
+			return tmpltype.WantOf(to.schema.Type)
 		}
 		return tmpltype.WantText
 	}
@@ -211,21 +205,16 @@ func (c typeCheck) demand(t *workflow.Template) string {
 // Rendered is set if the template runs, and its text is wrong.
 func (c typeCheck) effect(t *workflow.Template, always, rendered bool) (sentence string, sure bool) {
 	calls := either(always, "Every call", "Some calls")
-	if t.StepIndex < 0 {
-		if t.Fallback {
-			return calls + " would get the default in its place.", false
-		}
-		return fmt.Sprintf("%s of %s would fail.", calls, text.Quote(c.Name)), always
-	}
-	step := &c.Steps[t.StepIndex]
 	fails := either(rendered && t.Argument != nil, "send a string, which the tool would refuse", "fail")
-	switch {
-	case continuesOnError(step):
-		return fmt.Sprintf("Step %s would %s %s, and the composite would go on without it.", text.Quote(step.ID), either(always, "always", "sometimes"), fails), false
-	case always && c.IsGuarded(t):
-		return fmt.Sprintf("Whenever its condition holds, step %s would %s.", text.Quote(step.ID), fails), false
-	case always && t.Inner:
-		return fmt.Sprintf("Unless its collection is empty, step %s would %s.", text.Quote(step.ID), fails), false
+	switch shield := c.ShieldOf(t); {
+	case shield == workflow.Default:
+		return calls + " would get the default in its place.", false
+	case shield == workflow.GoesOn:
+		return fmt.Sprintf("Step %s would %s %s, and the composite would go on without it.", text.Quote(c.Steps[t.StepIndex].ID), either(always, "always", "sometimes"), fails), false
+	case shield == workflow.Condition && always:
+		return fmt.Sprintf("Whenever its condition holds, step %s would %s.", text.Quote(c.Steps[t.StepIndex].ID), fails), false
+	case shield == workflow.Loop && always:
+		return fmt.Sprintf("Unless its collection is empty, step %s would %s.", text.Quote(c.Steps[t.StepIndex].ID), fails), false
 	default:
 		return fmt.Sprintf("%s of %s would %s.", calls, text.Quote(c.Name), fails), always
 	}
@@ -280,5 +269,3 @@ func (c typeCheck) checkLiteral(t *workflow.Template) {
 	}
 	c.add(t, "", f)
 }
-
-func continuesOnError(step *toolhive.Step) bool { return step.OnError.Action == "continue" }

@@ -34,9 +34,3 @@ func similarObject(facts *facts.Facts, r *finding.Report, missing toolhive.Ref) 
 		}
 	})
 }
-
-// groupIsMistyped reports whether the vMCP's group does not exist, and one of a similar name does.
-func groupIsMistyped(facts *facts.Facts, r *finding.Report) bool {
-	group := toolhive.Ref{Kind: toolhive.KindGroup, Name: facts.Config.VMCP.Group()}
-	return facts.Config.Namespace.Get(group) == nil && similarObject(facts, r, group).Name != ""
-}

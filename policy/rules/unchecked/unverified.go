@@ -12,6 +12,7 @@ import (
 	"vmcp-guard.dev/vmcp-guard/policy/finding"
 	"vmcp-guard.dev/vmcp-guard/surface"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
+	"vmcp-guard.dev/vmcp-guard/toolhive/resolve"
 )
 
 // waitingSteps are the steps that wait on one thing.
@@ -54,14 +55,25 @@ func Unverified(facts *facts.Facts) []finding.Finding {
 	for _, w := range strays {
 		reportStray(facts, &r, w, onStray[w.GetName()])
 	}
-	// If a name is mistyped, that is why the group is empty.
-	if len(strays) == 0 && !groupIsMistyped(facts, &r) {
+	// A mistyped name, or a missing MCPGroup, is reported already as the reason for an empty group.
+	group := toolhive.Ref{Kind: toolhive.KindGroup, Name: facts.Config.VMCP.Group()}
+	if len(strays) == 0 && !slices.ContainsFunc(facts.Config.Missing, func(m resolve.Missing) bool { return m.Ref == group }) {
 		reportEmptyGroup(facts, &r, onGroup)
 	}
 	for _, b := range facts.Backends {
-		reportUncheckedTools(facts, &r, b, onBackend[b])
+		if !waitsForMissingObject(facts, b) {
+			reportUncheckedTools(facts, &r, b, onBackend[b])
+		}
 	}
 	return r.Findings()
+}
+
+// waitsForMissingObject reports whether the finding about a missing object says all that is in doubt of a backend.
+func waitsForMissingObject(facts *facts.Facts, b *surface.Backend) bool {
+	if b.Catalog.Known() {
+		return b.AwaitsToolConfig()
+	}
+	return b.Workload != nil && slices.ContainsFunc(facts.Config.Missing, func(m resolve.Missing) bool { return m.Place.Object == b.Place.Object })
 }
 
 func reportMissingObjects(facts *facts.Facts, r *finding.Report) {

@@ -38,6 +38,10 @@ func Missing(facts *facts.Facts) []finding.Finding {
 			exposed(withoutEntry...), text.QuoteAll(names), text.Agree(len(names), "has", "have"))
 	}
 	if lack := lacksVisibility(facts); lack != "" {
+		// With no setting to choose, only a backend that shows tools today is worth a warning.
+		if !slices.ContainsFunc(withoutEntry, mayShowTools) {
+			return nil
+		}
 		f.Remedy = visibilityOnOldReleases()
 		f.Message += " " + text.Sentence(lack)
 		f.WhyNoFix = text.Sentence(lack)
@@ -45,6 +49,15 @@ func Missing(facts *facts.Facts) []finding.Finding {
 	}
 	f.Fixes, f.WhyNoFix = denyByDefault(facts, slices.Compact(names))
 	return []finding.Finding{f}
+}
+
+func mayShowTools(b *surface.Backend) bool {
+	for t := range b.All {
+		if t.Shown() {
+			return true
+		}
+	}
+	return !b.Catalog.Whole()
 }
 
 // writtenVisibility returns what the author wrote, even if the release does not read it.
