@@ -33,10 +33,14 @@ tool-%:
 
 ##@ Check
 
+# These wait the longest, for audits and for pods to stop. So they start first, and run
+# more tests at once than there are cores.
+WAITING_SUITES := ./test/e2e ./test/install
+
 # -count=1: Go's test cache cannot see the programs that tests build and run.
 .PHONY: test
 test: tools ## Run every test. TESTFLAGS=-race adds the race detector.
-	$(GO) test -count=1 -timeout=25m $(TESTFLAGS) ./...
+	$(GO) test -count=1 -timeout=25m -parallel=4 $(TESTFLAGS) $(WAITING_SUITES) ./...
 
 # These packages start an API server or build the programs. With -short, test/cli does neither.
 CLUSTER_PACKAGES := /test/(bench|cluster|demo|e2e|gitops|install)$$|/hack/image$$
