@@ -26,9 +26,14 @@ const (
 type probe struct {
 	probeAnswer
 	at time.Time
-	// takenBadly is set if the server opened a session for it, as Python's SDK 1.x does, or never answered.
-	takenBadly bool
+	// openedSession is set if the server opened one for it, as Python's SDK 1.x does.
+	openedSession bool
+	// unanswered counts the probes in a row that timed out.
+	unanswered int
 }
+
+// takenBadly reports whether probes burden the server, or us. One timeout may have been a hang of the whole server.
+func (p probe) takenBadly() bool { return p.openedSession || p.unanswered > 1 }
 
 type probeAnswer struct {
 	// era is zero if the server could not answer just then.
@@ -49,19 +54,19 @@ func (c *mcpClient) list(ctx context.Context, b *resolve.Backend, last probe) (s
 		return c.listOverSSE(ctx)
 	case b.HandshakeFirst:
 		return c.listHandshakeFirst(ctx)
-	case last.takenBadly && time.Since(last.at) < probePause:
+	case last.takenBadly() && time.Since(last.at) < probePause:
 		list, err := c.listAfter(ctx, last)
 		if !errors.Is(err, errNoHandshake) || mayPass(err) {
 			return list, err
 		}
-		return c.listAfter(ctx, c.probe(ctx))
+		return c.listAfter(ctx, c.probe(ctx, last))
 	case !mayGuess:
-		return c.listAfter(ctx, c.probe(ctx))
+		return c.listAfter(ctx, c.probe(ctx, last))
 	}
 
 	var current probe
 	var probing sync.WaitGroup
-	probing.Go(func() { current = c.probe(ctx) })
+	probing.Go(func() { current = c.probe(ctx, last) })
 	list, err := c.listAfter(ctx, last)
 	probing.Wait()
 	if current.probeAnswer != last.probeAnswer {
@@ -71,7 +76,7 @@ func (c *mcpClient) list(ctx context.Context, b *resolve.Backend, last probe) (s
 	return list, err
 }
 
-func (c *mcpClient) probe(ctx context.Context) probe {
+func (c *mcpClient) probe(ctx context.Context, last probe) probe {
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
 	t := c.newStreamable(statelessVersion)
@@ -88,7 +93,10 @@ func (c *mcpClient) probe(ctx context.Context) probe {
 	case !mayPass(err):
 		p.era = catalog.Handshake
 	}
-	p.takenBadly = t.session != "" || ctx.Err() != nil
+	p.openedSession = t.session != ""
+	if ctx.Err() != nil {
+		p.unanswered = last.unanswered + 1
+	}
 	return p
 }
 
@@ -126,7 +134,7 @@ func (c *mcpClient) listHandshakeFirst(ctx context.Context) (serverList, error) 
 	if !errors.Is(err, errNoHandshake) || mayPass(err) {
 		return list, err
 	}
-	p := c.probe(ctx)
+	p := c.probe(ctx, probe{})
 	if p.era != catalog.Stateless {
 		return list, err
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"vmcp-guard.dev/vmcp-guard/catalog"
+	"vmcp-guard.dev/vmcp-guard/discovery"
 	"vmcp-guard.dev/vmcp-guard/toolhive/resolve"
 )
 
@@ -206,11 +207,24 @@ func TestAServerThatOpensASessionForTheProbeIsSeldomProbed(t *testing.T) {
 func TestAServerThatIgnoresTheProbe(t *testing.T) {
 	inFakeTime(t, func(t *testing.T, r rig) {
 		b := at(r.network.serve(&eraServer{handshake: true, odd: map[string]func(call){"server/discover": call.hang}}), resolve.StreamableHTTP)
-		r.deadline = time.Minute
+		for _, wait := range []time.Duration{10 * time.Second, 10 * time.Second, 0} {
+			takes(t, wait, func() { want(t, r.fresh(b), catalog.Live, "", "old") })
+			time.Sleep(time.Minute)
+		}
+	}, waitAMinute)
+}
+
+func waitAMinute(o *discovery.Options) { o.Deadline = time.Minute }
+
+func TestAHangLeavesNoWrongEraBehind(t *testing.T) {
+	inFakeTime(t, func(t *testing.T, r rig) {
+		var d distant
+		b := at(r.network.serve(&d), resolve.StreamableHTTP)
+		d.run(&eraServer{handshake: true, odd: map[string]func(call){"server/discover": call.hang}})
 		r.fresh(b)
-		time.Sleep(time.Minute)
-		takes(t, 0, func() { want(t, r.fresh(b), catalog.Live, "", "old") })
-	})
+		d.run(&eraServer{handshake: true, stateless: true})
+		want(t, r.fresh(b), catalog.Live, "", "new")
+	}, waitAMinute)
 }
 
 // ToolHive before v0.42.0 passes every handshake on to its one stdio server.
