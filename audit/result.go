@@ -1,9 +1,12 @@
 package audit
 
 import (
+	"slices"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"vmcp-guard.dev/vmcp-guard/engine"
+	"vmcp-guard.dev/vmcp-guard/internal/text"
 	"vmcp-guard.dev/vmcp-guard/metrics"
 	"vmcp-guard.dev/vmcp-guard/policy"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
@@ -14,6 +17,8 @@ import (
 type result struct {
 	status metav1.ConditionStatus
 	counts map[ruleLevel]int
+	// unenforced names the guardrails that cannot see its tools, each once.
+	unenforced []string
 	// definitions holds, by name, what was found of each that the vMCP uses.
 	definitions map[string]definitionResult
 }
@@ -33,6 +38,11 @@ func resultOf(report engine.Report, condition metav1.Condition) *result {
 	r := &result{status: condition.Status, counts: map[ruleLevel]int{}, definitions: map[string]definitionResult{}}
 	for _, f := range report.Findings {
 		r.counts[ruleLevel{f.Rule, f.Level}]++
+	}
+	for _, f := range report.Unchecked {
+		if f.Doubt != nil {
+			r.unenforced = text.Distinct(slices.Concat(r.unenforced, f.Doubt.Unenforced))
+		}
 	}
 	findings := conditionFindings(report)
 	for _, obj := range report.Config.Objects {
@@ -56,6 +66,9 @@ func involving(ref toolhive.Ref, findings []policy.Weighed) []policy.Weighed {
 // addToGauges adds the result once, or takes it out for a sign of -1.
 func (r *result) addToGauges(sign float64) {
 	metrics.AuditServers.WithLabelValues(string(r.status)).Add(sign)
+	for _, name := range r.unenforced {
+		metrics.AuditUnenforced.WithLabelValues(name).Add(sign)
+	}
 	for key, count := range r.counts {
 		metrics.AuditFindings.WithLabelValues(string(key.rule), string(key.level)).Add(sign * float64(count))
 	}

@@ -58,7 +58,7 @@ func positionOf(goType reflect.Type, name ref.Val) (position int, found bool) {
 	return 0, false
 }
 
-// Equal implements ref.Val. No two tools of a vMCP have the same name, so an object equals only itself.
+// Equal implements ref.Val. No two tools of a vMCP are alike in every field, so an object equals only itself.
 func (o *object) Equal(other ref.Val) ref.Val {
 	o.run.charge(1)
 	same, ok := other.(*object)

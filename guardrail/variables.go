@@ -53,7 +53,7 @@ func ToolsOf(vmcp *surface.Surface) []surface.Served {
 	}
 	tools := make([]surface.Served, 0, count)
 	for t := range vmcp.Tools {
-		if t.Shown() {
+		if t.Shown() || mayAnswerInstead(t) {
 			tools = append(tools, surface.Served{Name: t.Name, Hints: t.Hints, Tool: t})
 		}
 	}
@@ -63,6 +63,11 @@ func ToolsOf(vmcp *surface.Surface) []surface.Served {
 		}
 	}
 	return tools
+}
+
+// mayAnswerInstead reports whether a tool shares its name with a visible one. The runtime keeps either of them.
+func mayAnswerInstead(t *surface.Tool) bool {
+	return t.Collision() != nil && t.Collision().Visible
 }
 
 // SameServer reports whether two states of a vMCP have the same variable "server", but for backends that the second lacks.

@@ -1,5 +1,5 @@
 // Package metrics holds the Prometheus metrics. Every label takes its values from
-// a fixed list, never from users.
+// a fixed list or from the administrator's guardrails, never from tenants.
 package metrics
 
 import (
@@ -45,6 +45,11 @@ var (
 	AuditServers = factory.NewGaugeVec(prometheus.GaugeOpts{
 		Name: "audit_servers", Help: "VirtualMCPServers, by the status of their ToolsVerified condition. Only the leader has them.",
 	}, []string{"status"})
+
+	// AuditUnenforced counts the vMCPs whose tools a guardrail cannot see, for a reason that lasts.
+	AuditUnenforced = factory.NewGaugeVec(prometheus.GaugeOpts{
+		Name: "audit_unenforced_guardrails", Help: "VirtualMCPServers on which a guardrail cannot be enforced, by guardrail. Only the leader has them.",
+	}, []string{"guardrail"})
 
 	listingDuration = factory.NewHistogramVec(prometheus.HistogramOpts{
 		Name: "listing_duration_seconds", Help: "Time to list one backend's tools, by result (ok or error).", Buckets: seconds,

@@ -120,7 +120,7 @@ var rules = []Rule{
 	{
 		ID: Guardrail, Default: Deny, BindsTenants: true,
 		Summary: "The served tools break one of the administrator's guardrails.",
-		checks:  []check{{wholeVMCP, access.Guardrails}},
+		checks:  []check{{wholeVMCP, access.Guardrails}, {ownText, access.GuardrailsOnUnreadSpecs}},
 	},
 	{
 		ID: PinMismatch, Default: Deny,

@@ -63,6 +63,8 @@ const (
 type Collision struct {
 	Name  string
 	Tools []*Tool
+	// Visible is set if one of the tools is not hidden.
+	Visible bool
 }
 
 // Lost reports whether the tool has no name: another has taken it, or the vMCP discards the tool.

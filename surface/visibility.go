@@ -1,6 +1,10 @@
 package surface
 
-import "vmcp-guard.dev/vmcp-guard/toolhive"
+import (
+	"slices"
+
+	"vmcp-guard.dev/vmcp-guard/toolhive"
+)
 
 // hideTools marks the tools that clients do not get.
 func (s *Surface) hideTools() {
@@ -12,6 +16,9 @@ func (s *Surface) hideTools() {
 		if hidden == NotHidden && b.Entry != nil && len(b.Entry.Filter) > 0 && len(b.Tools) > 0 {
 			b.applyFilter()
 		}
+	}
+	for _, c := range s.Collisions {
+		c.Visible = slices.ContainsFunc(c.Tools, (*Tool).Visible)
 	}
 }
 

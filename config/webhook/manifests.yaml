@@ -508,8 +508,8 @@ webhooks:
                   [one.?toolsOverride.orValue({})].all(overrides, overrides.size() <= 1000 && overrides.all(tool,
                     other.?toolsOverride[?tool].hasValue() && overrides[tool].all(field,
                       overrides[tool][field] == '' || overrides[tool][?field] == other.toolsOverride[tool][?field]))))))))))
-  # Updates that leave the spec alone. One may hide a misspelling that only
-  # the webhook would recognise, but most are harmless, so an outage admits them.
+  # Updates that leave the spec alone. One may hide a misspelling that only the webhook would
+  # recognise, or add a label that a guardrail selects, but most are harmless, so an outage admits them.
   - name: annotations.vmcp-guard.dev
     failurePolicy: Ignore
     admissionReviewVersions: [v1]
@@ -544,10 +544,11 @@ webhooks:
                     (field in config ? 1 : 0) + config.filter(key, type(config[key]) == map && field in config[key]).size())) &&
               spelt != oldObject.metadata.?annotations[?'kubectl.kubernetes.io/last-applied-configuration'].orValue('')
                 .findAll(r'"(default\w*Visibility|excludeAllTools)": *["tf]\w*', 64)))
-      - name: waiver-set-or-last-applied-changed
+      - name: waiver-set-or-labels-or-last-applied-changed
         expression: |-
           (object.metadata.?annotations[?'vmcp-guard.dev/waive'].hasValue() &&
             object.metadata.?annotations[?'vmcp-guard.dev/waive'] != oldObject.metadata.?annotations[?'vmcp-guard.dev/waive']) ||
+          object.kind == 'VirtualMCPServer' && object.metadata.?labels != oldObject.metadata.?labels ||
           object.kind == 'VirtualMCPServer' &&
             object.metadata.?annotations[?'kubectl.kubernetes.io/last-applied-configuration'] != oldObject.metadata.?annotations[?'kubectl.kubernetes.io/last-applied-configuration']
   # Backends and deletions, which are never denied. The webhook remembers a deleted

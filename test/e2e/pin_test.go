@@ -56,3 +56,17 @@ func TestPinsNoticeAChangeThatCameWhileNoReplicaRan(t *testing.T) {
 	s.apply(gateway, silent)
 	s.waitVerified(gateway, metav1.ConditionTrue)
 }
+
+func TestAPinnedToolCanBeRemovedInAnEmergency(t *testing.T) {
+	s := auditedSpace(t)
+	files := s.auditedBackend()
+	gateway := s.pinned(vmcp(allowAll, flow("files_read")), files)
+	s.routeTo(s.startWebhook(cluster.WebhookOptions{Flags: []string{longDeadline, "--audit-interval=1s", "--max-age=1s"}}), 0)
+	s.apply(gateway, silent)
+
+	// Hiding the tool also changes the hints that the vMCP derives for the composite.
+	narrowed := vmcp(only("{workload: files, filter: [write]}"), flow("files_read"))
+	narrowed.Annotations = gateway.Annotations
+	s.apply(narrowed, warned("pin-mismatch").saying("only takes tools away").notSaying("This change adds"))
+	s.waitVerified(narrowed, metav1.ConditionFalse, "pin-mismatch")
+}

@@ -16,6 +16,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/yaml"
 
+	"vmcp-guard.dev/vmcp-guard/guardrail"
 	"vmcp-guard.dev/vmcp-guard/policy"
 	"vmcp-guard.dev/vmcp-guard/test/cluster"
 	"vmcp-guard.dev/vmcp-guard/test/expect"
@@ -72,6 +73,8 @@ func TestChartRefusesBadValues(t *testing.T) {
 		"auditInterval: 5":                                    "auditInterval",
 		"toolhiveVersion: latest":                             "toolhiveVersion",
 		"egressProxy: proxy.example.com":                      "egressProxy",
+		`guardrails: ""`:                                      "guardrails",
+		`guardrails: "# - name: none yet\n"`:                  "guardrails",
 		"guardrails: [{name: a, tools: 'true'}]":              "guardrails",
 		"deadline: 29s":                                       "deadline can be at most 28s",
 		"hostNetwork: true":                                   "the kubelet has port 10250",
@@ -142,6 +145,18 @@ func TestChangedGuardrailsRestartThePods(t *testing.T) {
 	}
 	if checksum("40") == checksum("41") {
 		t.Error("the pods' template stays the same")
+	}
+}
+
+func TestGuardrailsMayBeAListOrTheTextOfAFile(t *testing.T) {
+	for _, values := range []string{
+		`guardrails: [{name: reads, tool: "!tool.destructive", trustOverrides: true}]`,
+		`guardrails: "# Ours.\r\n- name: reads\r\n  tool: '!tool.destructive'\r\n"`,
+	} {
+		file := rendered[corev1.ConfigMap](t, "guardrails.yaml", values).Data["guardrails.yaml"]
+		if set, err := guardrail.Parse([]byte(file)); err != nil || set == nil {
+			t.Errorf("%s: got %q, with the error %v", values, file, err)
+		}
 	}
 }
 

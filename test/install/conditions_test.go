@@ -118,6 +118,7 @@ spec: {name: report, steps: [{id: a, tool: a}]}
 		{"change a spec", vmcp("plain", "", shown), apply, blocked},
 		{"change a tool config", "", `patch mcptoolconfig filter --type=merge -p {"spec":{"toolsFilter":["b"]}}`, blocked},
 		{"change a definition", "", `patch virtualmcpcompositetooldefinition report --type=merge -p {"spec":{"name":"b"}}`, blocked},
+		{"label a vMCP", "", "label virtualmcpserver plain team=b", failedOpen},
 		{"label a definition", "", "label virtualmcpcompositetooldefinition report team=a", notSent},
 		{"write status", "", `patch virtualmcpserver plain --subresource=status --type=merge -p {"status":{"phase":"Ready"}}`, notSent},
 		{"server-side apply, unchanged", vmcp("shown", "", shown), "apply --server-side --field-manager=kustomize-controller -f -", notSent},

@@ -51,6 +51,13 @@ groups:
         annotations:
           summary: "Virtual MCP Servers that are broken: {{ $value }}."
           description: The ToolsVerified condition of each gives the finding.
+      - alert: VMCPGuardrailUnenforced
+        expr: max by (guardrail) (vmcp_guard_audit_unenforced_guardrails) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "Guardrail {{ $labels.guardrail }} cannot be enforced on Virtual MCP Servers: {{ $value }}."
+          description: They may serve tools that break it. The ToolsVerified condition of each says why its tools cannot be seen.
       - alert: VirtualMCPServerUnverified
         expr: max(vmcp_guard_audit_servers{status="Unknown"}) > 0
         for: 1h

@@ -17,6 +17,11 @@ object.metadata.?annotations[?'{{ . }}'] != oldObject.metadata.?annotations[?'{{
   {{ include "vmcp-guard.cel.annotationChanged" "vmcp-guard.dev/waive" }})
 {{- end }}
 
+{{/* A vMCP's labels can decide which guardrails apply to it. */}}
+{{- define "vmcp-guard.cel.vmcpRelabelled" -}}
+object.kind == 'VirtualMCPServer' && object.metadata.?labels != oldObject.metadata.?labels
+{{- end }}
+
 {{/* A key that the API server prunes changes nothing but this annotation. */}}
 {{- define "vmcp-guard.cel.vmcpReapplied" -}}
 object.kind == 'VirtualMCPServer' &&

@@ -92,8 +92,8 @@ webhooks:
       - name: round-trip
         expression: |-
           {{- include "vmcp-guard.cel.roundTrip" . | nindent 10 }}
-  # Updates that leave the spec alone. One may hide a misspelling that only
-  # the webhook would recognise, but most are harmless, so an outage admits them.
+  # Updates that leave the spec alone. One may hide a misspelling that only the webhook would
+  # recognise, or add a label that a guardrail selects, but most are harmless, so an outage admits them.
   - name: annotations.vmcp-guard.dev
     failurePolicy: Ignore
     {{- include "vmcp-guard.hook" (dict "root" .) | nindent 4 }}
@@ -108,9 +108,10 @@ webhooks:
       - name: visibility-not-newly-pruned
         expression: |-
           !{{ include "vmcp-guard.cel.newlyPruned" . | indent 10 | trim }}
-      - name: waiver-set-or-last-applied-changed
+      - name: waiver-set-or-labels-or-last-applied-changed
         expression: |-
           {{- include "vmcp-guard.cel.waiverSet" . | nindent 10 }} ||
+          {{- include "vmcp-guard.cel.vmcpRelabelled" . | nindent 10 }} ||
           {{- include "vmcp-guard.cel.vmcpReapplied" . | nindent 10 }}
   # Backends and deletions, which are never denied. The webhook remembers a deleted
   # vMCP for a moment, so that it can judge a forced replace as an update.

@@ -68,6 +68,33 @@ func reportUnseenTools(facts *facts.Facts, r *finding.Report, results []guardrai
 	}
 }
 
+// GuardrailsOnUnreadSpecs is the part of the rule guardrail for a spec that is too large to read, and that
+// ToolHive serves all the same. Its key is the spec's own, so a stored one excuses no edit of it.
+func GuardrailsOnUnreadSpecs(facts *facts.Facts) []finding.Finding {
+	var r finding.Report
+	for _, obj := range facts.Config.Objects {
+		manifest := obj.Manifest()
+		if facts.Config.VMCP == nil || manifest.Malformed == nil || !manifest.Malformed.Oversize {
+			continue
+		}
+		var denying []string
+		for _, result := range facts.Guardrails.Judge(facts.Surface, nil) {
+			if !result.WarnOnly {
+				denying = append(denying, result.Name)
+			}
+		}
+		if len(denying) == 0 {
+			return nil
+		}
+		f := guardrailFinding(facts, finding.Key("unread", fmt.Sprintf("%x", manifest.SpecSum)))
+		f.Doubt = &finding.Doubt{NoEvidence: true, Unenforced: denying}
+		f.Message = fmt.Sprintf("%s cannot be enforced, since the spec of %s is too large to read.", nameGuardrails(denying), toolhive.RefTo(obj))
+		f.Remedy = "Shorten it."
+		r.Add(f)
+	}
+	return r.Findings()
+}
+
 func nameGuardrails(names []string) string {
 	return text.Agree(len(names), "guardrail ", "guardrails ") + text.QuoteAll(names)
 }

@@ -35,6 +35,8 @@ tests:
       - {series: 'vmcp_guard_certificate_expiry_timestamp_seconds{pod="b"}', values: 600000x90}
       - {series: 'vmcp_guard_audit_servers{status="False"}', values: 2x90}
       - {series: 'vmcp_guard_audit_servers{status="Unknown"}', values: 1x90}
+      - {series: 'vmcp_guard_audit_unenforced_guardrails{guardrail="reads-only"}', values: 3x90}
+      - {series: 'vmcp_guard_audit_unenforced_guardrails{guardrail="budget"}', values: 0x90}
     promql_expr_test:
       - expr: count by (alertname) (ALERTS{alertstate="firing"})
         eval_time: 90m
@@ -46,6 +48,7 @@ tests:
           - {labels: '{alertname="VMCPGuardSlow"}', value: 1}
           - {labels: '{alertname="VMCPGuardCertificateExpiring"}', value: 1}
           - {labels: '{alertname="VirtualMCPServerBroken"}', value: 1}
+          - {labels: '{alertname="VMCPGuardrailUnenforced"}', value: 1}
           - {labels: '{alertname="VirtualMCPServerUnverified"}', value: 1}
     alert_rule_test:
       - alertname: VirtualMCPServerBroken
@@ -55,6 +58,13 @@ tests:
             exp_annotations:
               summary: "Virtual MCP Servers that are broken: 2."
               description: The ToolsVerified condition of each gives the finding.
+      - alertname: VMCPGuardrailUnenforced
+        eval_time: 11m
+        exp_alerts:
+          - exp_labels: {severity: warning, guardrail: reads-only}
+            exp_annotations:
+              summary: "Guardrail reads-only cannot be enforced on Virtual MCP Servers: 3."
+              description: They may serve tools that break it. The ToolsVerified condition of each says why its tools cannot be seen.
 
   - name: calls that fail open are noticed too
     interval: 1m
