@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -43,7 +44,7 @@ type List struct {
 // Parse reads a whole JSON array of MCP tools, keeping each as written.
 // The error is a ListError.
 func Parse(evidence Evidence, array []byte) (Catalog, error) {
-	list := List{KeepRaw: true}
+	list := List{KeepRaw: true, tools: make([]Tool, 0, min(bytes.Count(array, []byte(`"name"`)), MaxTools))}
 	if err := json.Unmarshal(array, &list, jsonutil.Lenient); err != nil {
 		return Catalog{}, AsListError(err)
 	}

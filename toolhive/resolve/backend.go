@@ -50,6 +50,8 @@ type Backend struct {
 	Bystander bool
 	// BehindDenial is set if a denial would rest on its list. See Endpoint.HandshakeIsShared.
 	BehindDenial bool
+
+	declaresTooMuch bool
 }
 
 // An Endpoint is where and how a backend is listed.
@@ -101,6 +103,9 @@ func (b *Backend) ServesNothing() bool {
 func (b *Backend) Declared() (catalog.Catalog, error) {
 	if b.Workload == nil || b.ServesNothing() {
 		return catalog.Catalog{Evidence: catalog.Pending}, nil
+	}
+	if b.declaresTooMuch {
+		return catalog.Catalog{}, catalog.ListError(fmt.Sprintf("takes its group over the limit of %d declared JSON objects", MaxDeclaredObjects))
 	}
 	return b.Workload.Body().Declared()
 }

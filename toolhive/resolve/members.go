@@ -2,12 +2,17 @@ package resolve
 
 import (
 	"slices"
+	"strings"
 
 	"vmcp-guard.dev/vmcp-guard/internal/text"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
 	"vmcp-guard.dev/vmcp-guard/toolhive/release"
 	"vmcp-guard.dev/vmcp-guard/toolhive/store"
 )
+
+// MaxDeclaredObjects bounds the JSON objects, counted by their braces, in the tools that
+// the members of one group declare. A tool takes ten times as much memory as its shortest text.
+const MaxDeclaredObjects = 100_000
 
 // A Batch resolves vMCPs in one view of a namespace, and reads each group's
 // members only once. It is not safe for concurrent use.
@@ -34,6 +39,8 @@ type members struct {
 	// references are those that the backends make, in order.
 	references []reference
 	taken      toolConfigItems
+	// declared counts towards MaxDeclaredObjects.
+	declared int
 }
 
 type reference struct {
@@ -85,10 +92,6 @@ func (r resolver) addMember(m *members, w toolhive.Workload) {
 		b.ToolConfig, _ = r.Namespace.Get(to).(*toolhive.MCPToolConfig)
 		if b.ToolConfig == nil {
 			b.wait("its MCPToolConfig %s does not exist", text.Quote(name))
-		} else if !m.taken.take(b.ToolConfig) {
-			b.ToolConfig = nil
-			b.OverLimit = true
-			b.wait("its MCPToolConfig %s is over a limit", text.Quote(name))
 		}
 	}
 	if stored, ok := r.Namespace.Stored(ref).(toolhive.Workload); ok {
@@ -97,7 +100,29 @@ func (r resolver) addMember(m *members, w toolhive.Workload) {
 	} else {
 		b.wait("it is not stored yet")
 	}
+	m.limitToolConfig(&b)
+	m.limitDeclared(&b)
 	m.backends = append(m.backends, b)
+}
+
+// limitToolConfig counts both the proposed tool config and the stored one, if they differ.
+func (m *members) limitToolConfig(b *Backend) {
+	for _, config := range slices.Compact([]*toolhive.MCPToolConfig{b.ToolConfig, b.Endpoint.Through}) {
+		if config != nil && !m.taken.take(config) {
+			b.ToolConfig = nil
+			b.Endpoint.Through = nil
+			b.OverLimit = true
+			b.wait("its MCPToolConfig %s is over a limit", text.Quote(config.Name))
+		}
+	}
+}
+
+func (m *members) limitDeclared(b *Backend) {
+	objects := strings.Count(b.Workload.GetAnnotations()[toolhive.DeclaredAnnotation], "{")
+	b.declaresTooMuch = m.declared+objects > MaxDeclaredObjects
+	if !b.declaresTooMuch {
+		m.declared += objects
+	}
 }
 
 // join makes the members the configuration's backends. It copies them only if
