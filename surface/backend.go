@@ -53,6 +53,7 @@ func (s *Surface) addBackends(catalogs []catalog.Catalog) {
 	}
 
 	s.Backends = make([]*Backend, len(config.Backends))
+	s.backendsByName = make(map[string]*Backend, len(config.Backends))
 	for i := range config.Backends {
 		name := config.Backends[i].Name
 		b := &Backend{
@@ -67,6 +68,7 @@ func (s *Surface) addBackends(catalogs []catalog.Catalog) {
 			b.Namesake.Namesake = b
 		}
 		s.Backends[i] = b
+		s.backendsByName[name] = b
 	}
 }
 

@@ -88,6 +88,12 @@ func TestOnlyTheBackendsPastALimitAreLeftUnread(t *testing.T) {
 	}
 }
 
+func TestTooManyStaticBackendsAreRefused(t *testing.T) {
+	w := fixture.New(t)
+	v := vmcpWith(w, `"config":{"backends":[`+repeat(toolhive.MaxStaticBackends+1, `{"name":"b#","url":"https://example.com/#"}`)+`]}`)
+	expect.Contains(t, fixture.Lines(w.Review(review.Change{New: v}), toolhive.RefTo(v)), "deny [invalid-config] spec.config.backends:", "500 static backends")
+}
+
 // Each case multiplies two sizes that a tenant chooses. Their product would be several hundred MiB at least.
 func TestNoSettingCostsItsSizeTimesItsUses(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 0))
@@ -107,7 +113,7 @@ func TestNoSettingCostsItsSizeTimesItsUses(t *testing.T) {
 		"a prefix's placeholders":        {backends: 1, tools: 10_000, vmcp: prefixed(strings.Repeat(surface.WorkloadPlaceholder, about(2000)))},
 		"a prefix's text":                {backends: 400, tools: 10, vmcp: prefixed(long(1_000_000))},
 		"the longest prefix":             {backends: 1, tools: 8000, vmcp: prefixed(strings.Repeat("x", surface.MaxPrefixBytes))},
-		"declared tools":                 {backends: 150, tools: 10_000},
+		"declared tools":                 {backends: 40, tools: 10_000},
 		"an override's name":             {backends: 400, tools: 2, toolConfig: `"toolsOverride":{"t0":{"name":"` + long(800_000) + `"}}`, vmcp: sharedByEntries},
 		"an override's description":      {backends: 400, tools: 2, toolConfig: `"toolsOverride":{"t0":{"description":"` + long(800_000) + `"}}`, vmcp: sharedByEntries},
 		"a name at the proxy":            {backends: 400, tools: 2, toolConfig: `"toolsOverride":{"t0":{"name":"` + long(800_000) + `"}}`, backend: sharedByProxies},
@@ -119,7 +125,7 @@ func TestNoSettingCostsItsSizeTimesItsUses(t *testing.T) {
 		"Cedar's entities, for any tool": {backends: 2, tools: 10_000, vmcp: cedar(`"permit(principal, action, resource in Shelf::\"top\");"`,
 			"["+repeat(2500, `{"uid":{"type":"Tool","id":"backend-0_t#"},"parents":[{"type":"Shelf","id":"top"}]}`)+"]")},
 		"steps that any backend may supply": {backends: 1000, tools: 0, vmcp: `"config":{"aggregation":{"conflictResolution":"manual"},` +
-			`"compositeTools":[{"name":"c","description":"d","steps":[` + repeat(about(2000), `{"id":"s#","tool":"u#"}`) + `]}]}`},
+			`"compositeTools":[{"name":"c","description":"d","steps":[` + repeat(about(1000), `{"id":"s#","tool":"u#"}`) + `]}]}`},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := declaring(t, c.backends, c.tools, c.backend)

@@ -6,7 +6,6 @@ package surface
 import (
 	"cmp"
 	"slices"
-	"sort"
 	"strings"
 
 	"vmcp-guard.dev/vmcp-guard/catalog"
@@ -34,6 +33,7 @@ type Surface struct {
 
 	// prefixNamesWorkload is set if the strategy is prefix, with a format that has the placeholder.
 	prefixNamesWorkload bool
+	backendsByName      map[string]*Backend
 	// byName holds the tool that has each final name.
 	byName map[string]*Tool
 	// discarded holds the discarded tools, by each name that a step might use.
@@ -56,13 +56,7 @@ func Build(config *resolve.Config, catalogs []catalog.Catalog, offline bool) *Su
 }
 
 // Backend returns the backend of that name, or nil. Of several, it returns the last.
-func (s *Surface) Backend(name string) *Backend {
-	after := sort.Search(len(s.Backends), func(i int) bool { return s.Backends[i].Name > name })
-	if after == 0 || s.Backends[after-1].Name != name {
-		return nil
-	}
-	return s.Backends[after-1]
-}
+func (s *Surface) Backend(name string) *Backend { return s.backendsByName[name] }
 
 // Named returns the backend tool that has a final name, shown or hidden, or nil.
 func (s *Surface) Named(name string) *Tool { return s.byName[name] }

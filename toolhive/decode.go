@@ -89,7 +89,7 @@ func decodeSpec(obj Object, data []byte) {
 	manifest := obj.Manifest()
 	manifest.SpecSum = sha256.Sum256(data)
 	if oversize(data) {
-		manifest.Malformed = &Malformed{Path: SpecPath, Oversize: true}
+		manifest.Malformed = &Malformed{Path: SpecPath, Oversize: true, Problem: fmt.Sprintf("%d values or %d levels", MaxSpecValues, MaxSpecDepth)}
 		return
 	}
 	if _, isRollout := obj.(*Rollout); !isRollout {
@@ -101,6 +101,10 @@ func decodeSpec(obj Object, data []byte) {
 	spec, _ := obj.parts()
 	if err := json.Unmarshal(data, spec, jsonutil.Lenient); err != nil {
 		manifest.Malformed = malformed(SpecPath, data, err)
+	}
+	if v, ok := obj.(*VirtualMCPServer); ok && len(v.Spec.Config.Backends) > MaxStaticBackends {
+		v.Spec.Config.Backends = nil
+		manifest.Malformed = &Malformed{Path: ConfigPath.Child("backends"), Oversize: true, Problem: fmt.Sprintf("%d static backends", MaxStaticBackends)}
 	}
 	for _, c := range compositesOf(obj) {
 		c.fillOptions()

@@ -7,6 +7,8 @@ import "bytes"
 const (
 	MaxSpecValues = 200_000
 	MaxSpecDepth  = 64
+	// MaxStaticBackends bounds config.backends, each of which is tried for each step that resolves to nothing.
+	MaxStaticBackends = 500
 )
 
 // CountValues estimates the number of values in JSON, without parsing it.

@@ -24,7 +24,7 @@ type Malformed struct {
 	Problem string
 	// Suggested is the JSON that was meant, where there is one right answer.
 	Suggested jsontext.Value
-	// Oversize is set, in place of Problem, for a spec past MaxSpecValues or MaxSpecDepth.
+	// Oversize is set for a spec past MaxSpecValues, MaxSpecDepth or MaxStaticBackends. Problem then names the limit.
 	Oversize bool
 }
 

@@ -48,7 +48,7 @@ func checkDecoding(facts *facts.Facts, r *finding.Report, obj toolhive.Object) {
 	if bad.Oversize {
 		r.Add(finding.Finding{
 			Place: place, Key: finding.Key("oversize", place.Object.String()), Remedy: "Split it.", Masks: true,
-			Message: fmt.Sprintf("the spec is over vmcp-guard's limit of %d values or %d levels, and cannot be checked.", toolhive.MaxSpecValues, toolhive.MaxSpecDepth),
+			Message: fmt.Sprintf("the spec is over vmcp-guard's limit of %s, and cannot be checked.", bad.Problem),
 		})
 		return
 	}
