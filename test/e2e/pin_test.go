@@ -60,7 +60,7 @@ func TestPinsNoticeAChangeThatCameWhileNoReplicaRan(t *testing.T) {
 func TestAPinnedToolCanBeRemovedInAnEmergency(t *testing.T) {
 	s := auditedSpace(t)
 	files := s.auditedBackend()
-	gateway := s.pinned(vmcp(allowAll, flow("files_read")), files)
+	gateway := s.pinned(vmcp(allowAll, flow("files_read")), "--backend=files="+files.URL)
 	s.routeTo(s.startWebhook(cluster.WebhookOptions{Flags: []string{longDeadline, "--audit-interval=1s", "--max-age=1s"}}), 0)
 	s.apply(gateway, silent)
 
