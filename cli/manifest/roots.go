@@ -58,7 +58,8 @@ func (r root) includesItself() bool {
 // formerParent returns the deployed kustomization that could list a root and does not, or nil.
 // Taking an entry out of that list is how a repository switches an application or a backend off.
 func (g *graph) formerParent(start root) *node {
-	if start.how == named || start.how == passedOver || start.listed || !start.holds.has(wanted) || start.isDeployed() {
+	// No kustomization lists a chart's values, even where they are in use.
+	if start.how == named || start.how == passedOver || start.listed || !start.holds.has(wanted&^hasTemplates) || start.isDeployed() {
 		return nil
 	}
 	dir := start.Entry
