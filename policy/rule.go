@@ -28,6 +28,8 @@ type Rule struct {
 	BindsTenants bool
 	// EndsWithABackend is set if deleting a backend can end a finding.
 	EndsWithABackend bool
+	// EndsWithAFurtherTool is set if a tool of a backend that is not known could end a finding.
+	EndsWithAFurtherTool bool
 	// JudgesKeys is set if it finds fault with a key, whatever the value.
 	JudgesKeys bool
 	// OnlyOfChanges is set if it compares two states, and so finds nothing in one.

@@ -86,7 +86,7 @@ var rules = []Rule{
 		checks:  []check{{wholeVMCP, naming.CompositeCollision}},
 	},
 	{
-		ID: StepUnresolved, Default: Deny,
+		ID: StepUnresolved, Default: Deny, EndsWithAFurtherTool: true,
 		Summary: "A step names no tool.",
 		checks:  []check{{wholeVMCP, composite.StepUnresolved}},
 	},

@@ -33,7 +33,7 @@ func (j *Judgement) withPlaceholders(found []policy.Found, rerun func(*resolve.C
 	}
 	for _, d := range j.documents() {
 		for _, path := range d.Blanks {
-			if !crd.Bears(d.Object.Manifest().Kind, path) {
+			if !crd.Bears(d.Object.Manifest().Kind, path) || !trial.matters(d, path) {
 				continue
 			}
 			found = append(found, policy.NotChecked(j.resolved.Root, finding.Finding{
@@ -128,55 +128,6 @@ func causesInRelated(f *policy.Found, d *manifest.Document, trial *trial) []stri
 // isWholeValue reports whether a placeholder is all of the value at fault, or of one that the finding quotes.
 func isWholeValue(f *policy.Found, value []byte, placeholder string) bool {
 	return string(value) == text.Quote(placeholder) || strings.Contains(f.Message, text.Quote(placeholder))
-}
-
-// A trial judges a configuration again, with other text in the place of its placeholders.
-type trial struct {
-	*Judgement
-	rerun func(*resolve.Config) []policy.Found
-	// results are by the format that each placeholder was put through.
-	results map[string][]policy.Found
-}
-
-// changesWithSpelling reports whether a finding is another, or gone, once each placeholder is spelt otherwise.
-func (t *trial) changesWithSpelling(f *policy.Found) bool {
-	return !slices.ContainsFunc(t.with(ownText+"x"), func(other policy.Found) bool { return samePlace(f, &other) && other.Message == f.Message })
-}
-
-// endsOnceFilled reports whether a value is accepted with a word, or a number, for each placeholder.
-func (t *trial) endsOnceFilled(f *policy.Found) bool {
-	isSameFault := func(other policy.Found) bool { return samePlace(f, &other) && other.Rule == f.Rule }
-	return !slices.ContainsFunc(t.with("x"), isSameFault) || !slices.ContainsFunc(t.with("1"), isSameFault)
-}
-
-func samePlace(a, b *policy.Found) bool {
-	return a.Place.Object == b.Place.Object && a.Place.Path.Equal(b.Place.Path)
-}
-
-// ownText stands, in a replacement, for the placeholder itself.
-const ownText = "&"
-
-// with returns what is found once each placeholder is replaced.
-func (t *trial) with(replacement string) []policy.Found {
-	if found, tried := t.results[replacement]; tried {
-		return found
-	}
-	ns := t.resolved.Namespace
-	for _, d := range t.documents() {
-		spec := string(d.Value(toolhive.SpecPath))
-		if kept := d.Object.Manifest().Spec(); kept != nil {
-			spec = string(kept) // It has no blanks.
-		}
-		var pairs []string
-		for _, placeholder := range text.Distinct(manifest.AllPlaceholders(spec)) {
-			pairs = append(pairs, placeholder, strings.ReplaceAll(replacement, ownText, placeholder))
-		}
-		if len(pairs) > 0 {
-			ns = ns.With(toolhive.WithSpec(d.Object, []byte(strings.NewReplacer(pairs...).Replace(spec))))
-		}
-	}
-	t.results[replacement] = t.rerun(resolve.NewBatch(ns).Of(t.resolved.Root))
-	return t.results[replacement]
 }
 
 // namingPlaceholders returns those in whatever decides the backends, and their tools' names and visibility.

@@ -35,3 +35,17 @@ func (g *Judge) weighUnverified(described *report.Finding, f *Finding) {
 		described.Level = policy.Deny
 	}
 }
+
+// doubtForUnread casts doubt on each finding that a backend in an unread part could end. Under
+// prefixes a name says which backend it is of, and the rules allow for an absent one already.
+func (j *Judgement) doubtForUnread(found []policy.Found, unread []manifest.Unread) {
+	if len(unread) == 0 || j.View.Stored != nil || j.resolved.Strategy == toolhive.Prefix || !j.IsServer() || j.resolved.VMCP.Standalone {
+		return
+	}
+	for i := range found {
+		if f := &found[i]; f.Doubt == nil && f.Rule.Rule().EndsWithAFurtherTool {
+			f.Doubt = &finding.Doubt{Reason: unread[0].File + " was not read in full, and may define a backend that has the tool"}
+			f.Fixes = nil
+		}
+	}
+}

@@ -32,7 +32,8 @@ type Document struct {
 	// Blanks are the placeholders that stand where a string may not. Object lacks those fields.
 	Blanks []*toolhive.Path
 
-	json            []byte
+	// json is the whole object, and blanked is what Object was decoded from.
+	json, blanked   []byte
 	hasPlaceholders bool
 	// sources are the mapping that it comes from, and then those that patch it. There is at least one.
 	sources func() []*yamlfile.Mapping

@@ -45,34 +45,52 @@ func AllPlaceholders(s string) []string { return append(Placeholders(s), Lookali
 // HasPlaceholders reports whether there is one of either kind anywhere in the document.
 func (d *Document) HasPlaceholders() bool { return d.hasPlaceholders }
 
+// Spec returns the JSON of the spec that Object has, which is null at each blank.
+func (d *Document) Spec() jsontext.Value { return yamlfile.ValueAt(d.blanked, toolhive.SpecPath) }
+
+// SpecWith is Spec with a value in one blank.
+func (d *Document) SpecWith(blank *toolhive.Path, value string) jsontext.Value {
+	filled, _ := replace(d.blanked, blank.Segments(), value) // Decoding has replaced it once already.
+	return yamlfile.ValueAt(filled, toolhive.SpecPath)
+}
+
+// WithSpec returns a copy of Object that has another spec.
+func (d *Document) WithSpec(spec []byte) toolhive.Object {
+	edited := toolhive.WithSpec(d.Object, spec)
+	if server, ok := edited.(*toolhive.VirtualMCPServer); ok {
+		server.Standalone = d.Standalone
+	}
+	return edited
+}
+
 // decodeAroundPlaceholders leaves out each placeholder that stands for a number,
 // a boolean or a list, so that the rest of the object is still checked.
 func (d *Document) decodeAroundPlaceholders() (toolhive.Object, error) {
-	data := d.json
+	d.blanked = d.json
 	for {
-		obj, err := toolhive.Decode(data)
+		obj, err := toolhive.Decode(d.blanked)
 		if err != nil || obj.Manifest().Malformed == nil || len(d.Blanks) == maxBlanks {
 			return obj, err
 		}
 		path := obj.Manifest().Malformed.Path
-		if value := yamlfile.ValueAt(data, path); value.Kind() != '"' || AllPlaceholders(string(value)) == nil {
+		if value := yamlfile.ValueAt(d.blanked, path); value.Kind() != '"' || AllPlaceholders(string(value)) == nil {
 			return obj, nil
 		}
 		d.Blanks = append(d.Blanks, path)
-		data, err = blank(data, path.Segments())
+		d.blanked, err = replace(d.blanked, path.Segments(), "null")
 		if err != nil {
 			return nil, err
 		}
 	}
 }
 
-// blank returns data with null at a path that it has.
-func blank(data jsontext.Value, path []toolhive.Segment) (jsontext.Value, error) {
+// replace returns data with other JSON at a path that it has.
+func replace(data jsontext.Value, path []toolhive.Segment, value string) (jsontext.Value, error) {
 	if len(path) == 0 {
-		return jsontext.Value("null"), nil
+		return jsontext.Value(value), nil
 	}
 	step := path[0]
-	inner, err := blank(yamlfile.ValueAt(data, (*toolhive.Path)(nil).Then(step)), path[1:])
+	inner, err := replace(yamlfile.ValueAt(data, (*toolhive.Path)(nil).Then(step)), path[1:], value)
 	if err != nil {
 		return nil, err
 	}

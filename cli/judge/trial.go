@@ -1,0 +1,76 @@
+package judge
+
+import (
+	"slices"
+	"strings"
+
+	"vmcp-guard.dev/vmcp-guard/cli/manifest"
+	"vmcp-guard.dev/vmcp-guard/internal/text"
+	"vmcp-guard.dev/vmcp-guard/policy"
+	"vmcp-guard.dev/vmcp-guard/toolhive"
+	"vmcp-guard.dev/vmcp-guard/toolhive/resolve"
+)
+
+// A trial judges a configuration again, with other text in the place of its placeholders.
+type trial struct {
+	*Judgement
+	rerun func(*resolve.Config) []policy.Found
+	// results are by the replacement that was tried.
+	results map[string][]policy.Found
+}
+
+// changesWithSpelling reports whether a finding is another, or gone, once each placeholder is spelt otherwise.
+func (t *trial) changesWithSpelling(f *policy.Found) bool {
+	return !slices.ContainsFunc(t.with(ownText+"x"), func(other policy.Found) bool { return samePlace(f, &other) && other.Message == f.Message })
+}
+
+// endsOnceFilled reports whether a value is accepted with a word, or a number, for each placeholder.
+func (t *trial) endsOnceFilled(f *policy.Found) bool {
+	isSameFault := func(other policy.Found) bool { return samePlace(f, &other) && other.Rule == f.Rule }
+	return !slices.ContainsFunc(t.with("x"), isSameFault) || !slices.ContainsFunc(t.with("1"), isSameFault)
+}
+
+func samePlace(a, b *policy.Found) bool {
+	return a.Place.Object == b.Place.Object && a.Place.Path.Equal(b.Place.Path)
+}
+
+// ownText stands, in a replacement, for the placeholder itself.
+const ownText = "&"
+
+// with returns what is found once each placeholder is replaced.
+func (t *trial) with(replacement string) []policy.Found {
+	if found, tried := t.results[replacement]; tried {
+		return found
+	}
+	ns := t.resolved.Namespace
+	for _, d := range t.documents() {
+		spec := string(d.Spec())
+		var pairs []string
+		for _, placeholder := range text.Distinct(manifest.AllPlaceholders(spec)) {
+			pairs = append(pairs, placeholder, strings.ReplaceAll(replacement, ownText, placeholder))
+		}
+		if len(pairs) > 0 {
+			ns = ns.With(d.WithSpec([]byte(strings.NewReplacer(pairs...).Replace(spec))))
+		}
+	}
+	t.results[replacement] = t.rerun(resolve.NewBatch(ns).Of(t.resolved.Root))
+	return t.results[replacement]
+}
+
+// maxBlanksTried bounds the trials of one document. Each further blank is taken to matter.
+const maxBlanksTried = 10
+
+// matters reports whether the findings depend on what is put in a blank: either Boolean, or a small or a large number.
+func (t *trial) matters(d *manifest.Document, blank *toolhive.Path) bool {
+	if slices.Index(d.Blanks, blank) >= maxBlanksTried {
+		return true
+	}
+	changesFindings := func(value string) bool {
+		edited := d.WithSpec(d.SpecWith(blank, value))
+		return edited.Manifest().Malformed != nil || !slices.EqualFunc(
+			t.with(ownText), t.rerun(resolve.NewBatch(t.resolved.Namespace.With(edited)).Of(t.resolved.Root)),
+			func(a, b policy.Found) bool { return samePlace(&a, &b) && a.Message == b.Message },
+		)
+	}
+	return (changesFindings("true") || changesFindings("false")) && (changesFindings("1") || changesFindings("100"))
+}
