@@ -135,6 +135,9 @@ func (t *term) changed(old, updated toolhive.Object) {
 		if ref.Kind == toolhive.KindVMCP || ref.Kind == toolhive.KindDefinition {
 			t.loop.queue.Add(itemOf(obj))
 		}
+		if deployment, ok := obj.(*toolhive.Rollout); ok && deployment.Runs(toolhive.KindVMCP) && !sameSpec(old, updated) {
+			t.loop.queue.Add(item{obj.GetNamespace(), toolhive.Ref{Kind: toolhive.KindVMCP, Name: ref.Name}})
+		}
 		// The status of a definition has no bearing on the vMCPs that use it.
 		if ref.Kind == toolhive.KindVMCP || ref.Kind == toolhive.KindDefinition && sameSpec(old, updated) {
 			continue
@@ -163,7 +166,7 @@ func matters(old, updated toolhive.Object) bool {
 	switch now := updated.(type) {
 	case *toolhive.VirtualMCPServer:
 		was, _ := old.(*toolhive.VirtualMCPServer)
-		return !equality.Semantic.DeepEqual(ourCondition(was.Status.Conditions), ourCondition(now.Status.Conditions))
+		return !sameWord(was, now) || !equality.Semantic.DeepEqual(ourCondition(was.Status.Conditions), ourCondition(now.Status.Conditions))
 	case *toolhive.MCPGroup, *toolhive.MCPExternalAuthConfig:
 		return false
 	default:

@@ -11,21 +11,28 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"vmcp-guard.dev/vmcp-guard/catalog"
 	"vmcp-guard.dev/vmcp-guard/engine"
+	"vmcp-guard.dev/vmcp-guard/internal/text"
 	"vmcp-guard.dev/vmcp-guard/policy"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
+	"vmcp-guard.dev/vmcp-guard/toolhive/crd"
 )
 
 // ConditionType is the condition that the audit writes on each vMCP and definition.
 const ConditionType = "ToolsVerified"
 
 const (
+	reasonVerified   = "Verified"
 	reasonUnverified = "Unverified"
+	allPassed        = "Every check passed."
 	// messageRunes bounds the findings in one status.
 	messageRunes = 6000
 	// rewritePause is the least time between two writes that tell of the same faults.
 	// While backends turn ready one by one, the message would change with each.
 	rewritePause = 20 * time.Second
+	// longestRestorePause bounds the wait before a condition is restored that someone keeps removing.
+	longestRestorePause = time.Hour
 )
 
 func ourCondition(conditions []metav1.Condition) *metav1.Condition {
@@ -71,10 +78,10 @@ func conditionFor(obj toolhive.Object, findings []policy.Weighed, rulesOff []pol
 	}
 	switch {
 	case len(findings) == 0 && len(rulesOff) == 0:
-		c.Reason = "Verified"
-		c.Message = "Every check passed."
+		c.Reason = reasonVerified
+		c.Message = allPassed
 	case len(findings) == 0:
-		c.Reason = "Verified"
+		c.Reason = reasonVerified
 		c.Message = "The rules that are on found nothing."
 	case slices.ContainsFunc(findings, broken):
 		c.Status = metav1.ConditionFalse
@@ -91,6 +98,29 @@ func conditionFor(obj toolhive.Object, findings []policy.Weighed, rulesOff []pol
 		c.Message += "\nThese rules are off: " + strings.Join(names, ", ") + "."
 	}
 	return c
+}
+
+// caveats returns the lines that say what a condition does not cover, and what it takes on trust. Each starts with a line break.
+func caveats(notChecked []*crd.Part, declared []string) string {
+	var lines string
+	if len(notChecked) > 0 {
+		lines += "\nNot checked: " + crd.Names(notChecked) + "."
+	}
+	if len(declared) > 0 {
+		lines += "\nThis rests on the declared tools of " + text.QuoteAll(text.Distinct(declared)) + ", and not on a live list."
+	}
+	return lines
+}
+
+// declaredBackends names the backends that matter to a vMCP, and whose tools are only declared.
+func declaredBackends(report engine.Report) []string {
+	var names []string
+	for _, b := range report.Backends {
+		if b.Catalog.Evidence == catalog.Declared && report.Matters(b) {
+			names = append(names, b.Name)
+		}
+	}
+	return names
 }
 
 // withCondition returns the list of conditions to apply, and whether it differs from
@@ -130,4 +160,16 @@ func (w lastWrite) pauseBefore(stored *metav1.Condition, next metav1.Condition, 
 		return 0
 	}
 	return max(0, rewritePause-time.Since(w.at))
+}
+
+// An overwrites counts how often in a row someone else has removed or changed the condition that we wrote.
+// To restore it at once each time would be a loop, since each write makes the operator reconcile.
+type overwrites int
+
+// pause returns how long after our last write the condition may be restored. The first time, that is at once.
+func (n overwrites) pause() time.Duration {
+	if n == 0 {
+		return 0
+	}
+	return min(rewritePause<<min(n-1, 10), longestRestorePause)
 }

@@ -40,14 +40,16 @@ func (t *term) auditDefinition(ctx context.Context, it item) error {
 		return nil
 	}
 	users := ns.Users(it.ref)
-	findings, complete := t.findingsOf(ctx, ns, d, users)
+	found, complete := t.findingsOf(ctx, ns, d, users)
 	if !complete {
 		return nil // A vMCP has yet to be audited, and will then queue the definition again.
 	}
+	findings := found.findings
 	condition := conditionFor(d, findings, t.Engine.Settings.RulesOff())
 	if len(users) == 0 && condition.Status == metav1.ConditionTrue {
 		condition = unusedCondition(condition, findings)
 	}
+	condition.Message += caveats(ns.Account(d).NotChecked(), found.declared)
 
 	state := t.definitionState(it)
 	if state.stored.ResourceVersion != d.ResourceVersion {
@@ -84,19 +86,21 @@ func (t *term) auditDefinition(ctx context.Context, it item) error {
 // findingsOf gathers a definition's findings from all its vMCPs, or judges it alone if it has none.
 func (t *term) findingsOf(ctx context.Context, ns *store.Namespace, d *toolhive.VirtualMCPCompositeToolDefinition,
 	users []*toolhive.VirtualMCPServer,
-) (findings []policy.Weighed, complete bool) {
+) (found definitionResult, complete bool) {
 	if len(users) == 0 {
 		report := t.Engine.Check(ctx, resolve.Alone(ns, d))[0]
-		return involving(toolhive.RefTo(d), conditionFindings(report)), true
+		return definitionResult{findings: involving(toolhive.RefTo(d), conditionFindings(report))}, true
 	}
 	for _, v := range users {
 		r := t.published(itemOf(v))
 		if r == nil || r.definitions[d.Name].spec != d.Manifest().SpecSum {
-			return nil, false
+			return definitionResult{}, false
 		}
-		findings = append(findings, r.definitions[d.Name].findings...)
+		found.findings = append(found.findings, r.definitions[d.Name].findings...)
+		found.declared = append(found.declared, r.definitions[d.Name].declared...)
 	}
-	return policy.Merge(findings), true
+	found.findings = policy.Merge(found.findings)
+	return found, true
 }
 
 // unusedCondition takes back the True of a definition that was judged alone.

@@ -103,7 +103,8 @@ func (l *lab) storeObject(obj toolhive.Object) {
 	l.version++
 	obj.SetResourceVersion(strconv.Itoa(l.version))
 	if v, ok := obj.(*toolhive.VirtualMCPServer); ok {
-		v.Status.Conditions = l.statuses[toolhive.RefTo(v)].Conditions
+		theirs := slices.DeleteFunc(slices.Clone(v.Status.Conditions), func(c metav1.Condition) bool { return c.Type == ConditionType })
+		v.Status.Conditions = append(theirs, l.statuses[toolhive.RefTo(v)].Conditions...)
 	}
 	old := l.world.Store.Put(obj)
 	if l.term != nil {

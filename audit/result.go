@@ -5,10 +5,12 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"vmcp-guard.dev/vmcp-guard/catalog"
 	"vmcp-guard.dev/vmcp-guard/engine"
 	"vmcp-guard.dev/vmcp-guard/internal/text"
 	"vmcp-guard.dev/vmcp-guard/metrics"
 	"vmcp-guard.dev/vmcp-guard/policy"
+	"vmcp-guard.dev/vmcp-guard/surface"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
 )
 
@@ -32,6 +34,8 @@ type ruleLevel struct {
 type definitionResult struct {
 	spec     fingerprint
 	findings []policy.Weighed
+	// declared names the backends that its steps call, and whose tools are only declared.
+	declared []string
 }
 
 func resultOf(report engine.Report, condition metav1.Condition) *result {
@@ -50,7 +54,24 @@ func resultOf(report engine.Report, condition metav1.Condition) *result {
 			r.definitions[ref.Name] = definitionResult{spec: obj.Manifest().SpecSum, findings: involving(ref, findings)}
 		}
 	}
+	for _, composite := range report.Composites {
+		if ref := composite.Place.Object; ref.Kind == toolhive.KindDefinition {
+			definition := r.definitions[ref.Name]
+			definition.declared = declaredTargets(composite)
+			r.definitions[ref.Name] = definition
+		}
+	}
 	return r
+}
+
+func declaredTargets(composite *surface.Composite) []string {
+	var names []string
+	for _, call := range composite.Calls {
+		if call.Target != nil && call.Target.Backend.Catalog.Evidence == catalog.Declared {
+			names = append(names, call.Target.Backend.Name)
+		}
+	}
+	return names
 }
 
 func involving(ref toolhive.Ref, findings []policy.Weighed) []policy.Weighed {

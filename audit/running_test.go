@@ -17,6 +17,7 @@ import (
 // runningServer stores a vMCP that is predicted to list files_read, and that the operator reports as ready.
 func (l *lab) runningServer() {
 	l.backend("files", "{name: read}")
+	l.put(deployment)
 	l.put(`{metadata: {name: tools}, spec: {incomingAuth: {type: anonymous}, config: {aggregation: {defaultToolVisibility: allow}}},
 		status: {phase: Ready, url: "http://vmcp-tools.team.svc:4483", observedGeneration: 1000}}`)
 }

@@ -33,6 +33,7 @@ type serverState struct {
 	tools    toolHistory
 	findings findingHistory
 	running  runningCheck
+	troubles troubleHistory
 	// specs identifies the objects that the last audit judged. It is zero before the first.
 	specs fingerprint
 	// waitingSince is set while a new condition waits for backends to answer again.
@@ -43,6 +44,7 @@ type serverState struct {
 	// It stands for the stored one until the watch has caught up.
 	written     metav1.Condition
 	writtenOver string
+	overwrites  overwrites
 }
 
 func (t *term) auditServer(ctx context.Context, it item) (retry bool, err error) {
@@ -69,6 +71,12 @@ func (t *term) auditServer(ctx context.Context, it item) (retry bool, err error)
 		stored = &state.written
 	}
 	next := conditionFor(v, conditionFindings(report), report.RulesOff)
+	trouble, recheckTrouble := state.troubles.update(config, stored)
+	if recheckTrouble > 0 {
+		t.loop.queue.AddAfter(it, recheckTrouble)
+	}
+	next = trouble.onto(next)
+	next.Message += caveats(report.NotChecked(), declaredBackends(report))
 	next.Message += "\nChecked for " + config.Release.String() + "."
 	if state.lastWrite.at.IsZero() && stored != nil {
 		state.findings.inherit(*stored, next, report.Findings)
@@ -134,14 +142,15 @@ func (s *serverState) pauseForBackends(report engine.Report, stored *metav1.Cond
 	return max(0, min(grace, longestGrace-time.Since(s.waitingSince)))
 }
 
-// mayWait is false for an edit, a new fault or a recovery, which are written at once.
+// mayWait is false for an edit, a new fault, a recovery or trouble in ToolHive, which are written at once.
 func (s *serverState) mayWait(report engine.Report, stored *metav1.Condition, next metav1.Condition) bool {
 	if stored == nil || stored.Message == next.Message {
 		return false
 	}
 	edited := stored.ObservedGeneration != next.ObservedGeneration || s.specs != fingerprint{} && s.specs != specsOf(report.Config)
 	recovered := next.Status == metav1.ConditionTrue && stored.Status != metav1.ConditionTrue
-	return !edited && !recovered && !s.findings.lacksAny(report.Findings)
+	troubled := stored.Status == metav1.ConditionTrue && (next.Reason == reasonPending || next.Reason == reasonFailed)
+	return !edited && !recovered && !troubled && !s.findings.lacksAny(report.Findings)
 }
 
 func specsOf(config *resolve.Config) fingerprint {
@@ -158,13 +167,23 @@ func (t *term) writeCondition(ctx context.Context, v *toolhive.VirtualMCPServer,
 ) (time.Duration, error) {
 	conditions, changed := withCondition(stored, next)
 	if !changed {
+		if time.Since(state.lastWrite.at) > rewritePause {
+			state.overwrites = 0
+		}
 		return 0, nil
+	}
+	_, isNews := withCondition(&state.written, next)
+	if pause := state.overwrites.pause() - time.Since(state.lastWrite.at); !isNews && pause > 0 {
+		return pause, nil
 	}
 	if pause := state.lastWrite.pauseBefore(stored, next, faults); pause > 0 {
 		return pause, nil
 	}
 	if err := t.api.ApplyStatus(ctx, v, cluster.Status{Conditions: conditions}, ""); err != nil {
 		return 0, err
+	}
+	if !isNews {
+		state.overwrites++
 	}
 	state.lastWrite = lastWrite{at: time.Now(), faults: faults}
 	state.written = conditions[0]

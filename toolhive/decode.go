@@ -32,9 +32,10 @@ type envelope struct {
 		Labels            jsontext.Value `json:"labels"`
 		DeletionTimestamp *metav1.Time   `json:"deletionTimestamp"`
 		Annotations       struct {
-			Pins     *string `json:"vmcp-guard.dev/pins"`
-			Waive    *string `json:"vmcp-guard.dev/waive"`
-			Declared *string `json:"toolhive.stacklok.dev/tool-definitions"`
+			Pins            *string `json:"vmcp-guard.dev/pins"`
+			Waive           *string `json:"vmcp-guard.dev/waive"`
+			Declared        *string `json:"toolhive.stacklok.dev/tool-definitions"`
+			PodTemplateHash string  `json:"toolhive.stacklok.io/podtemplatespec-hash"`
 		} `json:"annotations"`
 	} `json:"metadata"`
 	Spec   jsontext.Value `json:"spec"`
@@ -121,6 +122,7 @@ func (e *envelope) fillMetadata(obj Object) {
 	obj.SetDeletionTimestamp(meta.DeletionTimestamp)
 	if rollout, ok := obj.(*Rollout); ok {
 		_ = json.Unmarshal(meta.Labels, &rollout.labels, jsonutil.Lenient)
+		rollout.podTemplateHash = meta.Annotations.PodTemplateHash
 	}
 	if e.Kind == KindVMCP {
 		// Guardrails may read a vMCP's labels. A file may have ones that are not strings.

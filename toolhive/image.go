@@ -38,4 +38,4 @@ func (v *VirtualMCPServer) Image() string {
 }
 
 // VMCPImage returns the image that the Deployment of a vMCP runs, or "" for any other.
-func (r *Rollout) VMCPImage() string { return r.spec.Template.vmcpImage() }
+func (r *Rollout) VMCPImage() string { return r.spec.Template.Images.vmcpImage() }

@@ -13,10 +13,20 @@ type Rollout struct {
 	written           `json:"-"`
 
 	labels rolloutLabels
-	spec   struct {
-		Replicas *int32    `json:"replicas"`
-		Paused   bool      `json:"paused"`
-		Template podImages `json:"template"`
+	// podTemplateHash is the operator's hash of the podTemplateSpec that it built this from, or "".
+	podTemplateHash string
+
+	spec struct {
+		Replicas *int32 `json:"replicas"`
+		Paused   bool   `json:"paused"`
+		Template struct {
+			Images   podImages `json:",inline"`
+			Metadata struct {
+				Annotations struct {
+					ConfigChecksum string `json:"toolhive.stacklok.dev/runconfig-checksum"`
+				} `json:"annotations"`
+			} `json:"metadata"`
+		} `json:"template"`
 	}
 	status struct {
 		ObservedGeneration int64              `json:"observedGeneration"`

@@ -47,6 +47,7 @@ type VMCPSpec struct {
 // +kubebuilder:pruning:PreserveUnknownFields
 type VMCPStatus struct {
 	Phase              string `json:"phase"`
+	Message            string `json:"message"`
 	URL                string `json:"url"`
 	ObservedGeneration int64  `json:"observedGeneration"`
 	// +listType=map

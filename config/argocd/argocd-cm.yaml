@@ -16,7 +16,8 @@ data:
       end
     end
 
-    if verified ~= nil and verified.status == "False" then
+    -- ToolHive's phase does not show every spec that it fails to deploy.
+    if verified ~= nil and (verified.status == "False" or verified.reason == "ToolHiveFailed") then
       return {status = "Degraded", message = verified.message}
     end
     -- Sound tools must not hide a server that ToolHive itself cannot run.

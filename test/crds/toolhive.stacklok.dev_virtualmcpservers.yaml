@@ -709,6 +709,8 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              message:
+                type: string
               observedGeneration:
                 format: int64
                 type: integer

@@ -149,6 +149,11 @@ func verified(status string, generation int) string {
 	return fmt.Sprintf("{type: ToolsVerified, status: %q, observedGeneration: %d, message: M}", status, generation)
 }
 
+// unknownFor is a current ToolsVerified condition that is Unknown for a reason, as YAML.
+func unknownFor(reason string) string {
+	return "{type: ToolsVerified, status: Unknown, observedGeneration: 2, message: M, reason: " + reason + "}"
+}
+
 func TestArgoHealthOfEachState(t *testing.T) {
 	const (
 		unchecked = "Healthy: vmcp-guard has not checked this spec yet."
@@ -165,6 +170,8 @@ func TestArgoHealthOfEachState(t *testing.T) {
 		{kindVMCP, "status: {conditions: [" + verified("False", 1) + "]}", unchecked},
 		{kindVMCP, "status: {conditions: [" + verified("False", 2) + "]}", "Degraded: M"},
 		{kindVMCP, "status: {conditions: [" + verified("Unknown", 2) + "]}", "Healthy: M"},
+		{kindVMCP, "status: {phase: Pending, conditions: [" + unknownFor("ToolHivePending") + "]}", "Healthy: M"},
+		{kindVMCP, "status: {phase: Ready, conditions: [" + unknownFor("ToolHiveFailed") + "]}", "Degraded: M"},
 		{kindVMCP, "status: {phase: Pending, conditions: [" + verified("True", 2) + "]}", "Healthy: M"},
 		{kindVMCP, "status: {phase: Degraded, conditions: [" + verified("True", 2) + "]}", "Degraded: ToolHive reports Degraded."},
 		{kindVMCP, "status: {phase: Failed, observedGeneration: 1, message: why}", "Degraded: why"},

@@ -58,6 +58,8 @@ func TestFluxHealthOfEachState(t *testing.T) {
 	}
 	check(kindVMCP, conditions(unready, verified("True", 2)), status.InProgressStatus)
 	check(kindVMCP, conditions(unready, verified("False", 2)), status.FailedStatus)
+	check(kindVMCP, conditions(ready, unknownFor("ToolHivePending")), status.InProgressStatus)
+	check(kindVMCP, conditions(ready, unknownFor("ToolHiveFailed")), status.InProgressStatus)
 }
 
 // fluxWait waits for the health of manifests, as a Kustomization with "wait: true" does.

@@ -118,14 +118,6 @@ func Bears(kind toolhive.Kind, path *toolhive.Path) bool {
 // Parts returns every part, in the order in which reports name them.
 func Parts() []*Part { return slices.Clone(theTable().parts) }
 
-// Sentence returns the line that names some parts as not checked, or "" for none.
-func Sentence(parts []*Part) string {
-	if len(parts) == 0 {
-		return ""
-	}
-	return "Not checked: " + Names(parts) + "."
-}
-
 // Names lists all of some parts.
 func Names(parts []*Part) string {
 	names := make([]string, len(parts))

@@ -6,6 +6,15 @@ import (
 	"vmcp-guard.dev/vmcp-guard/toolhive"
 )
 
+// Deployment returns the stored Deployment that runs the vMCP, or nil.
+func (e *Config) Deployment() *toolhive.Rollout {
+	deployment, exists := e.Namespace.Stored(toolhive.Ref{Kind: toolhive.KindDeployment, Name: e.Root.Name}).(*toolhive.Rollout)
+	if !exists || !deployment.Runs(toolhive.KindVMCP) {
+		return nil
+	}
+	return deployment
+}
+
 // Running returns the stored vMCP itself as something to list, or nil if its list
 // would say nothing of this configuration. It must take anonymous callers and be
 // settled. Under the optimizer a listing is costly, and shows only two built-in tools.
@@ -19,8 +28,7 @@ func (e *Config) Running() *Backend {
 			return nil // It is only proposed.
 		}
 	}
-	serving := v.Status.Phase == "Ready" || v.Status.Phase == "Degraded"
-	if !serving || v.Status.URL == "" || lags(v, v.Status.ObservedGeneration) {
+	if !v.Serving() || v.Status.URL == "" || lags(v, v.Status.ObservedGeneration) {
 		return nil
 	}
 	deployment, deployed := e.Namespace.Stored(toolhive.Ref{Kind: toolhive.KindDeployment, Name: v.Name}).(*toolhive.Rollout)
