@@ -43,6 +43,7 @@ type options struct {
 	verbose    bool
 
 	freeze    bool
+	failures  bool
 	config    string
 	tools     map[string]string
 	arguments string
@@ -67,6 +68,7 @@ func parseFlags() (options, error) {
 	pflag.StringVar(&o.manifests, "manifests", "", "a directory to write the manifests of each case that disagrees to")
 	pflag.BoolVarP(&o.verbose, "verbose", "v", false, "show ToolHive's log and vmcp-guard's messages for every case")
 	pflag.BoolVar(&o.freeze, "freeze", false, "confirm that the audit cannot make the operator freeze a sound vMCP, and run nothing else")
+	pflag.BoolVar(&o.failures, "failures", false, "confirm that the audit follows each way in which the operator fails a vMCP, and run nothing else")
 	pflag.StringVar(&o.config, "config", "", "run this vmcp configuration file, and nothing else")
 	pflag.StringToStringVar(&o.tools, "tools", nil, "with --config, BACKEND=FILE with a JSON array of that backend's tools")
 	pflag.StringVar(&o.arguments, "arguments", "", "with --config, a JSON object to call the composites with")
@@ -113,6 +115,9 @@ func run(ctx context.Context) (int, error) {
 	}
 	if o.freeze {
 		return 0, runFreeze(ctx, l, o)
+	}
+	if o.failures {
+		return 0, runFailures(ctx, l, o)
 	}
 	if o.config != "" {
 		return 0, runConfig(ctx, l, o)
