@@ -18,8 +18,8 @@ func releaseOf(n *store.Namespace, v *toolhive.VirtualMCPServer) release.Release
 }
 
 func runningRelease(n *store.Namespace, v *toolhive.VirtualMCPServer) release.Release {
-	deployment, ok := n.Stored(toolhive.Ref{Kind: toolhive.KindDeployment, Name: v.Name}).(*toolhive.Rollout)
-	if !ok || !deployment.Runs(toolhive.KindVMCP) {
+	deployment := deploymentOf(n, v)
+	if deployment == nil {
 		return release.Release{}
 	}
 	return release.OfImage(deployment.VMCPImage(), "by the image of its Deployment")

@@ -4,11 +4,14 @@ import (
 	"strings"
 
 	"vmcp-guard.dev/vmcp-guard/toolhive"
+	"vmcp-guard.dev/vmcp-guard/toolhive/store"
 )
 
 // Deployment returns the stored Deployment that runs the vMCP, or nil.
-func (e *Config) Deployment() *toolhive.Rollout {
-	deployment, exists := e.Namespace.Stored(toolhive.Ref{Kind: toolhive.KindDeployment, Name: e.Root.Name}).(*toolhive.Rollout)
+func (e *Config) Deployment() *toolhive.Rollout { return deploymentOf(e.Namespace, e.VMCP) }
+
+func deploymentOf(n *store.Namespace, v *toolhive.VirtualMCPServer) *toolhive.Rollout {
+	deployment, exists := n.Stored(toolhive.Ref{Kind: toolhive.KindDeployment, Name: v.Name}).(*toolhive.Rollout)
 	if !exists || !deployment.Runs(toolhive.KindVMCP) {
 		return nil
 	}
