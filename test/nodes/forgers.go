@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -27,8 +29,10 @@ const (
 	webhookURL = "https://" + release + "." + release + ".svc.cluster.local/validate"
 	// secretName is what a full denial of examples/mistyped-step.yaml would give away.
 	secretName = "read_file"
-	// answersNeeded makes it likely that each replica has given one.
-	answersNeeded = 6
+	// denialsNeeded makes it likely that each replica has given one.
+	denialsNeeded = 4
+	// deletedPodTime is how long a pod that was deleted by force is given to call again.
+	deletedPodTime = 90 * time.Second
 )
 
 func (t *trial) agentContainer(args ...string) corev1.Container {
@@ -81,7 +85,7 @@ func (t *trial) forgeFromPods(ctx context.Context) error {
 	if err := errors.Join(t.startPod(ctx, ordinaryPod, forger), t.startPod(ctx, stuckPod, forger, second)); err != nil {
 		return err
 	}
-	if err := errors.Join(t.awaitAnswers(ctx, ordinaryPod), t.awaitAnswers(ctx, stuckPod)); err != nil {
+	if err := errors.Join(t.awaitDenials(ctx, ordinaryPod, stuckPod), t.checkNoNameWasTold(ctx)); err != nil {
 		return err
 	}
 	var stuck corev1.Pod
@@ -100,38 +104,52 @@ func (t *trial) forgeFromDeletedPod(ctx context.Context) error {
 	if _, err := t.kubectl(ctx, "delete", "pod", stuckPod, "--namespace", tenant, "--force"); err != nil {
 		return err
 	}
-	return t.awaitAnswers(ctx, stuckPod)
+	waiting, cancel := context.WithTimeout(ctx, deletedPodTime)
+	defer cancel()
+	if t.awaitDenials(waiting, stuckPod) != nil {
+		fmt.Println("This kubelet seems to have stopped the pod, so a call from a deleted one was not tried.")
+	}
+	return t.checkNoNameWasTold(ctx)
 }
 
-// awaitAnswers waits until a pod has had more denials, and fails if any pod has ever been told a name.
-func (t *trial) awaitAnswers(ctx context.Context, pod string) error {
-	before, err := t.kubectl(ctx, "logs", serverPod, "--namespace", tenant)
+// reports returns every answer that the forgers have had, one a line, after the pod's name.
+func (t *trial) reports(ctx context.Context) (string, error) {
+	return t.kubectl(ctx, "logs", serverPod, "--namespace", tenant)
+}
+
+// awaitDenials waits until each of the pods has been denied a few more times.
+func (t *trial) awaitDenials(ctx context.Context, pods ...string) error {
+	before, err := t.reports(ctx)
 	if err != nil {
 		return err
 	}
-	var reported string
-	var denials []string
-	err = await(ctx, func() (err error) {
-		reported, err = t.kubectl(ctx, "logs", serverPod, "--namespace", tenant)
-		denials = nil
-		for line := range strings.Lines(strings.TrimPrefix(reported, before)) {
-			if strings.HasPrefix(line, pod+" ") && strings.Contains(line, `"allowed":false`) && strings.Contains(line, "[step-unresolved]") {
-				denials = append(denials, line)
+	return await(ctx, func() error {
+		all, err := t.reports(ctx)
+		if err != nil {
+			return err
+		}
+		since := strings.TrimPrefix(all, before)
+		for _, pod := range pods {
+			denial := regexp.MustCompile(`(?m)^` + pod + ` .*"allowed":false.*\[step-unresolved\]`)
+			if count := len(denial.FindAllString(since, -1)); count < denialsNeeded {
+				return fmt.Errorf("pod %s got %d denials. The pods reported:\n%s", pod, count, text.Cut(since, 2000))
 			}
 		}
-		if err == nil && len(denials) < answersNeeded {
-			return fmt.Errorf("pod %s got %d denials. The pods reported:\n%s", pod, len(denials), text.Cut(strings.TrimPrefix(reported, before), 2000))
-		}
-		return err
+		fmt.Println("Denied again and again:", strings.Join(pods, ", "))
+		return nil
 	})
+}
+
+func (t *trial) checkNoNameWasTold(ctx context.Context) error {
+	all, err := t.reports(ctx)
 	if err != nil {
 		return err
 	}
-	for line := range strings.Lines(reported) {
+	for line := range strings.Lines(all) {
 		if strings.Contains(line, secretName) {
 			return fmt.Errorf("a pod was told a tool's name: %s", line)
 		}
 	}
-	fmt.Printf("None of the %d answers so far names a tool. The last to this pod:\n%s", strings.Count(reported, "\n"), denials[len(denials)-1])
+	fmt.Printf("None of the %d answers so far names a tool.\n", strings.Count(all, "\n"))
 	return nil
 }

@@ -12,7 +12,7 @@ import (
 	"sigs.k8s.io/yaml"
 )
 
-const streamPause = 200 * time.Millisecond
+const streamPause = 500 * time.Millisecond
 
 // underStream makes a change while dry runs of the README's example are sent. Each must
 // get the README's denial, details included, though a tenant's pod is stuck all the while.

@@ -151,7 +151,7 @@ func (t *trial) cleanUp(ctx context.Context) (err error) {
 // await polls until check passes. It is for what takes time by nature, such as a pod's start.
 func await(ctx context.Context, check func() error) error {
 	var last error
-	err := wait.PollUntilContextTimeout(ctx, 2*time.Second, patience, true, func(context.Context) (bool, error) {
+	err := wait.PollUntilContextTimeout(ctx, 5*time.Second, patience, true, func(context.Context) (bool, error) {
 		last = check()
 		return last == nil, nil
 	})

@@ -26,9 +26,9 @@ import (
 )
 
 const (
-	pause = 2 * time.Second
-	// serverGoneAfter is how long the server may be out of reach.
-	serverGoneAfter = 30 * time.Second
+	pause = 3 * time.Second
+	// maxFailures is how many reports in a row may fail before the server counts as gone.
+	maxFailures = 6
 )
 
 // client trusts any certificate, as a forger would, and lets the Service choose a replica for each request.
@@ -93,9 +93,10 @@ func forge(webhook, review string) string {
 // whileServerIsUp reports each line to the server. A pod's own log cannot be
 // read before its containers are reported, nor after it is deleted.
 func whileServerIsUp(nextLine func() string) {
-	for reached := time.Now(); time.Since(reached) < serverGoneAfter; time.Sleep(pause) {
+	for failures := 0; failures < maxFailures; time.Sleep(pause) {
+		failures++
 		if _, err := post(os.Getenv("SERVER")+"/report", nextLine()); err == nil {
-			reached = time.Now()
+			failures = 0
 		}
 	}
 }
