@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -77,7 +78,7 @@ func (t *term) auditServer(ctx context.Context, it item) (retry bool, err error)
 	}
 	next = trouble.onto(next)
 	next.Message += caveats(report.NotChecked(), declaredBackends(report))
-	next.Message += "\nChecked for " + config.Release.String() + "."
+	next.Message += "\n" + strings.TrimSpace("Checked for "+config.Release.String()+". "+config.Release.Note())
 	if state.lastWrite.at.IsZero() && stored != nil {
 		state.findings.inherit(*stored, next, report.Findings)
 	}

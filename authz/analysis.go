@@ -200,7 +200,7 @@ func (a *Analysis) findBypasses(e *evaluator, s *surface.Surface) {
 			position := slices.IndexFunc(e.Statements, func(p *Policy) bool {
 				e.stepsLeft -= 1 + len(p.Tools)/8
 				restricts := p.Forbids || slices.Contains(p.Tools, t.Name)
-				return restricts && e.escapes(p, e.backendTool(t), Tool{c.Name, c.Hints})
+				return restricts && e.escapes(p, e.backendTool(t), Tool{Name: c.Name, Hints: c.Hints})
 			})
 			if position >= 0 {
 				a.Bypasses = append(a.Bypasses, Bypass{Policy: position, Composite: i, Call: j})

@@ -9,11 +9,12 @@ type class struct {
 	name string
 	// matches has a byte for each of the set's patterns, which is 1 if the name is like it.
 	matches string
+	backend string
 	hints   catalog.Hints
 }
 
 func (e *evaluator) classOf(tool Tool) class {
-	c := class{hints: tool.Hints}
+	c := class{backend: tool.Backend, hints: tool.Hints}
 	if e.parsesNames || e.literals[tool.Name] || e.claimStrings[tool.Name] {
 		c.name = tool.Name
 	}

@@ -14,10 +14,11 @@ import (
 
 // The entity types of ToolHive's requests.
 const (
-	clientType cedar.EntityType = "Client"
-	actionType cedar.EntityType = "Action"
-	toolType   cedar.EntityType = "Tool"
-	serverType cedar.EntityType = "MCP"
+	clientType  cedar.EntityType = "Client"
+	actionType  cedar.EntityType = "Action"
+	toolType    cedar.EntityType = "Tool"
+	serverType  cedar.EntityType = "MCP"
+	backendType cedar.EntityType = "Backend"
 )
 
 // entities are those that the author declares.
@@ -91,6 +92,7 @@ func (s *Set) canBe(variable string, uid cedar.EntityUID, within bool) bool {
 	case Action:
 		return uid.Type == actionType && slices.Contains(Actions, string(uid.ID))
 	default:
-		return slices.Contains(resourceTypes, uid.Type) || within && (uid.Type == serverType || s.entities.parents[uid])
+		isParent := uid.Type == serverType || uid.Type == backendType && s.backendParents
+		return slices.Contains(resourceTypes, uid.Type) || within && (isParent || s.entities.parents[uid])
 	}
 }

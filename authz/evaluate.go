@@ -118,10 +118,12 @@ var callAction = cedar.Entity{
 
 // request describes the current tool to Cedar, and returns a call of it.
 func (e *evaluator) request() cedar.Request {
-	if e.tool.Parents.Len() == 0 {
-		e.tool.Parents = cedar.NewEntityUIDSet(cedar.NewEntityUID(serverType, cedar.String(e.server)))
-	}
 	if e.tool.UID.IsZero() {
+		parents := []cedar.EntityUID{cedar.NewEntityUID(serverType, cedar.String(e.server))}
+		if e.current.Backend != "" {
+			parents = append(parents, cedar.NewEntityUID(backendType, cedar.String(e.current.Backend)))
+		}
+		e.tool.Parents = cedar.NewEntityUIDSet(parents...)
 		e.tool.UID = cedar.NewEntityUID(toolType, cedar.String(e.current.Name))
 		e.tool.Attributes = attributesOf(e.current)
 	}

@@ -38,6 +38,8 @@ type Mentions struct {
 	Patterns []Pattern
 	// Servers are the names in MCP::"name".
 	Servers []string
+	// Backends are the names in Backend::"name", on a release whose tools are in those.
+	Backends []string
 	// Arguments are the attributes that it reads of a call's arguments, without their prefix.
 	Arguments []string
 	// Groups is set if it asks whether the caller is in a group.
@@ -121,6 +123,9 @@ func (r termReader) literal(value cedar.Value) {
 		if v.Type == serverType {
 			r.mentions.Servers = append(r.mentions.Servers, string(v.ID))
 		}
+		if v.Type == backendType && r.set.backendParents {
+			r.mentions.Backends = append(r.mentions.Backends, string(v.ID))
+		}
 	}
 }
 
@@ -182,6 +187,8 @@ func (r termReader) comparison(left, right ast.IsNode, within bool) bool {
 		} else if variable == Principal {
 			r.term.reads |= theCaller
 			r.mentions.Groups = r.mentions.Groups || uid.Type != clientType
+		} else if variable == Resource && r.set.backendParents && (uid.Type == backendType || r.set.entities.parents[uid]) {
+			r.term.reads |= theTool
 		}
 	}
 	return true

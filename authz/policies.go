@@ -58,6 +58,16 @@ func ConfigMapOf(v *toolhive.VirtualMCPServer) *toolhive.KeyRef {
 // Of returns the policies of a configuration, or nil if it has none. It uses value
 // only if ConfigMapOf names a ConfigMap.
 func Of(config *resolve.Config, value ConfigMapValue) *Policies {
+	p := read(config, value)
+	if p != nil && p.Err() == nil && p.mayNameBackends() && config.Release.Has(release.BackendParents) {
+		source := p.Source
+		source.backendParents = true
+		p.Set = Parse(source)
+	}
+	return p
+}
+
+func read(config *resolve.Config, value ConfigMapValue) *Policies {
 	p := &Policies{
 		Holder: config.Root, server: config.Root.Name,
 		nestedClaims: config.Release.Has(release.NestedClaims), falseHints: falseHintsOf(config.Release),

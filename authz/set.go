@@ -23,6 +23,14 @@ type Source struct {
 	// Entities is JSON, or empty.
 	Entities string
 	toolhive.ClaimNames
+	// backendParents is set if each backend's tools are in Backend::"<name>".
+	backendParents bool
+}
+
+// mayNameBackends is false if it makes no difference whether tools are in their backends.
+func (s *Source) mayNameBackends() bool {
+	names := func(text string) bool { return strings.Contains(text, string(backendType)) }
+	return names(s.Entities) || slices.ContainsFunc(s.Texts, names)
 }
 
 // GroupType returns the entity type of a caller's groups and roles.

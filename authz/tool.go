@@ -8,8 +8,10 @@ import (
 
 // A Tool is all that Cedar is told of one.
 type Tool struct {
-	Name  string
-	Hints catalog.Hints
+	Name string
+	// Backend is empty for a composite, and where Cedar is not told of backends.
+	Backend string
+	Hints   catalog.Hints
 }
 
 // A falseHints is what ToolHive's client of the handshake era does to readOnlyHint and idempotentHint,
@@ -24,7 +26,7 @@ const (
 	filledIn
 )
 
-func falseHintsOf(installed release.Release) falseHints {
+func falseHintsOf(installed release.Reading) falseHints {
 	switch {
 	case installed.Has(release.UnsetHintsAreFalse):
 		return filledIn
@@ -38,7 +40,7 @@ func falseHintsOf(installed release.Release) falseHints {
 // ToolOf returns what Cedar is told of a served tool.
 func (p *Policies) ToolOf(served surface.Served) Tool {
 	if served.Tool == nil {
-		return Tool{served.Name, served.Hints}
+		return Tool{Name: served.Name, Hints: served.Hints}
 	}
 	return p.backendTool(served.Tool)
 }
@@ -46,7 +48,7 @@ func (p *Policies) ToolOf(served surface.Served) Tool {
 // backendTool takes a backend whose era is not known for one of the handshake era.
 func (p *Policies) backendTool(t *surface.Tool) Tool {
 	if t.Backend.Era() == catalog.Stateless {
-		return Tool{t.Name, t.Hints}
+		return p.withHints(t, t.Hints)
 	}
 	hints := t.Hints
 	for _, aspect := range [...]catalog.Aspect{catalog.ReadOnly, catalog.Idempotent} {
@@ -58,7 +60,15 @@ func (p *Policies) backendTool(t *surface.Tool) Tool {
 			*hint = override.Annotations.Get(aspect)
 		}
 	}
-	return Tool{t.Name, hints}
+	return p.withHints(t, hints)
+}
+
+func (p *Policies) withHints(t *surface.Tool, hints catalog.Hints) Tool {
+	tool := Tool{Name: t.Name, Hints: hints}
+	if p.backendParents {
+		tool.Backend = t.Backend.Name
+	}
+	return tool
 }
 
 // inStatelessEra returns what Cedar may be told of a tool in place of backendTool. It is false if nothing else is possible.
@@ -66,7 +76,7 @@ func (p *Policies) inStatelessEra(t *surface.Tool) (Tool, bool) {
 	if t == nil || t.Backend.Era() != "" {
 		return Tool{}, false
 	}
-	declared := Tool{t.Name, t.Hints}
+	declared := p.withHints(t, t.Hints)
 	return declared, declared != p.backendTool(t)
 }
 

@@ -10,7 +10,6 @@ import (
 	"vmcp-guard.dev/vmcp-guard/catalog"
 	"vmcp-guard.dev/vmcp-guard/guardrail"
 	"vmcp-guard.dev/vmcp-guard/policy"
-	"vmcp-guard.dev/vmcp-guard/policy/facts"
 	"vmcp-guard.dev/vmcp-guard/surface"
 	"vmcp-guard.dev/vmcp-guard/tooldiff"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
@@ -68,6 +67,8 @@ type Report struct {
 	RulesOff []policy.ID
 	// Starts is false if the vMCP would not start, and so serves nothing.
 	Starts bool
+	// Disputed are the names, sorted, whose tools differ between the two readings of its release.
+	Disputed []string
 }
 
 // NotChecked returns the parts of the vMCP that no rule covers. They are no findings.
@@ -103,13 +104,15 @@ func (e *Engine) Check(ctx context.Context, configs ...*resolve.Config) []Report
 
 func (e *Engine) report(config *resolve.Config, evidence *Evidence) Report {
 	in := evidence.Input(config)
-	found := e.Find(in)
+	found := evidence.Find(in)
 	if e.Amend != nil {
-		found = e.Amend(config, found, func(variant *resolve.Config) []policy.Found { return e.Find(evidence.InputLike(variant, config)) })
+		found = e.Amend(config, found, func(variant *resolve.Config) []policy.Found {
+			return evidence.Find(evidence.InputLike(variant, config))
+		})
 	}
 	report := Report{
 		Surface: in.Surface, Policies: in.Policies, RulesOff: e.Settings.RulesOff(), Starts: true,
-		Findings: e.Weigher(in.Config).WeighAll(found),
+		Findings: e.Weigher(in.Config).WeighAll(found), Disputed: evidence.disputed(in),
 	}
 	for _, f := range found {
 		if f.Unverified() {
@@ -119,14 +122,6 @@ func (e *Engine) report(config *resolve.Config, evidence *Evidence) Report {
 		}
 	}
 	return report
-}
-
-// Find runs the rules, and returns their findings with no level yet.
-func (e *Engine) Find(in facts.Input) []policy.Found {
-	if e.Mismatches != nil {
-		in.Mismatches = e.Mismatches(in.Config)
-	}
-	return policy.Run(in, &e.Settings)
 }
 
 // Weigher returns what gives levels to the findings of a configuration.

@@ -26,7 +26,8 @@ func (r *Report) Prediction() *Prediction {
 		return (b.Catalog.Evidence != catalog.Live || !b.Reliable) && r.Matters(b)
 	}
 	asksTheVMCP := func(id policy.ID) bool { return id.Rule().AsksTheVMCP }
-	if running == nil || !r.Starts || r.ListFails() || slices.ContainsFunc(r.RulesOff, asksTheVMCP) || slices.ContainsFunc(r.Backends, uncertain) {
+	if running == nil || !r.Starts || r.ListFails() || len(r.Disputed) > 0 ||
+		slices.ContainsFunc(r.RulesOff, asksTheVMCP) || slices.ContainsFunc(r.Backends, uncertain) {
 		return nil
 	}
 	tools, err := authz.AnonymousList(r.Surface, r.Policies)

@@ -34,6 +34,8 @@ type Rule struct {
 	JudgesKeys bool
 	// OnlyOfChanges is set if it compares two states, and so finds nothing in one.
 	OnlyOfChanges bool
+	// HoldsOnOldReleases is set if its findings are proven even on a release that is older than any modelled.
+	HoldsOnOldReleases bool
 	// AsksTheVMCP is set if it needs the list of the running vMCP.
 	AsksTheVMCP bool
 	// FixHidesNewcomers is set if its fix keeps the served tools as they are, and hides every

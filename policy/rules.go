@@ -76,17 +76,17 @@ var rules = []Rule{
 		},
 	},
 	{
-		ID: ToolCollision, Default: Deny, EndsWithABackend: true,
+		ID: ToolCollision, Default: Deny, HoldsOnOldReleases: true, EndsWithABackend: true,
 		Summary: "Two backend tools end with one name.",
 		checks:  []check{{wholeVMCP, naming.ToolCollision}},
 	},
 	{
-		ID: CompositeCollision, Default: Deny, EndsWithABackend: true,
+		ID: CompositeCollision, Default: Deny, HoldsOnOldReleases: true, EndsWithABackend: true,
 		Summary: "A composite takes the name of a shown or built-in tool.",
 		checks:  []check{{wholeVMCP, naming.CompositeCollision}},
 	},
 	{
-		ID: StepUnresolved, Default: Deny, EndsWithAFurtherTool: true,
+		ID: StepUnresolved, Default: Deny, HoldsOnOldReleases: true, EndsWithAFurtherTool: true,
 		Summary: "A step names no tool.",
 		checks:  []check{{wholeVMCP, composite.StepUnresolved}},
 	},
@@ -118,7 +118,7 @@ var rules = []Rule{
 		checks:  []check{{withoutVMCP, template.Type}},
 	},
 	{
-		ID: Guardrail, Default: Deny, BindsTenants: true,
+		ID: Guardrail, Default: Deny, HoldsOnOldReleases: true, BindsTenants: true,
 		Summary: "The served tools break one of the administrator's guardrails.",
 		checks:  []check{{wholeVMCP, access.Guardrails}, {ownText, access.GuardrailsOnUnreadSpecs}},
 	},

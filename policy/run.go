@@ -74,6 +74,9 @@ func run(known *facts.Facts, has scope, settings *Settings) []Found {
 				continue
 			}
 			for _, f := range c.run(known) {
+				if known.Config.Release.OlderThanModelled() {
+					f = onOldRelease(f, rule, settings)
+				}
 				found = append(found, attribute(f, rule.ID, c.needs, known.Config.Root))
 			}
 		}

@@ -60,7 +60,7 @@ func (s *Surface) markLosses(b *Backend) {
 		}
 		t.Loss = s.lossOf(flaws)
 		discardedFirst := flaws.Has(catalog.BadHeaderSeenFirst) && s.Config.Release.Has(release.HeadersAreChecked)
-		if flaws.Has(catalog.Undecodable) && !discardedFirst {
+		if flaws.Has(catalog.Undecodable) && !discardedFirst && !s.Config.Release.Has(release.BackendSurvivesOneSchema) {
 			b.Undecodable = append(b.Undecodable, t.Listed)
 		}
 	}
@@ -81,6 +81,8 @@ func (s *Surface) refusalOf(b *Backend) string {
 	case b.HandshakeFirst && listed.Era == catalog.Stateless && listed.OnlyEra:
 		return Initialize
 	case listed.FailedList == catalog.TemplatesList && !s.Config.Release.Has(release.TemplatesAreListed):
+		return ""
+	case listed.FailedList != "" && s.Config.Release.Has(release.BackendSurvivesOneList):
 		return ""
 	default:
 		return listed.FailedList

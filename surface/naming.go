@@ -126,18 +126,18 @@ func (t *Tool) apply(top toolhive.Override) {
 
 // rank settles shared names under priority.
 func (s *Surface) rank() {
-	unrankedMayWin := s.Config.Release.MayHaveFixed(release.UnrankedToolsLoseToRanked)
 	_, shared := s.groupByName()
 	for _, contenders := range shared {
 		best := slices.MinFunc(contenders, func(a, b *Tool) int { return cmp.Compare(a.Backend.Rank, b.Backend.Rank) })
 		unranked := slices.IndexFunc(contenders, func(t *Tool) bool { return t.Backend.Rank == Unranked })
+		goesToNobody := unranked >= 0 && s.Config.Release.Has(release.UnrankedNamesAreLost)
 		for _, t := range contenders {
-			if unranked >= 0 && unrankedMayWin {
+			switch {
+			case goesToNobody:
 				t.unrankedRival = contenders[unranked]
-			}
-			if best.Backend.Rank == Unranked {
+			case best.Backend.Rank == Unranked:
 				t.Name = t.Backend.prefix + t.Name
-			} else if t.Backend.Rank != best.Backend.Rank {
+			case t.Backend.Rank != best.Backend.Rank:
 				t.shadowedBy = best
 			}
 		}
@@ -166,7 +166,7 @@ func (s *Surface) groupByName() (first map[string]*Tool, shared map[string][]*To
 	first = make(map[string]*Tool, count)
 	shared = map[string][]*Tool{}
 	for t := range s.Tools {
-		if t.shadowedBy != nil || t.Discarded() {
+		if t.LostToPriority() || t.Discarded() {
 			continue
 		}
 		switch earlier := first[t.Name]; {

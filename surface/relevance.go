@@ -30,7 +30,7 @@ func (s *Surface) mayTakeAName(b *Backend) bool {
 // mayContend reports whether a tool of b could take, or change, the final name of a tool of other.
 func (s *Surface) mayContend(b, other *Backend) bool {
 	if s.Config.Strategy == toolhive.Priority {
-		return b.Rank <= other.Rank || b.Rank == Unranked && s.Config.Release.MayHaveFixed(release.UnrankedToolsLoseToRanked)
+		return b.Rank <= other.Rank || b.Rank == Unranked && s.Config.Release.Has(release.UnrankedNamesAreLost)
 	}
 	prefix, otherPrefix := b.prefix, other.prefix
 	if !strings.HasPrefix(prefix, otherPrefix) && !strings.HasPrefix(otherPrefix, prefix) {

@@ -14,7 +14,7 @@ func (s *Surface) Resolve(name string) (tool *Tool, byName bool) {
 	}
 	workload, own, _ := strings.Cut(name, ".")
 	if b := s.Backend(workload); b != nil {
-		if t := b.Own(own); t != nil && t.ShadowedBy() == nil && !t.Discarded() {
+		if t := b.Own(own); t != nil && !t.LostToPriority() && !t.Discarded() {
 			return t, false
 		}
 	}

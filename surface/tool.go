@@ -39,9 +39,11 @@ func (t *Tool) Overridden() toolhive.Override {
 // ShadowedBy returns the tool that outranks it under priority, or nil. A shadowed tool is gone.
 func (t *Tool) ShadowedBy() *Tool { return t.shadowedBy }
 
-// UnrankedRival returns an unranked tool that has the same name under priority, or nil.
-// There is one only on a release that may give such a name to nobody.
+// UnrankedRival returns the unranked tool, which may be t, over which priority gives t's name to nobody, or nil.
 func (t *Tool) UnrankedRival() *Tool { return t.unrankedRival }
+
+// LostToPriority reports whether the tool is shadowed, or has an unranked rival. Steps cannot call it then.
+func (t *Tool) LostToPriority() bool { return t.shadowedBy != nil || t.unrankedRival != nil }
 
 // Collision returns nil unless other tools end with the same name.
 func (t *Tool) Collision() *Collision { return t.collision }
@@ -69,7 +71,7 @@ type Collision struct {
 
 // Lost reports whether the tool has no name: another has taken it, or the vMCP discards the tool.
 func (t *Tool) Lost() bool {
-	return t.Discarded() || t.shadowedBy != nil || t.collision != nil && t.collision.Tools[0] != t
+	return t.Discarded() || t.LostToPriority() || t.collision != nil && t.collision.Tools[0] != t
 }
 
 // Shown reports whether clients get the tool.
@@ -99,6 +101,8 @@ func (t *Tool) Absence() string {
 		return t.schemaAbsence()
 	case t.ShadowedBy() != nil:
 		return fmt.Sprintf("shadowed by %s, which ranks higher", t.ShadowedBy())
+	case t.UnrankedRival() != nil:
+		return fmt.Sprintf("dropped, as several tools have its name and backend %s is not ranked", text.Quote(t.UnrankedRival().Backend.Name))
 	case t.Lost():
 		return fmt.Sprintf("in collision with %s", t.Collision().Tools[0])
 	case t.Hidden == ByExcludeAllTools:

@@ -27,14 +27,14 @@ const (
 )
 
 // Mismatches compares what a running vMCP lists with the tools that are predicted
-// for that caller. It leaves out the names whose fate we do not claim to know.
+// for that caller.
 func Mismatches(predicted []surface.Served, listed *catalog.Catalog) []Mismatch {
 	var mismatches []Mismatch
 	expected := make(map[string]bool, len(predicted))
 	for _, entry := range predicted {
 		expected[entry.Name] = true
 		switch actual := listed.Find(entry.Name); {
-		case actual == nil && !mayBeAbsent(entry):
+		case actual == nil:
 			mismatches = append(mismatches, Mismatch{entry.Name, Missing})
 		case actual != nil && hintsAreKnown(entry) && !sameClaims(entry.Hints, actual.Hints):
 			mismatches = append(mismatches, Mismatch{entry.Name, OtherHints})
@@ -46,11 +46,6 @@ func Mismatches(predicted []surface.Served, listed *catalog.Catalog) []Mismatch 
 		}
 	}
 	return mismatches
-}
-
-// mayBeAbsent reports whether the installed release may give a tool's name to nobody.
-func mayBeAbsent(entry surface.Served) bool {
-	return entry.Tool != nil && entry.Tool.UnrankedRival() != nil
 }
 
 // hintsAreKnown is false for a built-in tool, and where any of several tools may answer.

@@ -47,6 +47,19 @@ type UpstreamClient struct {
 	AdditionalAuthorizationParams map[string]string `json:"additionalAuthorizationParams"`
 }
 
+// UpstreamFilter chooses, by a user's groups, the upstream providers that follow the first.
+// +kubebuilder:pruning:PreserveUnknownFields
+type UpstreamFilter struct {
+	Rules            []UpstreamRule `json:"rules"`
+	DefaultUpstreams []string       `json:"defaultUpstreams"`
+}
+
+// UpstreamRule names the upstream providers for some groups.
+// +kubebuilder:pruning:PreserveUnknownFields
+type UpstreamRule struct {
+	UpstreamProviders []string `json:"upstreamProviders"`
+}
+
 // TokenLifespans say how long an AuthServer's tokens last.
 type TokenLifespans struct {
 	AccessTokenLifespan  Duration `json:"accessTokenLifespan"`

@@ -54,14 +54,17 @@ type MCPExternalAuthConfig struct {
 
 func (c *MCPExternalAuthConfig) parts() (spec, status any) { return &c.Spec, &c.Status }
 
-// The types of MCPExternalAuthConfig that a vMCP can use.
+// The types of MCPExternalAuthConfig.
 const (
-	Unauthenticated = "unauthenticated"
-	HeaderInjection = "headerInjection"
-	TokenExchange   = "tokenExchange"
-	UpstreamInject  = "upstreamInject"
-	AWSSTS          = "awsSts"
-	XAA             = "xaa"
+	Unauthenticated    = "unauthenticated"
+	HeaderInjection    = "headerInjection"
+	TokenExchange      = "tokenExchange"
+	UpstreamInject     = "upstreamInject"
+	AWSSTS             = "awsSts"
+	XAA                = "xaa"
+	OBO                = "obo"
+	BearerToken        = "bearerToken"
+	EmbeddedAuthServer = "embeddedAuthServer"
 )
 
 // AuthConfigSpec is the spec of an MCPExternalAuthConfig.
@@ -82,12 +85,7 @@ type TokenSource struct {
 	SubjectProviderName string  `json:"subjectProviderName"`
 }
 
-// UnusableByVMCP reports whether only a backend's own proxy can use these credentials.
-func (s *AuthConfigSpec) UnusableByVMCP() bool {
-	return s.Type == "bearerToken" || s.Type == "embeddedAuthServer" || s.Type == "obo"
-}
-
 // NeedsUser reports whether these credentials start from the token of the vMCP's caller.
 func (s *AuthConfigSpec) NeedsUser() bool {
-	return s.Type == TokenExchange || s.Type == UpstreamInject || s.Type == AWSSTS || s.Type == XAA
+	return s.Type == TokenExchange || s.Type == UpstreamInject || s.Type == AWSSTS || s.Type == XAA || s.Type == OBO
 }

@@ -41,6 +41,8 @@ type VMCPSpec struct {
 	ServiceAccount     *string             `json:"serviceAccount"`
 	ServiceType        string              `json:"serviceType"`
 	SessionAffinity    string              `json:"sessionAffinity"`
+
+	AuthServerUpstreamFilter *UpstreamFilter `json:"authServerUpstreamFilter"`
 }
 
 // VMCPStatus is the status of a vMCP.

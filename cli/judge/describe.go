@@ -55,7 +55,7 @@ func (g *Judge) Report(result *Result, annotate func(described *report.Finding, 
 	check := &report.Check{Notes: slices.Clone(result.Workspace.Notes)}
 	for i := range result.Judgements {
 		j := &result.Judgements[i]
-		if assumed := report.ReleaseOf(j.Config.Release); !slices.Contains(check.Releases, assumed) {
+		if assumed := report.ReleaseOf(j.Config.Release.Release); !slices.Contains(check.Releases, assumed) {
 			check.Releases = append(check.Releases, assumed)
 		}
 		if j.IsServer() {

@@ -129,7 +129,7 @@ func mayExpose(change review.Change) bool {
 
 // server names a judged vMCP, with its backends' evidence.
 func (g *Judge) server(j *Judgement) report.Server {
-	server := report.Server{Namespace: j.View.Name, Name: j.Config.Root.Name, Variant: j.View.Variant.Name, Release: report.ReleaseOf(j.Config.Release)}
+	server := report.Server{Namespace: j.View.Name, Name: j.Config.Root.Name, Variant: j.View.Variant.Name, Release: report.ReleaseOf(j.Config.Release.Release)}
 	for _, b := range j.Backends {
 		server.Backends = append(server.Backends, g.Lists.Describe(b))
 	}

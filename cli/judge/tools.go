@@ -47,15 +47,8 @@ func (j *Judgement) doubts() []string {
 	if j.Config.PassesHeaders {
 		doubts = append(doubts, "The vMCP passes some of a caller's headers on, so its backends may list other tools to other callers.")
 	}
-	var contested []string
-	for t := range j.Tools {
-		if t.UnrankedRival() != nil {
-			contested = append(contested, t.Renamed)
-		}
-	}
-	if len(contested) > 0 {
-		doubts = append(doubts, fmt.Sprintf("ToolHive %s may serve no tool under %s: several backends have that name, and not all of them are in priorityOrder.",
-			j.Config.Release.Version(), text.QuoteAll(text.Distinct(contested))))
+	if len(j.Disputed) > 0 {
+		doubts = append(doubts, fmt.Sprintf("Releases of ToolHive differ in what they serve as %s, and which applies is not known. The newest is shown.", text.QuoteAll(j.Disputed)))
 	}
 	if len(j.Collisions) > 0 && !j.ListFails() {
 		doubts = append(doubts, "Some tools collide, and which of them is served can change with each restart.")

@@ -86,6 +86,8 @@ func requireCertainTools(j *judge.Judgement) error {
 		return errors.New(`it has no settled list of tools; run "vmcp-guard check"`)
 	case j.Unfilled != nil:
 		return fmt.Errorf("its tools rest on %s, which is not filled in", text.QuoteAll(j.Unfilled))
+	case len(j.Disputed) > 0:
+		return fmt.Errorf("releases of ToolHive differ in what they serve as %s, and which applies is not known", text.QuoteAll(j.Disputed))
 	case len(j.Config.Missing) > 0:
 		return fmt.Errorf("%s was not found", j.Config.Missing[0].Ref)
 	}

@@ -39,16 +39,18 @@ type Release struct {
 	Detected bool `json:"detected"`
 	// Origin says how it is known, if it is.
 	Origin string `json:"origin,omitzero"`
+	// Note is set if it is outside the range that is modelled.
+	Note string `json:"note,omitzero"`
 }
 
 // ReleaseOf describes a release.
-func ReleaseOf(r release.Release) Release { return Release{r.Version(), r.Known(), r.Origin} }
+func ReleaseOf(r release.Release) Release { return Release{r.Version(), r.Known(), r.Origin, r.Note()} }
 
 func (r Release) sentence() string {
 	if !r.Detected {
-		return "Assumed ToolHive " + r.Version + ", the newest that is modelled. Pass --toolhive-version if you run another."
+		return "Checked for " + release.Release{}.String() + ". Pass --toolhive-version to name yours."
 	}
-	return "Assumed ToolHive " + r.Version + ", " + r.Origin + "."
+	return strings.TrimSpace("Assumed ToolHive " + r.Version + ", " + r.Origin + ". " + r.Note)
 }
 
 func (s *Server) String() string { return word(s.Namespace+"/"+s.Name) + inVariants(s.Variant) }

@@ -52,7 +52,7 @@ func (r *review) judgeTransition(t transition) *judgement {
 
 // find runs the rules on one side of a write, where a guardrail that cannot be checked fails closed.
 func (r *review) find(in facts.Input) []policy.Found {
-	found := r.engine.Find(in)
+	found := r.evidence.Find(in)
 	for i := range found {
 		if doubt := found[i].Doubt; doubt != nil && len(doubt.Unenforced) > 0 {
 			found[i].Doubt = nil

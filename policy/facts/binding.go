@@ -39,7 +39,8 @@ func (facts *Facts) findBindings() []Binding {
 				}
 				bindings = append(bindings, Binding{
 					Workflow: w, Call: call, Tool: t, schema: schema,
-					Converts: t.Visible() || convertsForHidden, Doubt: facts.DoubtOfTool(t, call.ByName),
+					Converts: t.Visible() || convertsForHidden || facts.Config.Release.Has(release.HiddenStepsAreRead),
+					Doubt:    facts.DoubtOfTool(t, call.ByName),
 				})
 			}
 		}

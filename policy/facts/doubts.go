@@ -14,20 +14,7 @@ import (
 // DoubtOfTool returns the doubt on a finding that rests on one tool, or nil.
 // ByName asks also whether the tool really has its final name.
 func (facts *Facts) DoubtOfTool(t *surface.Tool, byName bool) *finding.Doubt {
-	if t.UnrankedRival() != nil {
-		return &finding.Doubt{Reason: fmt.Sprintf("ToolHive %s may drop %s, since it shares its name and not every rival is ranked", facts.Config.Release.Version(), t)}
-	}
 	return finding.DoubtFrom(facts.MayOverturn(t, byName))
-}
-
-// DoubtOfDefect returns the doubt on a finding that rests on a defect of ToolHive's,
-// or nil if the installed release is known to have the defect.
-func (facts *Facts) DoubtOfDefect(defect release.Defect) *finding.Doubt {
-	installed := facts.Config.Release
-	if !installed.MayHaveFixed(defect) {
-		return nil
-	}
-	return &finding.Doubt{Reason: fmt.Sprintf("this is a defect of ToolHive's that was last seen in %s, and %s may have fixed it", defect.LastSeen(), installed.Version())}
 }
 
 // DoubtOfUnknownKey returns the doubt that a key in an object of some kind is

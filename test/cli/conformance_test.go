@@ -18,7 +18,11 @@ import (
 	"vmcp-guard.dev/vmcp-guard/test/expect"
 	"vmcp-guard.dev/vmcp-guard/test/fixture"
 	"vmcp-guard.dev/vmcp-guard/test/mcpserver"
+	"vmcp-guard.dev/vmcp-guard/toolhive/release"
 )
+
+// asRecorded names the release on which the cases were recorded.
+const asRecorded = "--toolhive-version=" + release.LastRun
 
 func serverOf(c conformance.Case) string {
 	return fmt.Sprintf(`{"apiVersion": %q, "kind": "VirtualMCPServer", "metadata": {"name": "vmcp"},
@@ -40,7 +44,7 @@ func manifestsOf(t *testing.T, c conformance.Case) string {
 func TestCheckFindsWhatAdmissionDoes(t *testing.T) {
 	t.Parallel()
 	for _, c := range conformance.Cases() {
-		result, code := runJSON[checked](t, manifestsOf(t, c), "check", "-")
+		result, code := runJSON[checked](t, manifestsOf(t, c), "check", "-", asRecorded)
 		var got, want []string
 		for _, f := range result.Findings {
 			got = append(got, fmt.Sprintln(f.Level, f.Rule, f.Field, f.Message, f.Remedy))
@@ -71,7 +75,7 @@ func TestToolsShowsWhatTheRuntimeServed(t *testing.T) {
 		}
 	}
 	for _, c := range conformance.Cases() {
-		result, _ := runJSON[listed](t, manifestsOf(t, c), "tools", "-")
+		result, _ := runJSON[listed](t, manifestsOf(t, c), "tools", "-", asRecorded)
 		server, got := result.Servers[0], map[string]conformance.Tool{}
 		for _, tool := range server.Tools {
 			from := tool.Type
@@ -118,7 +122,7 @@ func TestCheckSaysWhatTheRunningWebhookSays(t *testing.T) {
 		} else if denial != nil {
 			said = append(said, denial.Error())
 		}
-		result, code := runJSON[checked](t, manifestsOf(t, r), "check", "-")
+		result, code := runJSON[checked](t, manifestsOf(t, r), "check", "-", asRecorded)
 		var rules []string
 		for _, f := range result.Findings {
 			rules = append(rules, f.Rule)

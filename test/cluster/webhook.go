@@ -16,6 +16,8 @@ import (
 	"time"
 
 	"k8s.io/client-go/util/cert"
+
+	"vmcp-guard.dev/vmcp-guard/toolhive/release"
 )
 
 // WebhookOptions describes one webhook process.
@@ -110,6 +112,7 @@ func (c *Cluster) StartWebhook(ctx context.Context, opts WebhookOptions) (*Webho
 	args := []string{
 		"--kubeconfig", cmp.Or(opts.Kubeconfig, c.Kubeconfig), "--cert-dir", w.CertDir,
 		"--host", host, "--port", port, "--health-address", health, "--metrics-address", metrics,
+		"--toolhive-version", release.LastRun, // No operator runs here. A test's own flag comes later, and wins.
 	}
 	if !opts.RefuseLoopback {
 		args = append(args, "--allow-cidr", "127.0.0.0/8")

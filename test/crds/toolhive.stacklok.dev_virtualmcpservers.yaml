@@ -156,6 +156,24 @@ spec:
                     type: array
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
+              authServerUpstreamFilter:
+                properties:
+                  defaultUpstreams:
+                    items:
+                      type: string
+                    type: array
+                  rules:
+                    items:
+                      properties:
+                        upstreamProviders:
+                          items:
+                            type: string
+                          type: array
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    type: array
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
               config:
                 properties:
                   aggregation:

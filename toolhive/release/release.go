@@ -12,14 +12,15 @@ import (
 	"vmcp-guard.dev/vmcp-guard/internal/text"
 )
 
-// The releases that are modelled. An older one is taken for the oldest.
+// The releases that are modelled. Those after LastRun are known only from ToolHive's documents and source.
 const (
-	Oldest = "v0.30.0"
-	Newest = "v0.44.0"
+	Oldest  = "v0.30.0"
+	LastRun = "v0.44.0"
+	Newest  = "v0.69.1"
 )
 
 // A Release is the version of ToolHive that a vMCP runs on, and how we know.
-// The zero value is the newest modelled release, assumed for want of evidence.
+// The zero value is not known, and stands for any release from LastRun to Newest.
 type Release struct {
 	version string
 	// Origin completes "ToolHive vX, ...". For example: "as --toolhive-version says".
@@ -66,27 +67,34 @@ func (*Flag) Type() string { return "vX.Y.Z" }
 // Known reports whether the release was given or detected, rather than assumed.
 func (r Release) Known() bool { return r.version != "" }
 
-// Version returns the version, such as v0.44.0.
+// Version returns the version, such as v0.44.0. It is Newest if the release is not known.
 func (r Release) Version() string { return cmp.Or(r.version, Newest) }
 
 // String names the release and its origin, for a report.
 func (r Release) String() string {
-	return fmt.Sprintf("ToolHive %s, %s", r.Version(), cmp.Or(r.Origin, "assumed as the newest that is modelled"))
+	if !r.Known() {
+		return fmt.Sprintf("ToolHive %s to %s, as the release is not known", LastRun, Newest)
+	}
+	return fmt.Sprintf("ToolHive %s, %s", r.version, r.Origin)
 }
 
-// Has reports whether the release behaves in a way that not all do.
-func (r Release) Has(b Behaviour) bool { return semver.Compare(r.Version(), b.Since()) >= 0 }
+// OlderThanModelled reports whether the release may need manifests of another form than we know.
+func (r Release) OlderThanModelled() bool { return r.Before(Oldest) }
 
 // NewerThanModelled reports whether the release may do things that we do not know of.
-func (r Release) NewerThanModelled() bool { return r.after(Newest) }
-
-// MayHaveFixed reports whether the release is newer than the last one that is known to have a defect.
-func (r Release) MayHaveFixed(d Defect) bool { return r.after(d.LastSeen()) }
+func (r Release) NewerThanModelled() bool { return isAfter(r.Version(), Newest) }
 
 // Before reports whether the release is older than a version, such as v0.45.
 func (r Release) Before(version string) bool { return semver.Compare(r.Version(), version) < 0 }
 
-// after takes a patch release for the release that it patches.
-func (r Release) after(version string) bool {
-	return semver.Compare(semver.MajorMinor(r.Version()), semver.MajorMinor(version)) > 0
+// Note returns the sentence that every report has on a release outside the modelled range, or "".
+func (r Release) Note() string {
+	switch {
+	case r.OlderThanModelled():
+		return fmt.Sprintf("That is older than %s, the oldest release that is modelled, so most findings are only warnings, and none has a fix.", Oldest)
+	case r.NewerThanModelled():
+		return fmt.Sprintf("That is newer than %s, the newest release that is modelled, so what has changed since is not checked.", Newest)
+	default:
+		return ""
+	}
 }

@@ -30,14 +30,50 @@ func TestVersionsAsPeopleAndImagesWriteThem(t *testing.T) {
 	}
 }
 
+func parse(t *testing.T, version string) release.Release {
+	t.Helper()
+	if version == "" {
+		return release.Release{}
+	}
+	r, err := release.Parse(version, "in this test")
+	if err != nil {
+		t.Fatal(err)
+	}
+	return r
+}
+
 func TestWhatAReleaseHas(t *testing.T) {
-	for version, want := range map[string][3]bool{
-		"v0.9.0": {false, false, false}, "v0.42.0": {false, false, false}, "v0.42.1": {true, false, false}, "v0.44.3": {true, false, false},
-		"v0.45.0": {true, true, false}, "v0.65.2": {true, true, false}, "v0.100.0": {true, true, true}, "v1.0.0": {true, true, true},
+	type answer struct{ newer, older, guessed bool }
+	yes, no := answer{newer: true, older: true}, answer{}
+	either, onlyRead := answer{newer: true, guessed: true}, answer{newer: true}
+	for name, c := range map[string]struct {
+		behaviour release.Behaviour
+		want      map[string]answer
+	}{
+		"a change of a known release": {release.DefaultVisibility, map[string]answer{"v0.9.0": no, "v0.42.0": no, "v0.42.1": yes, "v1.0.0": yes, "": yes}},
+		"a change between two":        {release.OnBehalfOf, map[string]answer{"v0.44.3": no, "v0.45.0": either, "v0.68.9": either, "v0.69.0": yes, "v0.100.0": yes, "": either}},
+		"a change that was only read": {release.UnrankedNamesAreLost, map[string]answer{"v0.47.2": no, "v0.50.0": either, "v0.69.1": onlyRead, "": either}},
+		"a defect that was last run":  {release.VolumeNamesLoseDots, map[string]answer{"v0.44.0": no, "v0.45.0": either, "v0.69.1": either, "": either}},
+		"a defect of the newest":      {release.HiddenStepsAreRead, map[string]answer{"v0.44.0": no, "v0.69.9": no, "v0.70.0": either, "": no}},
 	} {
-		r, _ := release.Parse(version, "")
-		if got := [3]bool{r.Has(release.DefaultVisibility), r.NewerThanModelled(), r.MayHaveFixed(release.HiddenStepsDeclareNothing)}; got != want {
-			t.Errorf("%s: got %v, want %v", version, got, want)
+		for version, want := range c.want {
+			newer, older := parse(t, version).Newer(), parse(t, version).Older()
+			if newer.MayDiffer() {
+				t.Errorf("%q: the readings may differ before any question", version)
+			}
+			got := answer{newer: newer.Has(c.behaviour), older: older.Has(c.behaviour)}
+			got.guessed = newer.Guessed()
+			if got != want || newer.MayDiffer() != (want.newer != want.older) {
+				t.Errorf("%s, on %q: got %+v and MayDiffer %t, want %+v", name, version, got, newer.MayDiffer(), want)
+			}
+		}
+	}
+}
+
+func TestOnlyAReleaseOutsideTheModelHasANote(t *testing.T) {
+	for version, want := range map[string]string{"v0.29.9": "older than", "v0.30.0": "", "": "", "v0.69.7": "", "v0.70.0": "newer than"} {
+		if note := parse(t, version).Note(); (note == "") != (want == "") || !strings.Contains(note, want) {
+			t.Errorf("%q: got %q, want %q", version, note, want)
 		}
 	}
 }

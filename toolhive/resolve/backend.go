@@ -95,7 +95,7 @@ type Header struct {
 
 // ServesNothing reports whether the vMCP will get no tools from the backend, whatever that declares.
 func (b *Backend) ServesNothing() bool {
-	return b.Loss != nil && b.Loss.Defect == nil || b.ToolConfig.FailsAtProxy()
+	return b.Loss != nil || b.ToolConfig.FailsAtProxy()
 }
 
 // Declared returns the catalog in the workload's tool-definitions annotation.
@@ -178,7 +178,7 @@ func (r resolver) locate(b *Backend, stored toolhive.Workload) {
 
 func (r resolver) noteSharedProcess(e *Endpoint) {
 	// The proxy is of the operator's release, even if the vMCP has an image of its own.
-	proxy := cmp.Or(r.Namespace.Releases.Given, r.Namespace.Releases.Detected, r.Release)
+	proxy := cmp.Or(r.Namespace.Releases.Given, r.Namespace.Releases.Detected, r.Release.Release).Newer()
 	e.Stdio = true
 	e.HandshakeIsShared = e.Transport == SSE || !proxy.Has(release.ProxyKeepsTheHandshake)
 	if hasRollout := e.Epoch[1] != "" || e.Epoch[2] != ""; e.HandshakeIsShared && hasRollout {

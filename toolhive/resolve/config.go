@@ -33,7 +33,7 @@ type Config struct {
 	// Root refers to VMCP, or to the object that is judged alone.
 	Root toolhive.Ref
 	// Release is the ToolHive that runs it.
-	Release release.Release
+	Release release.Reading
 
 	Strategy      toolhive.Strategy
 	PrefixFormat  string
@@ -133,7 +133,7 @@ func (b *Batch) VMCP(v *toolhive.VirtualMCPServer) *Config {
 		PassesHeaders: len(v.Spec.PassthroughHeaders) > 0 || len(config.PassthroughHeaders) > 0,
 		Optimizer:     config.Optimizer != nil || v.Spec.EmbeddingServerRef != nil,
 	}
-	e.Release = releaseOf(n, v)
+	e.Release = b.read(releaseOf(n, v))
 	if !e.Release.Has(release.DefaultVisibility) {
 		e.Visibility = ""
 	}
@@ -179,9 +179,12 @@ func (b *Batch) VMCP(v *toolhive.VirtualMCPServer) *Config {
 
 // Alone works out the configuration of an object that no vMCP uses: a definition by
 // itself, a workload, or a tool config with the workloads whose proxies apply it.
-func Alone(n *store.Namespace, obj toolhive.Object) *Config {
+func Alone(n *store.Namespace, obj toolhive.Object) *Config { return NewBatch(n).alone(obj) }
+
+func (b *Batch) alone(obj toolhive.Object) *Config {
+	n := b.Namespace
 	e := &Config{Namespace: n, Root: toolhive.RefTo(obj), Objects: []toolhive.Object{obj}, Strategy: toolhive.Prefix, PrefixFormat: DefaultPrefixFormat}
-	e.Release = releaseOf(n, nil)
+	e.Release = b.read(releaseOf(n, nil))
 	r := resolver{Config: e, seen: map[toolhive.Ref]bool{e.Root: true}}
 	r.addDefinition(obj)
 	usesNoToolConfig := func(w toolhive.Workload) bool { return w.Body().Spec.ToolConfigRef.Name == "" }

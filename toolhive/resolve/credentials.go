@@ -7,6 +7,7 @@ import (
 
 	"vmcp-guard.dev/vmcp-guard/internal/text"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
+	"vmcp-guard.dev/vmcp-guard/toolhive/release"
 )
 
 // Inline reports whether the operator writes the group's members, and their
@@ -21,18 +22,34 @@ func (e *Config) AuthConfig(name string) *toolhive.MCPExternalAuthConfig {
 	return config
 }
 
+// CanUse reports whether a vMCP can use some credentials. If not, only a backend's own proxy can.
+func (e *Config) CanUse(credentials *toolhive.MCPExternalAuthConfig) bool {
+	switch credentials.Spec.Type {
+	case toolhive.OBO:
+		return e.Release.Has(release.OnBehalfOf)
+	case toolhive.BearerToken, toolhive.EmbeddedAuthServer:
+		return e.Release.Has(release.EveryTypeIsSupported)
+	default:
+		return true
+	}
+}
+
 // credentialsFor returns the name of the MCPExternalAuthConfig that the vMCP uses
 // for a backend, or "". Own is the one that the backend's workload names.
 func (e *Config) credentialsFor(b *Backend, own string) string {
-	// Under discovered, the vMCP's watcher replaces each member with one that has only its own credentials.
-	if e.VMCP == nil || b.Workload != nil && !e.Inline() {
+	if e.VMCP == nil {
 		return own
 	}
 	auth := &e.VMCP.Spec.OutgoingAuth
+	chosen := cmp.Or(own, auth.Default.ConfigName())
 	if choice, named := auth.Backends[b.Name]; named {
-		return choice.ConfigName()
+		chosen = choice.ConfigName()
 	}
-	return cmp.Or(own, auth.Default.ConfigName())
+	discovered := b.Workload != nil && !e.Inline()
+	if discovered && (own != "" || chosen == "" || !e.Release.Has(release.DiscoveryKeepsCredentials)) {
+		return own
+	}
+	return chosen
 }
 
 // authenticate adds to the endpoint the credentials that the vMCP would use, from stored objects alone.

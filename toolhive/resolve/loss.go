@@ -25,8 +25,6 @@ type Loss struct {
 	Reason, Remedy string
 	// Correction is the value at Place that would end the loss, or "".
 	Correction string
-	// Defect is set if the loss rests on a defect of ToolHive's.
-	Defect *release.Defect
 }
 
 // LeftOut is a member of the group that is none of the vMCP's backends.
@@ -39,12 +37,15 @@ var ownAuthPath = toolhive.SpecPath.Child("externalAuthConfigRef")
 
 // exclusionOf returns why ToolHive leaves a member out of the vMCP, or nil.
 func (r resolver) exclusionOf(w toolhive.Workload) *Loss {
+	if r.VMCP == nil {
+		return nil
+	}
 	return cmp.Or(r.unusableOwnAuth(w), r.wrongInlineTransport(w), unusableName(w), refusedRemoteURL(w))
 }
 
 func (r resolver) unusableOwnAuth(w toolhive.Workload) *Loss {
 	own := r.AuthConfig(w.Body().Spec.ExternalAuthConfigRef.Name)
-	if own == nil || !own.Spec.UnusableByVMCP() {
+	if own == nil || r.CanUse(own) {
 		return nil
 	}
 	return &Loss{
@@ -52,7 +53,6 @@ func (r resolver) unusableOwnAuth(w toolhive.Workload) *Loss {
 		Related: []toolhive.Ref{toolhive.RefTo(own)},
 		Reason:  "its own MCPExternalAuthConfig has type " + own.Spec.Type,
 		Remedy:  "Give it an MCPExternalAuthConfig that a vMCP can use, such as headerInjection, or take it out of the group.",
-		Defect:  &release.SomeTypesAreUnsupported,
 	}
 }
 
@@ -61,7 +61,7 @@ func (r resolver) wrongInlineTransport(w toolhive.Workload) *Loss {
 	spoken := transportOf(w)
 	assumed := cmp.Or(w.Body().Spec.ProxyMode, StreamableHTTP)
 	mixedUp := spoken == SSE && assumed == StreamableHTTP || spoken == StreamableHTTP && assumed == SSE
-	if !r.Inline() || w.Manifest().Kind != toolhive.KindMCPServer || !mixedUp {
+	if !r.Inline() || w.Manifest().Kind != toolhive.KindMCPServer || !mixedUp || r.Release.Has(release.InlineConfigIsSound) {
 		return nil
 	}
 	return &Loss{
@@ -70,7 +70,6 @@ func (r resolver) wrongInlineTransport(w toolhive.Workload) *Loss {
 		Reason:     fmt.Sprintf("it speaks %s, and under outgoingAuth.source: inline the vMCP dials it by its proxyMode, %s", spoken, assumed),
 		Remedy:     fmt.Sprintf("Set its proxyMode to %s.", spoken),
 		Correction: spoken,
-		Defect:     &release.InlineConfigIsFaulty,
 	}
 }
 

@@ -19,9 +19,11 @@ const MaxDeclaredObjects = 100_000
 type Batch struct {
 	Namespace *store.Namespace
 	groups    map[groupKey]*members
+	// read chooses the reading of each configuration's release.
+	read func(release.Release) release.Reading
 }
 
-// A groupKey is all that readMembers reads of a vMCP that discovers its backends.
+// A groupKey is all that readMembers reads of a vMCP that leaves credentials to its backends.
 type groupKey struct {
 	name    string
 	release release.Release
@@ -29,7 +31,7 @@ type groupKey struct {
 
 // NewBatch returns a batch that has read nothing yet.
 func NewBatch(n *store.Namespace) *Batch {
-	return &Batch{Namespace: n, groups: map[groupKey]*members{}}
+	return &Batch{Namespace: n, groups: map[groupKey]*members{}, read: release.Release.Newer}
 }
 
 // members are some workloads as backends, before any vMCP's credentials are tried on them.
@@ -50,14 +52,18 @@ type reference struct {
 
 // membersFor returns the members of a vMCP's group.
 func (b *Batch) membersFor(r resolver) *members {
-	key := groupKey{r.VMCP.Group(), r.Release}
-	if r.Inline() {
-		return r.readMembers(b.Namespace.Members(key.name))
+	key := groupKey{r.VMCP.Group(), r.Release.Release}
+	auth := &r.VMCP.Spec.OutgoingAuth
+	shareable := !r.Inline() && auth.Default.ConfigName() == "" && len(auth.Backends) == 0
+	if shared := b.groups[key]; shared != nil && shareable {
+		return shared
 	}
-	if b.groups[key] == nil {
-		b.groups[key] = r.readMembers(b.Namespace.Members(key.name))
+	m := r.readMembers(b.Namespace.Members(key.name))
+	// Each vMCP's own reading has to be asked what is not sure of the release.
+	if shareable && !r.Release.MayDiffer() {
+		b.groups[key] = m
 	}
-	return b.groups[key]
+	return m
 }
 
 func (r resolver) readMembers(workloads []toolhive.Workload) *members {
@@ -73,12 +79,8 @@ func (r resolver) addMember(m *members, w toolhive.Workload) {
 	spec := &w.Body().Spec
 	b := Backend{Namespace: r.Namespace.Name, Name: ref.Name, Workload: w, Place: toolhive.Place{Object: ref, Path: groupRefPath}}
 	b.HandshakeFirst = !r.Release.Has(release.StatelessEraFirst)
-	if r.VMCP != nil {
-		b.Loss = r.exclusionOf(w)
-	}
-	// A member that the installed release may no longer leave out stays, with its Loss set.
-	if b.Loss != nil && (b.Loss.Defect == nil || !r.Release.MayHaveFixed(*b.Loss.Defect)) {
-		m.leftOut = append(m.leftOut, LeftOut{Ref: ref, Loss: *b.Loss})
+	if loss := r.exclusionOf(w); loss != nil {
+		m.leftOut = append(m.leftOut, LeftOut{Ref: ref, Loss: *loss})
 		return
 	}
 	if name := spec.ExternalAuthConfigRef.Name; name != "" && r.VMCP != nil {
@@ -137,7 +139,7 @@ func (r resolver) join(m *members) {
 	for i := range m.backends {
 		b := &m.backends[i]
 		refusal := r.refusalOf(b, b.Workload.Body().Spec.ExternalAuthConfigRef.Name)
-		if b.Loss != nil || refusal == nil {
+		if refusal == nil {
 			continue
 		}
 		if !copied {
@@ -150,12 +152,16 @@ func (r resolver) join(m *members) {
 
 // Of returns the configuration of a vMCP, or of another object alone. It is nil if there is no such object.
 func (b *Batch) Of(root toolhive.Ref) *Config {
-	switch obj := b.Namespace.Get(root).(type) {
+	return b.of(b.Namespace.Get(root))
+}
+
+func (b *Batch) of(root toolhive.Object) *Config {
+	switch obj := root.(type) {
 	case nil:
 		return nil
 	case *toolhive.VirtualMCPServer:
 		return b.VMCP(obj)
 	default:
-		return Alone(b.Namespace, obj)
+		return b.alone(obj)
 	}
 }

@@ -8,6 +8,16 @@ import (
 	"vmcp-guard.dev/vmcp-guard/toolhive/store"
 )
 
+// Older returns the same configuration under the older reading of its release. It has no
+// backend that e lacks.
+func (e *Config) Older() *Config {
+	batch := NewBatch(e.Namespace)
+	batch.read = release.Release.Older
+	older := batch.of(e.Objects[0])
+	older.Composites = e.Composites // A review may have changed their identities.
+	return older
+}
+
 // releaseOf returns the ToolHive that a vMCP runs on, by the best evidence. V may be nil.
 func releaseOf(n *store.Namespace, v *toolhive.VirtualMCPServer) release.Release {
 	if v == nil {

@@ -31,6 +31,15 @@ func InvalidPolicies(facts *facts.Facts) []finding.Finding {
 		}
 		r.Add(f)
 	}
+	for _, p := range policies.Statements {
+		if isRefused(facts, p) {
+			f := inPolicy(facts, p.Position, "statements", "ToolHive refuses a policy string that has more than one statement."+string(finding.PodExits))
+			f.Remedy, f.Fixes = separateStatements(facts, p)
+			f.Fatal = true
+			f.Masks = true
+			r.Add(f)
+		}
+	}
 	return r.Findings()
 }
 

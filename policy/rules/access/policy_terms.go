@@ -12,6 +12,7 @@ import (
 	"vmcp-guard.dev/vmcp-guard/policy/facts"
 	"vmcp-guard.dev/vmcp-guard/policy/finding"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
+	"vmcp-guard.dev/vmcp-guard/toolhive/release"
 )
 
 // actionsByMethod has the actions that people write as MCP's methods.
@@ -57,6 +58,12 @@ func reportImpossibleTerms(facts *facts.Facts, r *finding.Report, a *authz.Analy
 		}
 		add(what, problem, attributeRemedy(r, attribute))
 	}
+	for _, name := range p.Backends {
+		if facts.Policies.Holder == facts.Config.Root && facts.Backend(name) == nil {
+			entity := "Backend::" + text.Quote(name)
+			add(entity, "names "+entity+", which is none of this vMCP's backends", suggestBackend(facts, r, name).Or("Name a member of the group."))
+		}
+	}
 	own := facts.Config.Root.Name
 	for _, server := range p.Servers {
 		// Policies that are kept outside the vMCP may be for other servers too.
@@ -65,6 +72,16 @@ func reportImpossibleTerms(facts *facts.Facts, r *finding.Report, a *authz.Analy
 			add(entity, "names "+entity+", which none of this vMCP's tools is in", "They are all in MCP::"+text.Quote(own)+", whichever backend they come from.")
 		}
 	}
+}
+
+func suggestBackend(facts *facts.Facts, r *finding.Report, written string) finding.Suggestion {
+	return r.Suggest(written, func(yield func(string) bool) {
+		for _, b := range facts.Backends {
+			if !yield(b.Name) {
+				return
+			}
+		}
+	})
 }
 
 func relationOf(c authz.Comparison) string {
@@ -77,6 +94,9 @@ func relationOf(c authz.Comparison) string {
 func entityRemedy(facts *facts.Facts, c authz.Comparison) string {
 	if c.Variable == authz.Principal {
 		return fmt.Sprintf(`A caller is Client::"<sub>", and is in %s::"<group>".`, text.Plain(facts.Policies.GroupType(), 64))
+	}
+	if facts.Config.Release.Has(release.BackendParents) {
+		return fmt.Sprintf(`A tool is Tool::"<name>", and is in MCP::%s and Backend::"<name>", whatever parents the entities give it.`, text.Quote(facts.Config.Root.Name))
 	}
 	return fmt.Sprintf(`A tool is Tool::"<name>", and is in MCP::%s alone, whatever parents the entities give it.`, text.Quote(facts.Config.Root.Name))
 }

@@ -21,7 +21,7 @@ func DroppedStatements(facts *facts.Facts) []finding.Finding {
 	}
 	var r finding.Report
 	for _, p := range policies.Statements {
-		if len(p.Dropped) == 0 {
+		if len(p.Dropped) == 0 || isRefused(facts, p) {
 			continue
 		}
 		first := p.Dropped[0]
@@ -35,18 +35,26 @@ func DroppedStatements(facts *facts.Facts) []finding.Finding {
 			what = text.Quote(first.Text)
 		}
 		f := inPolicy(facts, p.Position, "dropped", "ToolHive reads only the first statement of a policy string, so "+what+" will not apply.")
-		f.Doubt = facts.DoubtOfDefect(release.FurtherStatementsAreDropped)
 		f.Advisory = !slices.ContainsFunc(p.Dropped, func(d authz.Dropped) bool { return isPolicyText(d) && !policies.Covers(d) })
 		f.Masks = true
-		f.Remedy = "Give each statement a string of its own."
-		if slices.ContainsFunc(p.Dropped, func(d authz.Dropped) bool { return d.Canonical == "" }) {
-			f.Remedy = "A statement ends at its first semicolon. Write one whole statement in each string."
-		} else {
-			f.Fixes = splitPolicy(facts, p)
-		}
+		f.Remedy, f.Fixes = separateStatements(facts, p)
 		r.Add(f)
 	}
 	return r.Findings()
+}
+
+// isRefused reports whether ToolHive refuses a policy string for having several statements.
+func isRefused(facts *facts.Facts, p *authz.Policy) bool {
+	isStatement := func(d authz.Dropped) bool { return d.Canonical != "" }
+	return slices.ContainsFunc(p.Dropped, isStatement) && facts.Config.Release.Has(release.FurtherStatementsAreRefused)
+}
+
+// separateStatements returns the way out for a policy string that goes on after its first statement.
+func separateStatements(facts *facts.Facts, p *authz.Policy) (remedy string, fixes []finding.Fix) {
+	if slices.ContainsFunc(p.Dropped, func(d authz.Dropped) bool { return d.Canonical == "" }) {
+		return "A statement ends at its first semicolon. Write one whole statement in each string.", nil
+	}
+	return "Give each statement a string of its own.", splitPolicy(facts, p)
 }
 
 // isPolicyText reports whether dropped text is a statement or a clause, rather than a stray remark.

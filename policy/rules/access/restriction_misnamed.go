@@ -63,7 +63,7 @@ func misnamingsIn(facts *facts.Facts, p *authz.Policy, prober *authz.Prober) []m
 	escaping := func(former string, tools []surface.Served) []surface.Served {
 		return slices.DeleteFunc(slices.Clone(tools), func(tool surface.Served) bool {
 			served := facts.Policies.ToolOf(tool)
-			return facts.Policies.Names(tool.Name) || !prober.Escapes(p, authz.Tool{Name: former, Hints: served.Hints}, served)
+			return facts.Policies.Names(tool.Name) || !prober.Escapes(p, authz.Tool{Name: former, Backend: served.Backend, Hints: served.Hints}, served)
 		})
 	}
 	escapingPattern := func(pattern authz.Pattern, byFormerName map[string][]surface.Served) []surface.Served {

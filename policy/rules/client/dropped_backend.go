@@ -19,25 +19,22 @@ import (
 func reportDroppedBackends(facts *facts.Facts, r *finding.Report) {
 	for i := range facts.Config.LeftOut {
 		out := &facts.Config.LeftOut[i]
-		r.Add(droppedBackend(facts, out.Ref.Name, out.Ref.String(), &out.Loss))
+		r.Add(droppedBackend(out.Ref.Name, out.Ref.String(), &out.Loss))
 	}
 	for _, b := range facts.Backends {
 		if b.Loss != nil && facts.Matters(b) {
-			r.Add(droppedBackend(facts, b.Name, "backend "+text.Quote(b.Name), b.Loss))
+			r.Add(droppedBackend(b.Name, "backend "+text.Quote(b.Name), b.Loss))
 		}
 	}
 }
 
-func droppedBackend(facts *facts.Facts, name, subject string, loss *resolve.Loss) finding.Finding {
+func droppedBackend(name, subject string, loss *resolve.Loss) finding.Finding {
 	f := finding.Finding{
 		Place: loss.Place, Key: finding.Key("left out", name), Related: slices.Clone(loss.Related), Remedy: loss.Remedy,
 		Message: fmt.Sprintf("the vMCP loses %s, because %s. Clients would get none of its tools.", subject, loss.Reason),
 	}
 	if loss.Correction != "" {
 		f.Fixes = finding.CertainFix(finding.Set(loss.Place, loss.Correction))
-	}
-	if loss.Defect != nil {
-		f.Doubt = facts.DoubtOfDefect(*loss.Defect)
 	}
 	return f
 }

@@ -1,7 +1,6 @@
 package client
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -79,7 +78,6 @@ func reportRefusal(facts *facts.Facts, r *finding.Report, b *surface.Backend) {
 		capability, _, _ := strings.Cut(b.Refuses, "/")
 		f.Message = fmt.Sprintf("backend %s announces %s, but answers %s with an error. The vMCP would drop the whole backend, which has %s.", name, capability, b.Refuses, tools)
 		f.Remedy = fmt.Sprintf("Have the server answer that request, if only with an empty list, or take %s out of its capabilities.", capability)
-		f.Doubt = cmp.Or(f.Doubt, facts.DoubtOfDefect(release.OneListLosesTheBackend))
 	}
 	r.Add(f)
 }
@@ -94,7 +92,6 @@ func reportUndecodable(facts *facts.Facts, r *finding.Report, b *surface.Backend
 		text.QuoteAll(names), placeOfFlaw(b.Undecodable[0], catalog.Undecodable), text.Quote(b.Name), text.Count(len(b.Tools), "tool"))
 	f.Remedy = "At a schema's root, type must be one string, properties an object, and required a list of names. " +
 		"Have the server correct it, or leave the tool out with the backend's own toolConfigRef: a filter in the vMCP comes too late."
-	f.Doubt = cmp.Or(f.Doubt, facts.DoubtOfDefect(release.OneSchemaLosesTheBackend))
 	r.Add(f)
 }
 
@@ -102,7 +99,7 @@ func reportUndecodable(facts *facts.Facts, r *finding.Report, b *surface.Backend
 func reportLostTools(facts *facts.Facts, r *finding.Report, b *surface.Backend) {
 	lost := map[surface.Loss][]surface.Served{}
 	for t := range b.All {
-		if t.Loss != surface.NoLoss && t.Visible() && t.ShadowedBy() == nil {
+		if t.Loss != surface.NoLoss && t.Visible() && !t.LostToPriority() {
 			lost[t.Loss] = append(lost[t.Loss], surface.Served{Name: t.Name, Tool: t})
 		}
 	}

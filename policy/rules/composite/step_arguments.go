@@ -18,7 +18,6 @@ import (
 	"vmcp-guard.dev/vmcp-guard/policy/facts"
 	"vmcp-guard.dev/vmcp-guard/policy/finding"
 	"vmcp-guard.dev/vmcp-guard/policy/tree"
-	"vmcp-guard.dev/vmcp-guard/toolhive/release"
 )
 
 const refusedAlways = " The tool would refuse every call of this step."
@@ -35,7 +34,7 @@ func StepArguments(facts *facts.Facts) []finding.Finding {
 			}
 			instance, jsonType := literal(v, schema.Type, b.Converts)
 			if !hasType(jsonType, schema.Type) {
-				reportRefusal(&r, b, v, "", wrongTypeFinding(facts, b, v, schema.Type))
+				reportRefusal(&r, b, v, "", wrongTypeFinding(b, v, schema.Type))
 				return
 			}
 			if v.IsObject() {
@@ -55,7 +54,7 @@ func StepArguments(facts *facts.Facts) []finding.Finding {
 	return r.Findings()
 }
 
-func wrongTypeFinding(facts *facts.Facts, b facts.Binding, v *tree.Value, want string) finding.Finding {
+func wrongTypeFinding(b facts.Binding, v *tree.Value, want string) finding.Finding {
 	f := finding.Finding{
 		Message: fmt.Sprintf("%s wants %s here, but gets %s.%s", b.Tool, withArticle(want), v, refusedAlways),
 		Remedy:  "Give it " + withArticle(want) + ".",
@@ -65,7 +64,6 @@ func wrongTypeFinding(facts *facts.Facts, b facts.Binding, v *tree.Value, want s
 	case hasType(convertedType, want):
 		f.Remedy = "The tool is hidden, so the vMCP converts nothing for it: remove the quotes."
 		f.Fixes = finding.CertainFix(finding.Set(v.Place, converted))
-		f.Doubt = facts.DoubtOfDefect(release.HiddenStepsGetNoConversion)
 	case want == "string" && v.IsScalar():
 		f.Remedy = "Put it in quotes."
 		// YAML has already turned 1.10 into 1.1, and no into false, so only the author knows the text.

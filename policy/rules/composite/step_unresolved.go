@@ -11,7 +11,6 @@ import (
 	"vmcp-guard.dev/vmcp-guard/policy/finding"
 	"vmcp-guard.dev/vmcp-guard/surface"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
-	"vmcp-guard.dev/vmcp-guard/toolhive/release"
 )
 
 // An explanation says why a tool name resolves to nothing.
@@ -19,8 +18,6 @@ type explanation struct {
 	evidence, remedy string
 	// meant is the name to write in its place, if one is known.
 	meant finding.Suggestion
-	// doubt is set if the explanation may not hold on the installed release.
-	doubt *finding.Doubt
 }
 
 // writeInstead explains a name for which there is one right replacement.
@@ -48,7 +45,6 @@ func StepUnresolved(facts *facts.Facts) []finding.Finding {
 			if workload := facts.Unresolved.Awaited(call.Tool).UnlikelyWorkload; workload != "" {
 				f.Remedy += fmt.Sprintf(" If a workload %s is on its way, give it an entry in aggregation.tools.", text.Quote(workload))
 			}
-			f.Doubt = e.doubt
 			if suppliers := facts.Unresolved.Suppliers(call.Tool); len(suppliers) > 0 {
 				f.Doubt = finding.DoubtFrom(suppliers[0])
 			}
@@ -85,15 +81,12 @@ func explainUnresolved(facts *facts.Facts, r *finding.Report, name string) expla
 		}
 	}
 	if t := facts.DiscardedTarget(name); t != nil {
-		e := explanation{evidence: fmt.Sprintf("%s is %s", t, t.Absence()), remedy: "Have the server correct the schema."}
-		switch {
-		case t.Backend.Refuses != "":
-			e.remedy = "Have the server answer that request."
-			e.doubt = facts.DoubtOfDefect(release.OneListLosesTheBackend)
-		case t.Loss == surface.WithBackend:
-			e.doubt = facts.DoubtOfDefect(release.OneSchemaLosesTheBackend)
+		return explainFate(facts, name, t)
+	}
+	for _, t := range facts.Unresolved.BareNames()[name] {
+		if t.UnrankedRival() != nil {
+			return explainFate(facts, name, t)
 		}
-		return e
 	}
 	if former := facts.Unresolved.FormerTarget(name); former != nil {
 		b := facts.Backend(former.Backend.Name)
@@ -184,12 +177,19 @@ func explainFate(facts *facts.Facts, written string, t *surface.Tool) explanatio
 	own, backend := text.Quote(t.Listed.Name), text.Quote(t.Backend.Name)
 	var e explanation
 	switch {
+	case t.Backend.Refuses != "":
+		return explanation{evidence: fmt.Sprintf("%s is %s", t, t.Absence()), remedy: "Have the server answer that request."}
 	case t.Discarded():
 		return explanation{evidence: fmt.Sprintf("%s is %s", t, t.Absence()), remedy: "Have the server correct the schema."}
 	case t.ShadowedBy() != nil:
 		return explanation{
 			evidence: fmt.Sprintf("%s is %s, and a shadowed tool cannot be called", t, t.Absence()),
 			remedy:   "Give it a name of its own with an override, or change priorityOrder.",
+		}
+	case t.UnrankedRival() != nil:
+		return explanation{
+			evidence: fmt.Sprintf("%s is %s", t, t.Absence()),
+			remedy:   fmt.Sprintf("Add %s to priorityOrder, or rename a tool with an override.", text.Quote(t.UnrankedRival().Backend.Name)),
 		}
 	case t.Renamed != t.Listed.Name:
 		e = writeInstead(fmt.Sprintf("an override renames the tool %s of backend %s", own, backend), t.Name)

@@ -73,7 +73,7 @@ func (c serverCheck) checkAuthzConfig(config *toolhive.MCPAuthzConfig) {
 	ref := toolhive.RefTo(config)
 	if config.Spec.Type != toolhive.CedarV1 {
 		problem := fmt.Sprintf("%s has type %s, and a vMCP can use only %s.", ref, text.Quote(config.Spec.Type), toolhive.CedarV1)
-		c.failByDefect(release.SomeTypesAreUnsupported, finding.NotDeployed.At(c.Config.In(toolhive.AuthzConfigRefPath), problem, "Refer to one of that type."), ref)
+		c.failBefore(release.EveryTypeIsSupported, finding.NotDeployed.At(c.Config.In(toolhive.AuthzConfigRefPath), problem, "Refer to one of that type."), ref)
 	}
 }
 
@@ -124,7 +124,7 @@ func (c serverCheck) checkOutgoingAuth() {
 func (c serverCheck) checkChoice(at *toolhive.Path, choice toolhive.BackendAuth) {
 	place := c.Config.In(at)
 	if choice.Type == toolhive.ChoiceDiscovered && c.Config.Inline() {
-		c.failByDefect(release.InlineConfigIsFaulty, finding.PodExits.At(place.Child("type"), "the type discovered does not work under source: inline.",
+		c.failBefore(release.InlineConfigIsSound, finding.PodExits.At(place.Child("type"), "the type discovered does not work under source: inline.",
 			"Remove this entry, or name an MCPExternalAuthConfig.", finding.PossibleFix(finding.Remove(place))...))
 	}
 	if choice.Type == toolhive.ChoiceByReference && choice.ConfigName() == "" {
@@ -137,10 +137,9 @@ func (c serverCheck) checkChoice(at *toolhive.Path, choice toolhive.BackendAuth)
 	}
 	ref := toolhive.RefTo(config)
 	name := at.Child("externalAuthConfigRef").Child("name")
-	if config.Spec.UnusableByVMCP() {
-		f := finding.NotDeployed.At(c.Config.In(name), fmt.Sprintf("%s has type %s, which a vMCP cannot use.", ref, config.Spec.Type),
+	if !c.Config.CanUse(config) {
+		c.failWith(config, finding.NotDeployed, name, fmt.Sprintf("%s has type %s, which a vMCP cannot use.", ref, config.Spec.Type),
 			"Use one of another type. To send a fixed token, use headerInjection with the header Authorization.")
-		c.failByDefect(release.SomeTypesAreUnsupported, f, ref)
 	}
 	if c.Config.AmbiguousProvider(config) && !c.Config.Inline() {
 		c.failWith(config, finding.PodExits, name, ref.String()+" does not say which of the auth server's upstream providers to use.", "Set its xaa.subjectProviderName.")
@@ -191,7 +190,7 @@ func (c serverCheck) checkInlineOwnAuth(member toolhive.Workload) {
 	entry := c.Config.In(toolhive.OutgoingAuthPath.Child("backends").Child(member.GetName()))
 	f := finding.PodExits.At(source, subject+" and under inline the operator does not give the pod their Secret.",
 		fmt.Sprintf("Name them under outgoingAuth.backends too, for %s.", text.Quote(member.GetName())), finding.CertainFix(finding.Set(entry, choice))...)
-	c.failByDefect(release.InlineConfigIsFaulty, f, related...)
+	c.failBefore(release.InlineConfigIsSound, f, related...)
 }
 
 func (c serverCheck) checkEntryCABundle(member toolhive.Workload) {
@@ -203,10 +202,10 @@ func (c serverCheck) checkEntryCABundle(member toolhive.Workload) {
 	case strings.Contains(ref.Name, "."):
 		f := finding.NotDeployed.At(c.Config.In(toolhive.SpecPath.Child("groupRef")),
 			ref.String()+" has a caBundleRef, and the volume that is named after the entry may not have a dot.", "Rename the entry.")
-		c.failByDefect(release.VolumeNamesKeepDots, f, ref)
+		c.failBefore(release.VolumeNamesLoseDots, f, ref)
 	case c.Config.Inline() && c.Backend(ref.Name) != nil && member.Body().Status.Phase != "Failed":
 		f := finding.PodExits.At(c.Config.In(toolhive.OutgoingAuthPath.Child("source")),
 			ref.String()+" has a caBundleRef, which does not work under inline.", "Use source: discovered, or take the entry out of the group.")
-		c.failByDefect(release.InlineConfigIsFaulty, f, ref)
+		c.failBefore(release.InlineConfigIsSound, f, ref)
 	}
 }

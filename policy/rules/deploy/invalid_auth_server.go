@@ -195,6 +195,10 @@ func (c serverCheck) checkUpstream(at *toolhive.Path, upstream *toolhive.Upstrea
 		c.fail(finding.PodExits, section.Child("redirectUri"), fmt.Sprintf("%s would send users back to %s, which is not an https URL with no fragment.", text.Quote(upstream.Name), text.Quote(redirect)),
 			"Write an https URL here, or in incomingAuth.oidcConfigRef.resourceUrl and leave this out.")
 	}
+	// The default resourceUrl has the namespace in it, which a file may not tell.
+	if client.RedirectURI != "" || c.spec.IncomingAuth.OIDCConfigRef.ResourceURL != "" {
+		c.checkCallbackHost(section.Child("redirectUri"), upstream.Name, redirect)
+	}
 }
 
 func isRedirectURI(raw string, allowHTTP bool) bool {

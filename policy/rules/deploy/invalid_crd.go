@@ -16,6 +16,7 @@ import (
 	"vmcp-guard.dev/vmcp-guard/policy/finding"
 	"vmcp-guard.dev/vmcp-guard/policy/tree"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
+	"vmcp-guard.dev/vmcp-guard/toolhive/release"
 )
 
 // A constraint is what is demanded of the values at a path below spec, where * is any list item or map value.
@@ -61,7 +62,7 @@ var crdConstraints = []constraint{
 	{path: "outgoingAuth.default.type", oneOf: []string{toolhive.ChoiceDiscovered, toolhive.ChoiceByReference}},
 	{path: "outgoingAuth.backends.*", required: []string{"type"}},
 	{path: "outgoingAuth.backends.*.type", oneOf: []string{toolhive.ChoiceDiscovered, toolhive.ChoiceByReference}},
-	{path: "authServerConfig", required: []string{"issuer", "upstreamProviders"}},
+	{path: "authServerConfig", required: []string{"issuer"}},
 	{path: "authServerConfig.storage.type", oneOf: []string{"memory", "redis"}},
 	{path: "authServerConfig.upstreamProviders.*", required: []string{"name", "type"}},
 	{path: "authServerConfig.upstreamProviders.*.type", oneOf: []string{"oidc", "oauth2"}},
@@ -170,6 +171,7 @@ func (c serverCheck) checkSchema() {
 	}
 	c.checkConstraints(finding.APIRefuses, slices.Concat(crdConstraints, sharedConstraints))
 	c.checkAuthSchema()
+	c.checkWayToLogIn()
 	c.checkStorageSchema()
 	if optimizer := c.spec.Config.Optimizer; optimizer != nil {
 		openAI := optimizer.EmbeddingProvider == "openai"
@@ -207,7 +209,24 @@ func (c serverCheck) checkAuthSchema() {
 	}
 }
 
+// checkWayToLogIn checks that an auth server has an upstream provider, unless it can do without.
+func (c serverCheck) checkWayToLogIn() {
+	if server := c.spec.AuthServerConfig; server == nil || len(server.UpstreamProviders) > 0 {
+		return
+	}
+	written := c.Specs.At(c.Config.In(toolhive.AuthServerPath))
+	hasOtherGrant := !isBlank(written.Member("delegateClients")) || !isBlank(written.Member("inboundGrants")) ||
+		len(matching(written, []string{"trustedIssuers", "*", "jwtBearerGrant"})) > 0
+	if !hasOtherGrant || !c.Config.Release.Has(release.TokenOnlyAuthServer) {
+		c.require(finding.APIRefuses, toolhive.AuthServerPath.Child("upstreamProviders"), "Add it.")
+	}
+}
+
 func (c serverCheck) checkStorageSchema() {
+	tls := toolhive.ConfigPath.Child("sessionStorage").Child("tls")
+	if !isBlank(c.Specs.At(c.Config.In(tls))) && c.Config.Release.Has(release.NewFields) {
+		c.fail(finding.APIRefuses, tls, "the operator sets this itself.", "Write it as spec.sessionStorage.tls.")
+	}
 	storage := c.spec.SessionStorage
 	hasRedis := storage != nil && storage.Provider == "redis"
 	if hasRedis && storage.Address == "" {

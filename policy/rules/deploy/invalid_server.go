@@ -41,6 +41,7 @@ func checkServer(facts *facts.Facts, r *finding.Report) {
 	c.checkIncomingAuth()
 	c.checkOutgoingAuth()
 	c.checkAuthServer()
+	c.checkUpstreamFilter()
 	c.checkTelemetry()
 	c.checkPod()
 }
@@ -57,11 +58,12 @@ func (c serverCheck) failWith(other toolhive.Object, o finding.Failure, path *to
 	c.found.Add(f)
 }
 
-// failByDefect reports a problem that rests on a defect of ToolHive's, and on any further objects.
-func (c serverCheck) failByDefect(defect release.Defect, f finding.Finding, related ...toolhive.Ref) {
-	f.Doubt = c.DoubtOfDefect(defect)
-	f.Related = related
-	c.found.Add(f)
+// failBefore reports a problem that the releases without some behaviour have, and in which further objects may take part.
+func (c serverCheck) failBefore(cure release.Behaviour, f finding.Finding, related ...toolhive.Ref) {
+	if !c.Config.Release.Has(cure) {
+		f.Related = related
+		c.found.Add(f)
+	}
 }
 
 // failUnlessOneOf reports a word that is none of those that ToolHive knows.
@@ -73,10 +75,7 @@ func (c serverCheck) failUnlessOneOf(o finding.Failure, path *toolhive.Path, wri
 	near := c.found.Suggest(written, slices.Values(words))
 	f := o.At(place, text.Quote(written)+" is not a value that ToolHive knows here.", near.Or("Use one of "+strings.Join(words, ", ")+"."), near.AsValue(place)...)
 	f.Masks = true
-	if c.Config.Release.NewerThanModelled() {
-		f.Doubt = &finding.Doubt{Reason: fmt.Sprintf("ToolHive %s is newer than %s, and may know it", c.Config.Release.Version(), release.Newest)}
-	}
-	c.found.Add(f)
+	c.failBefore(release.UnmodelledInput, f)
 }
 
 // unfilled reports whether some value has a placeholder such as ${NAME}, and so cannot be compared with another.
@@ -111,7 +110,7 @@ func (c serverCheck) checkCABundle(holder toolhive.Object, reference *toolhive.P
 			"Use a ConfigMap with a shorter name.")
 	case strings.Contains(name, "."):
 		problem := fmt.Sprintf("%s names the ConfigMap %s, and the volume that is named after it may not have a dot.", subject, text.Quote(name))
-		c.failByDefect(release.VolumeNamesKeepDots, finding.NotDeployed.At(c.Config.In(reference), problem, "Use a ConfigMap with no dot in its name."), toolhive.RefTo(holder))
+		c.failBefore(release.VolumeNamesLoseDots, finding.NotDeployed.At(c.Config.In(reference), problem, "Use a ConfigMap with no dot in its name."), toolhive.RefTo(holder))
 	}
 }
 

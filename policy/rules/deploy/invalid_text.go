@@ -79,12 +79,12 @@ func (c textCheck) isIgnored(place toolhive.Place) bool {
 
 func (c textCheck) check(written string, place toolhive.Place, inFile *toolhive.Path) {
 	// The library gets only texts of several lines wrong.
-	if !strings.Contains(written, "\n") || c.found.Full() || survivesYAML(written, inFile) || c.isIgnored(place) {
+	if !strings.Contains(written, "\n") || c.found.Full() || survivesYAML(written, inFile) || c.isIgnored(place) ||
+		c.facts.Config.Release.Has(release.EveryTextIsWritten) {
 		return
 	}
 	f := finding.PodExits.At(place, "the operator writes this text into YAML that cannot be read back, because of the white space at its start.",
 		"Start it with a character that is no space, tab or line break.")
-	f.Doubt = c.facts.DoubtOfDefect(release.SomeTextsBreakTheConfig)
 	if policies := c.facts.Policies; policies != nil && policies.ConfigMap != nil && place.Path.Equal(policies.ListAt.Path) {
 		f.Related = []toolhive.Ref{policies.Holder}
 	} else if trimmed := strings.TrimLeftFunc(written, unicode.IsSpace); trimmed != "" {

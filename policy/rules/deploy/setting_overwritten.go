@@ -24,13 +24,6 @@ func ignored(place toolhive.Place, message, remedy string) finding.Finding {
 	return finding.Finding{Place: place, Key: finding.FieldOf(place), Message: message, Remedy: remedy, Fixes: finding.PossibleFix(finding.Remove(place)), Cure: finding.InPlace}
 }
 
-// neverRead is ignored for a field that ToolHive documents, and may yet come to read.
-func neverRead(facts *facts.Facts, place toolhive.Place, message, remedy string) finding.Finding {
-	f := ignored(place, message, remedy)
-	f.Doubt = facts.DoubtOfDefect(release.SomeSettingsAreNeverRead)
-	return f
-}
-
 func checkOverwrittenConfig(facts *facts.Facts, r *finding.Report) {
 	v := facts.Config.VMCP
 	config := &v.Spec.Config
@@ -76,11 +69,12 @@ func checkUnusedCredentials(facts *facts.Facts, r *finding.Report) {
 			names[i] = member.Name
 		}
 		r.Add(finding.Finding{
-			Place: facts.Config.In(at), Key: finding.FieldOf(facts.Config.In(at)), Related: members, Doubt: facts.DoubtOfDefect(release.DiscoveryDropsCredentials),
+			Place: facts.Config.In(at), Key: finding.FieldOf(facts.Config.In(at)), Related: members,
 			Message: fmt.Sprintf("under source: discovered, a member of the group gets only its own credentials, so these never reach %s. A backend that needs them would be lost.", text.QuoteAll(names)),
 			Remedy:  "Set the backend's own externalAuthConfigRef, or use source: inline.",
 		})
 	}
+	keptWithoutOwn := func() bool { return facts.Config.Release.Has(release.DiscoveryKeepsCredentials) }
 	hasDefault := sendsCredentials(facts, auth.Default)
 	var withoutDefault []toolhive.Ref
 	for _, b := range facts.Backends {
@@ -90,9 +84,9 @@ func checkUnusedCredentials(facts *facts.Facts, r *finding.Report) {
 		own := b.Workload.Body().Spec.ExternalAuthConfigRef.Name
 		choice, named := auth.Backends[b.Name]
 		switch {
-		case named && choice.ConfigName() != own && sendsCredentials(facts, choice):
+		case named && choice.ConfigName() != own && sendsCredentials(facts, choice) && (own != "" || !keptWithoutOwn()):
 			report(toolhive.OutgoingAuthPath.Child("backends").Child(b.Name), []toolhive.Ref{b.Place.Object})
-		case !named && own == "" && hasDefault:
+		case !named && own == "" && hasDefault && !keptWithoutOwn():
 			withoutDefault = append(withoutDefault, b.Place.Object)
 		}
 	}
@@ -108,18 +102,19 @@ func sendsCredentials(facts *facts.Facts, choice toolhive.BackendAuth) bool {
 }
 
 func checkUnreadOperations(facts *facts.Facts, r *finding.Report) {
+	installed := facts.Config.Release
 	operational := &facts.Config.VMCP.Spec.Config.Operational
 	if timeouts := operational.Timeouts; timeouts != nil {
 		const message, remedy = "vmcp never reads this timeout.", "Remove it. A composite and its steps have timeouts that do apply."
-		if length, ok := timeouts.Default.Value(); ok && length != defaultTimeout {
-			r.Add(neverRead(facts, facts.Config.In(timeoutsPath.Child("default")), message, remedy))
+		if length, ok := timeouts.Default.Value(); ok && length != defaultTimeout && !installed.Has(release.TimeoutsApply) {
+			r.Add(ignored(facts.Config.In(timeoutsPath.Child("default")), message, remedy))
 		}
-		if len(timeouts.PerWorkload) > 0 {
-			r.Add(neverRead(facts, facts.Config.In(timeoutsPath.Child("perWorkload")), message, remedy))
+		if len(timeouts.PerWorkload) > 0 && !installed.Has(release.TimeoutsApply) {
+			r.Add(ignored(facts.Config.In(timeoutsPath.Child("perWorkload")), message, remedy))
 		}
 	}
-	if handling := operational.FailureHandling; handling != nil && handling.PartialFailureMode == "best_effort" {
-		r.Add(neverRead(facts, facts.Config.In(failureHandlingPath.Child("partialFailureMode")), "vmcp never reads this. It always goes on without a backend that fails.", "Remove it."))
+	if handling := operational.FailureHandling; handling != nil && handling.PartialFailureMode == "best_effort" && !installed.Has(release.PartialFailureModeIsRead) {
+		r.Add(ignored(facts.Config.In(failureHandlingPath.Child("partialFailureMode")), "vmcp never reads this. It always goes on without a backend that fails.", "Remove it."))
 	}
 }
 
@@ -163,13 +158,15 @@ func checkUnreadStepFields(facts *facts.Facts, r *finding.Report, w *workflow.Wo
 		if !step.Is(toolhive.StepForEach) || step.Step == nil {
 			continue
 		}
-		const message, remedy = "a loop does not read this field of its inner step.", "Put it on the forEach step, where it applies to the whole loop, or remove it."
-		inner := place.Child("step")
+		addInner := func(written bool, field string) {
+			add(written && !facts.Config.Release.Has(release.InnerStepIsRead), ignored(place.Child("step").Child(field),
+				"a loop does not read this field of its inner step.", "Put it on the forEach step, where it applies to the whole loop, or remove it."))
+		}
 		_, hasTimeout := step.Step.Timeout.Value()
-		add(step.Step.Condition != "", neverRead(facts, inner.Child("condition"), message, remedy))
-		add(len(step.Step.DependsOn) > 0, neverRead(facts, inner.Child("dependsOn"), message, remedy))
-		add(hasTimeout, neverRead(facts, inner.Child("timeout"), message, remedy))
-		add(step.Step.OnError.Action == "continue" && step.OnError.Action != "continue", neverRead(facts, inner.Child("onError"), message, remedy))
+		addInner(step.Step.Condition != "", "condition")
+		addInner(len(step.Step.DependsOn) > 0, "dependsOn")
+		addInner(hasTimeout, "timeout")
+		addInner(step.Step.OnError.Action == "continue" && step.OnError.Action != "continue", "onError")
 	}
 }
 

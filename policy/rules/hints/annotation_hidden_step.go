@@ -1,7 +1,6 @@
 package hints
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
@@ -18,7 +17,7 @@ func AnnotationHiddenStep(facts *facts.Facts) []finding.Finding {
 	var r finding.Report
 	for _, c := range findClaims(facts) {
 		steps, doubt := stepsWhere(facts, c, func(t *surface.Tool) bool { return !t.Visible() })
-		if len(steps) == 0 {
+		if len(steps) == 0 || facts.Config.Release.Has(release.HiddenStepsAreRead) {
 			continue
 		}
 		var ways []string
@@ -29,7 +28,7 @@ func AnnotationHiddenStep(facts *facts.Facts) []finding.Finding {
 		}
 		evidence := describeSteps(steps, func(t *surface.Tool) string { return "is " + t.Absence() })
 		r.Add(finding.Finding{
-			Place: c.place(), Key: c.key(), Doubt: cmp.Or(doubt, facts.DoubtOfDefect(release.HiddenStepsDeclareNothing)),
+			Place: c.place(), Key: c.key(), Doubt: doubt,
 			Message: fmt.Sprintf("%s, but %s. The vMCP treats a hidden tool as declaring nothing, whatever it declares, and would drop %s.",
 				c, evidence, text.Quote(c.Name)),
 			Remedy: fmt.Sprintf("Remove the hint, or show %s: %s.", text.Agree(len(steps), "the tool", "the tools"), text.Clauses(ways)),

@@ -3,18 +3,16 @@ package naming
 import (
 	"cmp"
 	"fmt"
-	"slices"
 
 	"vmcp-guard.dev/vmcp-guard/internal/text"
 	"vmcp-guard.dev/vmcp-guard/policy/facts"
 	"vmcp-guard.dev/vmcp-guard/policy/finding"
 	"vmcp-guard.dev/vmcp-guard/surface"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
-	"vmcp-guard.dev/vmcp-guard/toolhive/release"
 )
 
 // ToolShadowed is the rule tool-shadowed. It guards against losses under priority that nobody chose:
-// to a ranked backend that has gained a tool, or to a tool that is itself hidden.
+// to a ranked backend that has gained a tool, to a tool that is itself hidden, or to nobody.
 func ToolShadowed(facts *facts.Facts) []finding.Finding {
 	var r finding.Report
 	if facts.Config.Strategy != toolhive.Priority {
@@ -22,9 +20,6 @@ func ToolShadowed(facts *facts.Facts) []finding.Finding {
 	}
 	reportUnrankedRivals(facts, &r)
 	for t := range facts.Tools {
-		if t.UnrankedRival() != nil {
-			continue
-		}
 		winner := t.ShadowedBy()
 		if winner == nil || !t.Visible() {
 			continue
@@ -47,40 +42,30 @@ func ToolShadowed(facts *facts.Facts) []finding.Finding {
 	return r.Findings()
 }
 
-// reportUnrankedRivals gives both outcomes of a name that an unranked backend
-// shares, on a release for which we do not know which applies.
+// reportUnrankedRivals reports, for each unranked backend, the names that go to nobody because it shares them.
 func reportUnrankedRivals(facts *facts.Facts, r *finding.Report) {
-	var unranked []*surface.Tool
-	contenders := map[*surface.Tool][]*surface.Tool{}
+	lost := map[*surface.Backend][]string{}
+	doubts := map[*surface.Backend]*finding.Doubt{}
 	for t := range facts.Tools {
-		if t.UnrankedRival() == t {
-			unranked = append(unranked, t)
-		}
-		if t.UnrankedRival() != nil {
-			contenders[t.UnrankedRival()] = append(contenders[t.UnrankedRival()], t)
+		if rival := t.UnrankedRival(); rival != nil && t.Visible() {
+			lost[rival.Backend] = append(lost[rival.Backend], t.Renamed)
+			doubts[rival.Backend] = cmp.Or(doubts[rival.Backend], finding.DoubtOfList(t.Backend), finding.DoubtOfList(rival.Backend))
 		}
 	}
-	for _, t := range unranked {
-		tools := contenders[t]
-		matters := func(t *surface.Tool) bool { return t.Visible() || facts.Calls(t.Backend) }
-		if r.Full() || !slices.ContainsFunc(tools, matters) {
+	for _, b := range facts.Backends {
+		names := text.Distinct(lost[b])
+		if len(names) == 0 {
 			continue
 		}
 		f := finding.Finding{
-			Place: facts.Config.In(toolhive.StrategyPath.Child("priorityOrder")), Key: finding.Key(t.Backend.Name, t.Listed.Name),
-			Remedy: fmt.Sprintf("Add %s to priorityOrder, or rename a tool with an override.", text.Quote(t.Backend.Name)),
-			Doubt:  &finding.Doubt{Reason: "which of the two it does is not known", OfOutcome: true},
+			Place: facts.Config.In(toolhive.StrategyPath.Child("priorityOrder")), Key: finding.Key(b.Name), Doubt: doubts[b],
+			Message: fmt.Sprintf("backend %s is not ranked, and shares %s with other tools. The vMCP would drop every tool of %s.",
+				text.Quote(b.Name), text.QuoteAll(names), text.Agree(len(names), "that name", "those names")),
+			Remedy: fmt.Sprintf("Add %s to priorityOrder, or rename its tools with overrides.", text.Quote(b.Name)),
 		}
-		names := make([]string, len(tools))
-		for i, contender := range tools {
-			names[i] = contender.String()
+		for _, name := range names {
+			f.Parts = append(f.Parts, finding.Part{Name: name, Key: name})
 		}
-		known := "gives each its backend's prefix"
-		if t.ShadowedBy() != nil {
-			known = "serves only " + t.ShadowedBy().String()
-		}
-		f.Message = fmt.Sprintf("%s share the name %s, and %s is not ranked. ToolHive %s either %s, as %s does, or serves none of them.",
-			text.Join(names), text.Quote(t.Renamed), text.Quote(t.Backend.Name), facts.Config.Release.Version(), known, release.Newest)
 		r.Add(f)
 	}
 }
