@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"strconv"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -36,6 +37,8 @@ type envelope struct {
 			Waive           *string `json:"vmcp-guard.dev/waive"`
 			Declared        *string `json:"toolhive.stacklok.dev/tool-definitions"`
 			PodTemplateHash string  `json:"toolhive.stacklok.io/podtemplatespec-hash"`
+			// Wave is not a string in a file whose author left out the quotes.
+			Wave jsontext.Value `json:"argocd.argoproj.io/sync-wave"`
 		} `json:"annotations"`
 	} `json:"metadata"`
 	Spec   jsontext.Value `json:"spec"`
@@ -63,12 +66,18 @@ func Decode(data []byte) (Object, error) {
 
 	obj := resource.newObject()
 	e.fillMetadata(obj)
-	*obj.Manifest() = Manifest{Kind: resource.Kind, APIVersion: e.APIVersion}
+	*obj.Manifest() = Manifest{Kind: resource.Kind, APIVersion: e.APIVersion, Wave: e.wave()}
 	decodeSpec(obj, e.Spec)
 	// A status that cannot be read is one that does not say "ready".
 	_, status := obj.parts()
 	_ = json.Unmarshal(e.Status, status, jsonutil.Lenient)
 	return obj, nil
+}
+
+// wave is zero unless the annotation holds a number, as it is for Argo CD.
+func (e *envelope) wave() int {
+	wave, _ := strconv.Atoi(strings.Trim(string(e.Metadata.Annotations.Wave), `"`))
+	return wave
 }
 
 // WithSpec returns an object with the identity and annotations of obj, another

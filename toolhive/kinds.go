@@ -121,6 +121,8 @@ type Manifest struct {
 	// Applied is the spec inside the last-applied annotation, which still has
 	// the keys that the API server pruned. Only ReadApplied fills it in.
 	Applied []byte
+	// Wave is the sync wave in which Argo CD writes the object.
+	Wave int
 	// Malformed is the first value of the wrong type, if any. The typed spec stops there.
 	Malformed *Malformed
 	// Unvalidated is for a caller to set if nothing has checked the object against

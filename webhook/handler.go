@@ -12,16 +12,13 @@ import (
 	"sync"
 	"time"
 
-	"github.com/go-json-experiment/json"
 	"github.com/go-logr/logr"
 	"golang.org/x/time/rate"
 	admissionv1 "k8s.io/api/admission/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"vmcp-guard.dev/vmcp-guard/cluster"
 	"vmcp-guard.dev/vmcp-guard/engine"
 	"vmcp-guard.dev/vmcp-guard/engine/review"
-	"vmcp-guard.dev/vmcp-guard/internal/jsonutil"
 	"vmcp-guard.dev/vmcp-guard/internal/text"
 	"vmcp-guard.dev/vmcp-guard/metrics"
 	"vmcp-guard.dev/vmcp-guard/policy"
@@ -185,10 +182,6 @@ func (h *Handler) readChange(req *admissionv1.AdmissionRequest) (change review.C
 			}
 		}
 	}
-	var options metav1.UpdateOptions
-	if json.Unmarshal(req.Options.Raw, &options, jsonutil.Lenient) == nil {
-		change.GitOpsDryRun = req.DryRun != nil && *req.DryRun && slices.Contains(h.GitOpsManagers, options.FieldManager)
-		change.Ordered = slices.Contains(h.OrderedManagers, options.FieldManager)
-	}
+	h.noteWriter(req, &change)
 	return change, nil
 }

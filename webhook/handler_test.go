@@ -132,6 +132,35 @@ func TestOnlyADryRunOfAGitOpsManagerTriesAWholeCommit(t *testing.T) {
 	}
 }
 
+func TestOnlyArgoCDMayRecreateAVMCPWithANewFault(t *testing.T) {
+	h, w := newHandler(t)
+	w.Put("spec: {}") // A creation finds the object that it replaces, if the watch has yet to see that go.
+	const earlier, later = `"time":"2026-01-01T00:00:00Z"`, `"time":"2026-01-02T00:00:00Z"`
+	allows := func(fieldManager, managedFields string) bool {
+		object := strings.Replace(calling("files_new"), `"name":"tools"`, `"name":"tools","managedFields":[`+managedFields+`]`, 1)
+		return ask(t, h, review(object, `,"options":{"fieldManager":"`+fieldManager+`"}`)).Allowed
+	}
+	if allows("argocd-controller", "") {
+		t.Error("Argo CD was excused, although it is not among the GitOps managers")
+	}
+	h.GitOpsManagers = []string{"flux", "argocd-controller"}
+	for _, test := range []struct {
+		fieldManager, managedFields string
+		allowed                     bool
+	}{
+		{"argocd-controller", "", true},
+		{"", `{"manager":"argocd-application-controller",` + later + `},{"manager":"terraform",` + earlier + `}`, true},
+		{"", `{"manager":"argocd-application-controller",` + earlier + `},{"manager":"terraform",` + later + `}`, false},
+		{"kubectl-replace", `{"manager":"argocd-controller",` + later + `}`, false},
+		{"flux", "", false},
+		{"", "", false},
+	} {
+		if got := allows(test.fieldManager, test.managedFields); got != test.allowed {
+			t.Errorf("%+v: allowed = %v", test, got)
+		}
+	}
+}
+
 func TestAStaleLastAppliedAnnotationIsIgnored(t *testing.T) {
 	h, _ := newHandler(t)
 	annotated := func(config string) string {

@@ -24,6 +24,8 @@ type Change struct {
 	// Ordered is set if the tool writes a commit's objects in a fixed order, vMCPs
 	// last, and stops at the first error. Flux and Helm do.
 	Ordered bool
+	// ByArgoCD is set if the tool is Argo CD. It goes on after an error, but starts no later wave.
+	ByArgoCD bool
 	// CallerGone is closed once nobody waits for the answer. It may be nil.
 	CallerGone <-chan struct{}
 	// AnswerBy is when a change to what several vMCPs use is given up, if some are still to be judged. It may be zero.
@@ -51,6 +53,11 @@ func (c Change) subjectRef() toolhive.Ref { return toolhive.RefTo(c.Subject()) }
 
 // deniable reports whether the change is of a kind that is ever denied.
 func (c Change) deniable() bool { return c.New != nil && c.New.Manifest().Kind.ShapesTools() }
+
+// isInEarlierWave reports whether Argo CD must write the subject before it gets to a vMCP, which may be nil.
+func (c Change) isInEarlierWave(v *toolhive.VirtualMCPServer) bool {
+	return c.ByArgoCD && v != nil && c.Subject().Manifest().Wave < v.Manifest().Wave
+}
 
 // keepsSpec reports whether the change is an update that leaves alone every field of the
 // spec that can be judged. A backend's image is not one: what it lists is known only once

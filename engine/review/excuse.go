@@ -13,6 +13,8 @@ import (
 type excuser struct {
 	Change
 	subject toolhive.Ref
+	// inEarlierWave is set if Argo CD writes the subject in an earlier wave than the vMCP.
+	inEarlierWave bool
 	// curesForAnother is set for a vMCP that dropped the changed definition's composite
 	// and still does, while the change fixes the definition for another vMCP.
 	curesForAnother bool
@@ -28,7 +30,6 @@ func (x excuser) concerns(f *fault) bool {
 
 // excuseFor returns why the change may not be denied for a fault, or "" if it may.
 func (x excuser) excuseFor(f *fault) string {
-	binding := f.Rule.Rule().BindsTenants
 	switch {
 	case f.age == stored && x.Recreation:
 		return "the object of this name that was just deleted had this problem too"
@@ -44,9 +45,15 @@ func (x excuser) excuseFor(f *fault) string {
 		return "the fix belongs in " + f.Place.Object.String()
 	case x.GitOpsDryRun && !x.provenBySubject(f):
 		return "this is a GitOps dry run, and another object of the same commit may cure it. The real write is denied unless one does"
-	case x.mayPrecedeCure(f) && !binding: // Anyone can claim to be Flux or Helm.
+	case f.Rule.Rule().BindsTenants: // Anyone can claim a tool's name, so what follows would be a way around the rule.
+		return ""
+	case x.Recreation && x.ByArgoCD:
+		return "Argo CD has just deleted the object of this name, so a denial would lose it. The audit reports the problem"
+	case x.mayPrecedeCure(f) && x.inEarlierWave:
+		return "Argo CD writes this object in an earlier wave than the vMCP that uses it, and an edit to that vMCP in the same commit may cure it. If none does, the audit reports it"
+	case x.mayPrecedeCure(f):
 		return "Flux and Helm write this object before the vMCP that uses it, and an edit to that vMCP in the same commit may cure it. If none does, the audit reports it"
-	case x.curesForAnother && !binding && !f.Fatal && f.Cure != finding.InPlace:
+	case x.curesForAnother && !f.Fatal && f.Cure != finding.InPlace:
 		return "this vMCP drops the composite already, and the change fixes it for another"
 	default:
 		return ""
@@ -92,5 +99,5 @@ func (x excuser) provenBySubject(f *fault) bool {
 // subject, so that the fault ends, and the writer offers no way to put that edit first.
 func (x excuser) mayPrecedeCure(f *fault) bool {
 	vmcpCouldCure := f.Root.Kind == toolhive.KindVMCP && (f.Cure == finding.InAnyObject || f.Place.Object != x.subject)
-	return x.Ordered && x.subject.Kind != toolhive.KindVMCP && vmcpCouldCure
+	return (x.Ordered || x.inEarlierWave) && x.subject.Kind != toolhive.KindVMCP && vmcpCouldCure
 }

@@ -78,7 +78,7 @@ func (r *review) judge() (*verdict, error) {
 
 func (r *review) shareOf(t transition) *share {
 	j := r.judgeTransition(t)
-	x := excuser{Change: r.change, subject: r.change.subjectRef()}
+	x := excuser{Change: r.change, subject: r.change.subjectRef(), inEarlierWave: r.change.isInEarlierWave(t.after.VMCP)}
 	s := &share{verdict: r.weigh(j, x)}
 	if j.after.Before != nil && drops(j.after.Before, x.subject) {
 		s.cured = !drops(j.after.Surface, x.subject)
