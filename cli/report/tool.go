@@ -89,7 +89,7 @@ func describe(s tooldiff.Tool) Tool {
 	return t
 }
 
-func describeAll(s *surface.Surface, entries []surface.Served) []Tool {
+func describeAll(entries []surface.Served) []Tool {
 	tools := make([]Tool, len(entries))
 	for i, entry := range entries {
 		tools[i] = describe(tooldiff.NewTool(entry))

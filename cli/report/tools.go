@@ -81,10 +81,10 @@ func NewServed(server Server, s *surface.Surface, starts, withAbsent bool) Serve
 	case s.ListFails():
 		described.Outcome = ListFails
 	default:
-		described.Tools = describeAll(s, s.Listed())
+		described.Tools = describeAll(s.Listed())
 		described.Counts = count(s, s.Reachable())
 		if s.Config.Optimizer {
-			described.BehindOptimizer = describeAll(s, s.Reachable())
+			described.BehindOptimizer = describeAll(s.Reachable())
 		}
 	}
 	if withAbsent {

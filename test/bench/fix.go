@@ -25,12 +25,13 @@ spec:
   incomingAuth: {type: anonymous}
   config:
     aggregation:
-      conflictResolution: Prefix
+      conflictResolution: prefix
     compositeTools:
     - name: find
       description: Searches the notes.
       steps:
       - {id: search, tool: notes_serach}
+      - {id: touch, tool: notes_touch, dependsOn: [Search]}
     - name: lock
       description: Locks the notes.
       steps:
