@@ -49,6 +49,9 @@ func (t *term) auditDefinition(ctx context.Context, it item) error {
 	if len(users) == 0 && condition.Status == metav1.ConditionTrue {
 		condition = unusedCondition(condition, findings)
 	}
+	if found.starting && condition.Reason == reasonUnverified {
+		condition.Reason = reasonStarting
+	}
 	condition.Message += caveats(ns.Account(d).NotChecked(), found.declared)
 
 	state := t.definitionState(it)
@@ -98,6 +101,7 @@ func (t *term) findingsOf(ctx context.Context, ns *store.Namespace, d *toolhive.
 		}
 		found.findings = append(found.findings, r.definitions[d.Name].findings...)
 		found.declared = append(found.declared, r.definitions[d.Name].declared...)
+		found.starting = found.starting || r.definitions[d.Name].starting
 	}
 	found.findings = policy.Merge(found.findings)
 	return found, true

@@ -36,6 +36,8 @@ type definitionResult struct {
 	findings []policy.Weighed
 	// declared names the backends that its steps call, and whose tools are only declared.
 	declared []string
+	// starting is set if the vMCP's verdict waits for a backend to start.
+	starting bool
 }
 
 func resultOf(report engine.Report, condition metav1.Condition) *result {
@@ -51,7 +53,9 @@ func resultOf(report engine.Report, condition metav1.Condition) *result {
 	findings := conditionFindings(report)
 	for _, obj := range report.Config.Objects {
 		if ref := toolhive.RefTo(obj); ref.Kind == toolhive.KindDefinition {
-			r.definitions[ref.Name] = definitionResult{spec: obj.Manifest().SpecSum, findings: involving(ref, findings)}
+			r.definitions[ref.Name] = definitionResult{
+				spec: obj.Manifest().SpecSum, findings: involving(ref, findings), starting: condition.Reason == reasonStarting,
+			}
 		}
 	}
 	for _, composite := range report.Composites {

@@ -34,6 +34,7 @@ type serverState struct {
 	tools    toolHistory
 	findings findingHistory
 	running  runningCheck
+	starts   startHistory
 	troubles troubleHistory
 	// specs identifies the objects that the last audit judged. It is zero before the first.
 	specs fingerprint
@@ -72,6 +73,10 @@ func (t *term) auditServer(ctx context.Context, it item) (retry bool, err error)
 		stored = &state.written
 	}
 	next := conditionFor(v, conditionFindings(report), report.RulesOff)
+	if left := state.starts.update(report, stored); left > 0 && next.Reason == reasonUnverified {
+		next.Reason = reasonStarting
+		t.loop.queue.AddAfter(it, left)
+	}
 	trouble, recheckTrouble := state.troubles.update(config, stored)
 	if recheckTrouble > 0 {
 		t.loop.queue.AddAfter(it, recheckTrouble)

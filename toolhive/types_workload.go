@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"vmcp-guard.dev/vmcp-guard/catalog"
+	"vmcp-guard.dev/vmcp-guard/internal/jsonutil"
 )
 
 // A Workload is an MCPServer, an MCPRemoteProxy or an MCPServerEntry.
@@ -54,6 +55,16 @@ type WorkloadBody struct {
 func (w *WorkloadBody) Body() *WorkloadBody { return w }
 
 func (w *WorkloadBody) parts() (spec, status any) { return &w.Spec, &w.Status }
+
+// ScaledToZero reports whether the spec asks for no pods. It reads the spec anew on each call.
+func (w *WorkloadBody) ScaledToZero() bool {
+	counts := struct {
+		Proxies int `json:"replicas"`
+		Servers int `json:"backendReplicas"`
+	}{Proxies: 1, Servers: 1}
+	err := json.Unmarshal(w.Manifest().Spec(), &counts, jsonutil.Lenient)
+	return err == nil && (counts.Proxies == 0 || counts.Servers == 0)
+}
 
 // Declared returns the catalog in the workload's tool-definitions annotation.
 // Without one, the catalog is pending.

@@ -98,6 +98,16 @@ func (b *Backend) ServesNothing() bool {
 	return b.Loss != nil || b.ToolConfig.FailsAtProxy()
 }
 
+// Starting reports whether the backend cannot be listed yet, and should become listable with nobody's help.
+func (b *Backend) Starting() bool {
+	if b.Workload == nil || b.Unlistable != "" || b.ServesNothing() {
+		return false
+	}
+	body := b.Workload.Body()
+	onItsWay := body.Status.Phase == "" || body.Status.Phase == "Pending" || b.RollingOut
+	return onItsWay && !body.ScaledToZero()
+}
+
 // Declared returns the catalog in the workload's tool-definitions annotation.
 // Without one, the catalog is pending. So it is if the backend ServesNothing.
 func (b *Backend) Declared() (catalog.Catalog, error) {
