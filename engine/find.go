@@ -9,37 +9,44 @@ import (
 	"vmcp-guard.dev/vmcp-guard/policy/facts"
 	"vmcp-guard.dev/vmcp-guard/surface"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
+	"vmcp-guard.dev/vmcp-guard/toolhive/release"
 )
 
 // Find runs the rules, and returns their findings with no level yet. If any of that rests on
-// something that is not sure of the release, it runs them again under the older reading.
+// something that is not sure of the release, it runs them again under another reading.
 func (ev *Evidence) Find(in facts.Input) []policy.Found {
-	settings := &ev.engine.Settings
 	if ev.engine.Mismatches != nil {
 		in.Mismatches = ev.engine.Mismatches(in.Config)
 	}
-	found := policy.Run(in, settings)
-	if !in.Config.Release.MayDiffer() {
-		return found
+	found := policy.Run(in, &ev.engine.Settings)
+	installed := in.Config.Release
+	if installed.WentByDocuments() && slices.ContainsFunc(found, func(f policy.Found) bool { return f.Breaks() }) {
+		policy.DoubtWhatWasNotRun(installed.Release, found, ev.findLeaning(in, release.AsRun))
 	}
-	older := ev.olderInput(in.Surface)
-	older.Mismatches = in.Mismatches
-	older.Before = ev.olderSurface(in.Before)
-	older.BeforeRename = ev.olderSurface(in.BeforeRename)
-	older.AfterHandshake = ev.olderSurface(in.AfterHandshake)
-	return policy.Reconcile(in.Config.Release, found, policy.Run(older, settings))
+	if installed.Guessed() {
+		found = policy.Reconcile(installed.Release, found, ev.findLeaning(in, release.Older))
+	}
+	return found
 }
 
-// olderSurface is the surface of olderInput, or nil for nil.
-func (ev *Evidence) olderSurface(newer *surface.Surface) *surface.Surface {
-	if newer == nil {
-		return nil
+// findLeaning runs the rules on the same input under another reading of its release.
+func (ev *Evidence) findLeaning(in facts.Input, leaning release.Leaning) []policy.Found {
+	surfaceOf := func(s *surface.Surface) *surface.Surface {
+		if s == nil {
+			return nil
+		}
+		return ev.inputLeaning(s, leaning).Surface
 	}
-	return ev.olderInput(newer).Surface
+	other := ev.inputLeaning(in.Surface, leaning)
+	other.Mismatches = in.Mismatches
+	other.Before = surfaceOf(in.Before)
+	other.BeforeRename = surfaceOf(in.BeforeRename)
+	other.AfterHandshake = surfaceOf(in.AfterHandshake)
+	return policy.Run(other, &ev.engine.Settings)
 }
 
-// olderInput works out the same vMCP, on the same tool lists, under the older reading of its release.
-func (ev *Evidence) olderInput(newer *surface.Surface) facts.Input {
+// inputLeaning works out the same vMCP, on the same tool lists, under another reading of its release.
+func (ev *Evidence) inputLeaning(newer *surface.Surface, leaning release.Leaning) facts.Input {
 	type identity struct {
 		name   string
 		object toolhive.Ref
@@ -48,7 +55,7 @@ func (ev *Evidence) olderInput(newer *surface.Surface) facts.Input {
 	for _, b := range newer.Backends {
 		lists[identity{b.Name, b.Place.Object}] = *b.Catalog
 	}
-	config := newer.Config.Older()
+	config := newer.Config.Leaning(leaning)
 	catalogs := make([]catalog.Catalog, len(config.Backends))
 	for i := range config.Backends {
 		b := &config.Backends[i]
@@ -63,12 +70,12 @@ func (ev *Evidence) olderInput(newer *surface.Surface) facts.Input {
 	return ev.input(config, catalogs)
 }
 
-// disputed returns the names under which the two readings of a release serve different tools, if either may be right.
+// disputed returns the names under which the newer and the older reading of a release serve different tools.
 func (ev *Evidence) disputed(in facts.Input) []string {
 	if !in.Config.Release.Guessed() {
 		return nil
 	}
-	newer, older := fatesOf(in), fatesOf(ev.olderInput(in.Surface))
+	newer, older := fatesOf(in), fatesOf(ev.inputLeaning(in.Surface, release.Older))
 	either := maps.Clone(newer)
 	maps.Copy(either, older)
 	maps.DeleteFunc(either, func(name string, _ fate) bool { return newer[name] == older[name] })

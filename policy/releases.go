@@ -27,32 +27,34 @@ func onOldRelease(f finding.Finding, rule Rule, settings *Settings) finding.Find
 	return f
 }
 
+// DoubtWhatWasNotRun casts a doubt on each finding that would deny only because of a change
+// in ToolHive that was never run. AsRun is what the rules find without such changes.
+func DoubtWhatWasNotRun(installed release.Release, found, asRun []Found) {
+	proofs := indexFindings(asRun)
+	for i := range found {
+		if f := &found[i]; f.Breaks() && !proofs.confirms(f) {
+			f.Doubt = &finding.Doubt{Reason: fmt.Sprintf("this rests on ToolHive's documents, and was not run on %s", installed.Version())}
+		}
+	}
+}
+
 // Reconcile makes one list of what was found under the newer and the older reading of a release.
-// What both find stands, and so does a breach of a guardrail that either finds. If the
-// release may go either way, the rest is unverified. Otherwise the newer reading is right as
-// far as ToolHive's documents tell, and what it alone finds is reported, but does not deny by default.
-func Reconcile(installed release.Reading, newer, older []Found) []Found {
+// What both find stands, and so does a breach of a guardrail that either finds. The rest is unverified.
+func Reconcile(installed release.Release, newer, older []Found) []Found {
 	inNewer, inOlder := indexFindings(newer), indexFindings(older)
 	found := make([]Found, 0, len(newer))
 	for _, f := range newer {
-		switch {
-		case f.Rule.Rule().BindsTenants, f.Rule.Rule().NotChecked, inOlder.confirms(&f):
-		case installed.Guessed():
+		if rule := f.Rule.Rule(); !rule.BindsTenants && !rule.NotChecked && !inOlder.confirms(&f) {
 			f.dispute(installed, "newer", release.Newest, release.LastRun)
-		case f.Rule.Default() == Deny:
-			f.Doubt = cmp.Or(f.Doubt, &finding.Doubt{Reason: fmt.Sprintf("this rests on ToolHive's documents, and was not run on %s", installed.Version())})
 		}
 		found = append(found, f)
-	}
-	if !installed.Guessed() {
-		return found
 	}
 	for _, f := range older {
 		switch binds := f.Rule.Rule().BindsTenants; {
 		case binds && inNewer.hasAllOf(&f), !binds && inNewer.has(&f):
 			continue
 		case binds:
-			f.Message += " That is so if the vMCP serves what an older ToolHive does, which it may."
+			f.Message += " Older releases of ToolHive serve that, and yours may."
 		default:
 			f.dispute(installed, "older", release.LastRun, release.Newest)
 		}
@@ -63,7 +65,7 @@ func Reconcile(installed release.Reading, newer, older []Found) []Found {
 
 // dispute turns a finding of only one reading into an unverified one. If the release is not
 // known, that reading stands for one end of the modelled releases.
-func (f *Found) dispute(installed release.Reading, reading, end, otherEnd string) {
+func (f *Found) dispute(installed release.Release, reading, end, otherEnd string) {
 	reason := fmt.Sprintf("%s releases of ToolHive do this, and whether %s does is not known", reading, installed.Version())
 	if !installed.Known() {
 		reason = fmt.Sprintf("this holds on ToolHive %s, and may not on %s", end, otherEnd)
@@ -88,7 +90,8 @@ func faultOf(f *Found) fault { return fault{f.Key, finding.PlaceTopic(f.Place)} 
 
 func isProven(f *Found) bool { return f.Severity() != finding.Unproven && !f.Rule.Rule().NotChecked }
 
-func breaks(f *Found) bool { return isProven(f) && f.Rule.Default() == Deny }
+// Breaks reports whether the finding is proven, and of a rule that denies by default.
+func (f *Found) Breaks() bool { return isProven(f) && f.Rule.Default() == Deny }
 
 func indexFindings(found []Found) findingIndex {
 	index := findingIndex{map[fault][]*Found{}, sets.New[string]()}
@@ -96,7 +99,7 @@ func indexFindings(found []Found) findingIndex {
 		f := &found[i]
 		id := faultOf(f)
 		index.byFault[id] = append(index.byFault[id], f)
-		if breaks(f) {
+		if f.Breaks() {
 			index.broken.Insert(id.place)
 		}
 	}
@@ -106,13 +109,13 @@ func indexFindings(found []Found) findingIndex {
 // has reports whether the reading has the same fault, or is broken in another way by the same field.
 func (x findingIndex) has(f *Found) bool {
 	id := faultOf(f)
-	return len(x.byFault[id]) > 0 || breaks(f) && x.broken.Has(id.place)
+	return len(x.byFault[id]) > 0 || f.Breaks() && x.broken.Has(id.place)
 }
 
 // confirms is has, where the reading must be as sure of the fault as f is.
 func (x findingIndex) confirms(f *Found) bool {
 	switch id := faultOf(f); {
-	case breaks(f):
+	case f.Breaks():
 		return x.broken.Has(id.place)
 	case isProven(f):
 		return slices.ContainsFunc(x.byFault[id], isProven)

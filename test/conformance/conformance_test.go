@@ -10,6 +10,7 @@ import (
 	"vmcp-guard.dev/vmcp-guard/test/conformance"
 	"vmcp-guard.dev/vmcp-guard/test/fixture"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
+	"vmcp-guard.dev/vmcp-guard/toolhive/release"
 )
 
 func TestSurfaceIsWhatTheRuntimeServed(t *testing.T) {
@@ -54,5 +55,37 @@ func TestVerdicts(t *testing.T) {
 		if right := map[string]bool{"admit": !denied, "deny": denied, "flag": denied || warned}; !right[c.Expect] {
 			t.Errorf("%s: want %s, got %q", c.Name, c.Expect, policy.Lines(findings, toolhive.RefTo(v), 10_000))
 		}
+	}
+}
+
+// The recordings are of one end of the releases that an unknown one stands for.
+func TestAnUnknownReleaseDeniesOnlyWhatTheRecordedOneDoes(t *testing.T) {
+	judgedTwice := 0
+	for _, c := range conformance.Cases() {
+		w, v := fixture.FromCase(t, c)
+		recorded := w.Report(v)
+		w.Store.DetectRelease(release.Release{})
+		unknown := w.Report(v)
+		for _, f := range unknown.Findings {
+			isSame := func(other policy.Weighed) bool {
+				return other.Level == policy.Deny && other.Place.Path.Equal(f.Place.Path)
+			}
+			if f.Level == policy.Deny && !slices.ContainsFunc(recorded.Findings, isSame) {
+				t.Errorf("%s: only an unknown release is denied: %s", c.Name, f.Text())
+			}
+		}
+		if len(recorded.Findings) > 0 && len(unknown.Findings) == 0 {
+			t.Errorf("%s: an unknown release hides %s", c.Name, recorded.Findings[0].Text())
+		}
+		if !unknown.Config.Release.Guessed() {
+			continue
+		}
+		judgedTwice++
+		if unknown.Config.Strategy != toolhive.Priority {
+			t.Errorf("%s: it is judged twice, and uses nothing that has changed", c.Name)
+		}
+	}
+	if judgedTwice == 0 {
+		t.Error("no case is judged twice")
 	}
 }

@@ -4,23 +4,31 @@ import "sync/atomic"
 
 // A Reading answers, for one vMCP, what its release does.
 //
-// Some answers are not known: the release is not, or it may lie on either side of a change.
-// The newer reading then takes every such change as made, and the older reading takes none.
-// A reading remembers that it was asked such a question, so that the engine can judge the
-// vMCP under both. Its copies share that memory, and are safe for concurrent use.
+// Some answers are not sure. A reading then answers as its Leaning says, and remembers
+// that it was asked, so that the engine can judge the vMCP under another one. Its copies
+// share that memory, and are safe for concurrent use.
 type Reading struct {
 	Release
-	older bool
-	asked *questions
+	leaning Leaning
+	asked   *questions
 }
 
 type questions struct{ open, onlyRead atomic.Bool }
 
-// Newer returns the reading by which a vMCP is judged first, and by which its tools are shown.
-func (r Release) Newer() Reading { return Reading{Release: r, asked: &questions{}} }
+// A Leaning says how a Reading answers where it is not sure.
+type Leaning int8
 
-// Older returns the reading by which a vMCP is judged again.
-func (r Release) Older() Reading { return Reading{Release: r, older: true, asked: &questions{}} }
+const (
+	// Newer takes every change that the release may have as made. A vMCP is judged so first, and its tools are shown so.
+	Newer Leaning = iota
+	// Older takes none of those changes as made that the release may also lack.
+	Older
+	// AsRun is Newer without the changes on which no denial may rest.
+	AsRun
+)
+
+// Read returns a reading that has been asked nothing yet.
+func (r Release) Read(leaning Leaning) Reading { return Reading{r, leaning, &questions{}} }
 
 // Has reports whether the release behaves in a way that not all do. Ask it last in a
 // condition: a question that has no sure answer costs the vMCP a second judgement.
@@ -34,18 +42,17 @@ func (r Reading) Has(b Behaviour) bool {
 		return false
 	case !b.isPresentIn(earliest):
 		r.asked.open.Store(true)
-		return !r.older
+		return r.leaning != Older
 	case b.provesNothing:
 		r.asked.onlyRead.Store(true)
-		return !r.older
+		return r.leaning != AsRun
 	default:
 		return true
 	}
 }
 
-// Guessed reports whether Has was asked something that is not known of the release.
+// Guessed reports whether Has was asked something on which Newer and Older differ.
 func (r Reading) Guessed() bool { return r.asked.open.Load() }
 
-// MayDiffer reports whether the other reading would have answered some question differently.
-// Either Has has Guessed, or it has given an answer on which no denial may rest.
-func (r Reading) MayDiffer() bool { return r.Guessed() || r.asked.onlyRead.Load() }
+// WentByDocuments reports whether Has was asked something on which Newer and AsRun differ.
+func (r Reading) WentByDocuments() bool { return r.asked.onlyRead.Load() }

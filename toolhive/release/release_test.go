@@ -43,9 +43,9 @@ func parse(t *testing.T, version string) release.Release {
 }
 
 func TestWhatAReleaseHas(t *testing.T) {
-	type answer struct{ newer, older, guessed bool }
-	yes, no := answer{newer: true, older: true}, answer{}
-	either, onlyRead := answer{newer: true, guessed: true}, answer{newer: true}
+	type answer struct{ newer, older, asRun bool }
+	yes, no := answer{newer: true, older: true, asRun: true}, answer{}
+	either, onlyRead := answer{newer: true, asRun: true}, answer{newer: true, older: true}
 	for name, c := range map[string]struct {
 		behaviour release.Behaviour
 		want      map[string]answer
@@ -57,14 +57,14 @@ func TestWhatAReleaseHas(t *testing.T) {
 		"a defect of the newest":      {release.HiddenStepsAreRead, map[string]answer{"v0.44.0": no, "v0.69.9": no, "v0.70.0": either, "": no}},
 	} {
 		for version, want := range c.want {
-			newer, older := parse(t, version).Newer(), parse(t, version).Older()
-			if newer.MayDiffer() {
-				t.Errorf("%q: the readings may differ before any question", version)
+			installed := parse(t, version)
+			first := installed.Read(release.Newer)
+			got := answer{first.Has(c.behaviour), installed.Read(release.Older).Has(c.behaviour), installed.Read(release.AsRun).Has(c.behaviour)}
+			if got != want {
+				t.Errorf("%s, on %q: got %+v, want %+v", name, version, got, want)
 			}
-			got := answer{newer: newer.Has(c.behaviour), older: older.Has(c.behaviour)}
-			got.guessed = newer.Guessed()
-			if got != want || newer.MayDiffer() != (want.newer != want.older) {
-				t.Errorf("%s, on %q: got %+v and MayDiffer %t, want %+v", name, version, got, newer.MayDiffer(), want)
+			if first.Guessed() != (want == either) || first.WentByDocuments() != (want == onlyRead) {
+				t.Errorf("%s, on %q: Guessed is %t, and WentByDocuments %t", name, version, first.Guessed(), first.WentByDocuments())
 			}
 		}
 	}

@@ -188,7 +188,7 @@ func (r resolver) locate(b *Backend, stored toolhive.Workload) {
 
 func (r resolver) noteSharedProcess(e *Endpoint) {
 	// The proxy is of the operator's release, even if the vMCP has an image of its own.
-	proxy := cmp.Or(r.Namespace.Releases.Given, r.Namespace.Releases.Detected, r.Release.Release).Newer()
+	proxy := cmp.Or(r.Namespace.Releases.Given, r.Namespace.Releases.Detected, r.Release.Release).Read(release.Newer)
 	e.Stdio = true
 	e.HandshakeIsShared = e.Transport == SSE || !proxy.Has(release.ProxyKeepsTheHandshake)
 	if hasRollout := e.Epoch[1] != "" || e.Epoch[2] != ""; e.HandshakeIsShared && hasRollout {

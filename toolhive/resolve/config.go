@@ -133,7 +133,7 @@ func (b *Batch) VMCP(v *toolhive.VirtualMCPServer) *Config {
 		PassesHeaders: len(v.Spec.PassthroughHeaders) > 0 || len(config.PassthroughHeaders) > 0,
 		Optimizer:     config.Optimizer != nil || v.Spec.EmbeddingServerRef != nil,
 	}
-	e.Release = b.read(releaseOf(n, v))
+	e.Release = releaseOf(n, v).Read(b.leaning)
 	if !e.Release.Has(release.DefaultVisibility) {
 		e.Visibility = ""
 	}
@@ -184,7 +184,7 @@ func Alone(n *store.Namespace, obj toolhive.Object) *Config { return NewBatch(n)
 func (b *Batch) alone(obj toolhive.Object) *Config {
 	n := b.Namespace
 	e := &Config{Namespace: n, Root: toolhive.RefTo(obj), Objects: []toolhive.Object{obj}, Strategy: toolhive.Prefix, PrefixFormat: DefaultPrefixFormat}
-	e.Release = b.read(releaseOf(n, nil))
+	e.Release = releaseOf(n, nil).Read(b.leaning)
 	r := resolver{Config: e, seen: map[toolhive.Ref]bool{e.Root: true}}
 	r.addDefinition(obj)
 	usesNoToolConfig := func(w toolhive.Workload) bool { return w.Body().Spec.ToolConfigRef.Name == "" }

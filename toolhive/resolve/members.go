@@ -19,8 +19,7 @@ const MaxDeclaredObjects = 100_000
 type Batch struct {
 	Namespace *store.Namespace
 	groups    map[groupKey]*members
-	// read chooses the reading of each configuration's release.
-	read func(release.Release) release.Reading
+	leaning   release.Leaning
 }
 
 // A groupKey is all that readMembers reads of a vMCP that leaves credentials to its backends.
@@ -31,7 +30,7 @@ type groupKey struct {
 
 // NewBatch returns a batch that has read nothing yet.
 func NewBatch(n *store.Namespace) *Batch {
-	return &Batch{Namespace: n, groups: map[groupKey]*members{}, read: release.Release.Newer}
+	return &Batch{Namespace: n, groups: map[groupKey]*members{}}
 }
 
 // members are some workloads as backends, before any vMCP's credentials are tried on them.
@@ -60,7 +59,7 @@ func (b *Batch) membersFor(r resolver) *members {
 	}
 	m := r.readMembers(b.Namespace.Members(key.name))
 	// Each vMCP's own reading has to be asked what is not sure of the release.
-	if shareable && !r.Release.MayDiffer() {
+	if shareable && !r.Release.Guessed() {
 		b.groups[key] = m
 	}
 	return m

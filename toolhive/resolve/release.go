@@ -8,14 +8,14 @@ import (
 	"vmcp-guard.dev/vmcp-guard/toolhive/store"
 )
 
-// Older returns the same configuration under the older reading of its release. It has no
-// backend that e lacks.
-func (e *Config) Older() *Config {
+// Leaning returns the same configuration under another reading of its release. It has no
+// backend that the reading release.Newer lacks.
+func (e *Config) Leaning(leaning release.Leaning) *Config {
 	batch := NewBatch(e.Namespace)
-	batch.read = release.Release.Older
-	older := batch.of(e.Objects[0])
-	older.Composites = e.Composites // A review may have changed their identities.
-	return older
+	batch.leaning = leaning
+	other := batch.of(e.Objects[0])
+	other.Composites = e.Composites // A review may have changed their identities.
+	return other
 }
 
 // releaseOf returns the ToolHive that a vMCP runs on, by the best evidence. V may be nil.
