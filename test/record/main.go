@@ -53,7 +53,7 @@ func parseFlags() (options, error) {
 	var o options
 	pflag.StringVar(&o.ToolHive, "toolhive", "", "the directory that holds vmcp and thv-operator")
 	pflag.StringVar(&o.CRDs, "crds", "", "the directory that holds ToolHive's CRDs (default crds/ beside the programs)")
-	pflag.StringVar(&o.Release, "release", "", "the release of those programs, such as v0.44.0, which vmcp-guard is told")
+	pflag.StringVar(&o.Release, "release", "", "the release of those programs, if not v0.44.0, which vmcp-guard is told")
 	pflag.StringVar(&o.cli, "cli", "", "a built vmcp-guard, to compare its offline verdicts")
 	pflag.StringVar(&o.Webhook, "webhook", "", "a built webhook, to compare its verdicts and its audit")
 	pflag.StringSliceVar(&o.generated.Families, "family", generate.Families(), "the families to generate")

@@ -251,6 +251,7 @@ func (c *referenceCheck) checkStep(u use) {
 			}
 		})
 	}
+	c.checkSkippedByAnswer(u, i)
 	switch step := &c.Steps[i]; {
 	case step.Skippable() && c.DefaultResults(i)[u.Keys[3]] && !u.Unguarded:
 		// A field that only a skipped step has is a way to test for the skip.

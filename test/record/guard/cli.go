@@ -4,6 +4,7 @@ package guard
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -11,6 +12,7 @@ import (
 	"os/exec"
 
 	"vmcp-guard.dev/vmcp-guard/test/record/recording"
+	"vmcp-guard.dev/vmcp-guard/toolhive/release"
 )
 
 // The sources of a verdict.
@@ -61,7 +63,7 @@ func (t PredictedTool) from() string {
 // CLI is a built vmcp-guard.
 type CLI struct {
 	Path string
-	// Release is passed as --toolhive-version, if set.
+	// Release is passed as --toolhive-version: see ReleaseFlags.
 	Release string
 }
 
@@ -120,10 +122,7 @@ func (cli CLI) run(ctx context.Context, command string, input []byte, result any
 	return json.Unmarshal(output, result)
 }
 
-// ReleaseFlags tell either program which ToolHive release to assume.
-func ReleaseFlags(release string) []string {
-	if release == "" {
-		return nil
-	}
-	return []string{"--toolhive-version", release}
+// ReleaseFlags tell either program which ToolHive release to assume. A recording that names none is of release.LastRun.
+func ReleaseFlags(version string) []string {
+	return []string{"--toolhive-version", cmp.Or(version, release.LastRun)}
 }
