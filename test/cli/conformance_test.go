@@ -51,9 +51,17 @@ func TestCheckFindsWhatAdmissionDoes(t *testing.T) {
 		}
 		w, v := fixture.FromCase(t, c)
 		w.Settings.Levels = nil
+		// The command line puts what was not checked after what is wrong.
+		var notChecked []string
 		for _, f := range w.Review(review.Change{New: v}) {
-			want = append(want, fmt.Sprintln(f.Level, f.Rule, f.Place.Path, f.Message, f.Remedy))
+			line := fmt.Sprintln(f.Level, f.Rule, f.Place.Path, f.Message, f.Remedy)
+			if f.Unverified() {
+				notChecked = append(notChecked, line)
+			} else {
+				want = append(want, line)
+			}
 		}
+		want = append(want, notChecked...)
 		if !slices.Equal(got, want) {
 			t.Errorf("%s:\n got %q\nwant %q", c.Name, got, want)
 		}
