@@ -182,12 +182,13 @@ func (r termReader) comparison(left, right ast.IsNode, within bool) bool {
 	for _, uid := range uids {
 		r.term.work++
 		r.literal(uid)
-		if !r.set.canBe(variable, uid, within) {
+		switch {
+		case !r.set.canBe(variable, uid, within):
 			r.mentions.Impossible = append(r.mentions.Impossible, Comparison{variable, string(uid.Type), string(uid.ID), within})
-		} else if variable == Principal {
+		case variable == Principal:
 			r.term.reads |= theCaller
 			r.mentions.Groups = r.mentions.Groups || uid.Type != clientType
-		} else if variable == Resource && r.set.backendParents && (uid.Type == backendType || r.set.entities.parents[uid]) {
+		case variable == Resource && r.set.backendParents && (uid.Type == backendType || r.set.entities.parents[uid]):
 			r.term.reads |= theTool
 		}
 	}

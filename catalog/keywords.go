@@ -45,13 +45,12 @@ const (
 	OtherBound
 )
 
-// A role is what a keyword does to a Node.
+// A role is what a keyword does to a Node. Zero is nothing.
 type role int8
 
 const (
-	noRole role = iota
 	// limitsValue puts the keyword in Node.Limits.
-	limitsValue
+	limitsValue role = iota + 1
 	// addsKeys makes room for keys that the properties lack.
 	addsKeys
 	// allowsOtherKeys is addsKeys, unless the keyword's value is false.

@@ -2,6 +2,7 @@ package toolhive
 
 import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"vmcp-guard.dev/vmcp-guard/internal/text"
 )
 
