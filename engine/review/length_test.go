@@ -157,7 +157,14 @@ func TestNoCostIsALengthTimesACount(t *testing.T) {
 		if baselines[section] == 0 {
 			baselines[section] = allocatedBy(t, growth{s, 0, copies}.apply(manifest, nil))
 		}
-		if extra := allocatedBy(t, growth{s, length, copies}.apply(manifest, nil)) - baselines[section]; extra > perByte*length {
+		long := allocatedBy(t, growth{s, length, copies}.apply(manifest, nil))
+		extra := long - baselines[section]
+		if extra > perByte*length {
+			// Any other prefix unresolves every step, and those findings cost the same at any length.
+			// So a string that seems costly is compared with itself at twice the length.
+			extra = allocatedBy(t, growth{s, 2 * length, copies}.apply(manifest, nil)) - long
+		}
+		if extra > perByte*length {
 			t.Errorf("%s (key: %t): each further byte allocates %d", s.path, s.isKey, extra/length)
 		}
 	}
