@@ -104,7 +104,7 @@ func (l *lab) storeObject(obj toolhive.Object) {
 	obj.SetResourceVersion(strconv.Itoa(l.version))
 	if v, ok := obj.(*toolhive.VirtualMCPServer); ok {
 		theirs := slices.DeleteFunc(slices.Clone(v.Status.Conditions), func(c metav1.Condition) bool { return c.Type == ConditionType })
-		v.Status.Conditions = append(theirs, l.statuses[toolhive.RefTo(v)].Conditions...)
+		v.Status.Conditions = slices.Concat(theirs, l.statuses[toolhive.RefTo(v)].Conditions)
 	}
 	old := l.world.Store.Put(obj)
 	if l.term != nil {

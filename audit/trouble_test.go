@@ -51,10 +51,10 @@ func (l *lab) expectReason(want, words string) {
 	}
 }
 
-func (l *lab) writesOf(name string) int {
+func (l *lab) serverWrites() int {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return l.writes[name]
+	return l.writes[toolsRef.Name]
 }
 
 func TestToolHivesWord(t *testing.T) {
@@ -111,10 +111,10 @@ func TestToolHivesWord(t *testing.T) {
 				l.pass(2 * time.Second)
 				l.expectReason(c.later, c.words)
 
-				writes := l.writesOf("tools")
+				writes := l.serverWrites()
 				l.stopAudit()
 				l.pass(time.Hour)
-				if got := l.writesOf("tools"); got != writes {
+				if got := l.serverWrites(); got != writes {
 					l.t.Errorf("the next leader made %d writes", got-writes)
 				}
 			})
@@ -145,7 +145,7 @@ func TestAFlappingPhaseCausesNoMoreWrites(t *testing.T) {
 			l.reported("", "observedGeneration: 2, phase: Degraded")
 			l.pass(29 * time.Second)
 		}
-		if got := l.writesOf("tools"); got > promptChanges {
+		if got := l.serverWrites(); got > promptChanges {
 			l.t.Errorf("got %d writes", got)
 		}
 		l.pass(flapTime)
@@ -168,7 +168,7 @@ func TestAConditionThatKeepsBeingRemovedIsRestoredEverMoreSlowly(t *testing.T) {
 			}
 		}
 		// The first write, one at once, and then after 20, 40, ... 1280 seconds.
-		if got := l.writesOf("tools"); got != 9 {
+		if got := l.serverWrites(); got != 9 {
 			l.t.Errorf("got %d writes in an hour", got)
 		}
 		l.reported("", "observedGeneration: 2, phase: Failed")

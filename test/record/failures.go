@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	_ "embed" // for failures.yaml
-	"errors"
 	"fmt"
 	"time"
 
@@ -31,14 +30,7 @@ const failureTime = 150 * time.Second
 
 // runFailures has the operator fail vMCPs in several ways, and prints what the audit then says of each.
 func runFailures(ctx context.Context, l *lab.Lab, o options) error {
-	if o.Webhook == "" {
-		return errors.New("--failures needs --webhook")
-	}
-	objects, err := recording.ParseManifests(failureManifests)
-	if err != nil {
-		return err
-	}
-	c, stop, err := l.Install(ctx, &recording.Case{Objects: objects})
+	c, stop, err := installScenario(ctx, l, o, failureManifests)
 	if err != nil {
 		return err
 	}

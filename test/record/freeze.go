@@ -31,14 +31,7 @@ type freeze struct {
 
 // runFreeze prints each claim of the scenario as it is confirmed.
 func runFreeze(ctx context.Context, l *lab.Lab, o options) error {
-	if o.Webhook == "" {
-		return errors.New("--freeze needs --webhook")
-	}
-	objects, err := recording.ParseManifests(freezeManifests)
-	if err != nil {
-		return err
-	}
-	c, stop, err := l.Install(ctx, &recording.Case{Objects: objects})
+	c, stop, err := installScenario(ctx, l, o, freezeManifests)
 	if err != nil {
 		return err
 	}
