@@ -87,6 +87,19 @@ func TestCredentialPrecedence(t *testing.T) {
 	}
 }
 
+func TestDefaultCredentialsReachADiscoveredBackendOnALaterRelease(t *testing.T) {
+	s := newSpace(t)
+	s.guard("--secret-namespaces", s.namespace, "--toolhive-version", "v0.69.1")
+	s.setSecret("fallback", "s3cret")
+	s.given(injects("fallback"))
+	s.member(cluster.Backend{Name: "files"}, s.serveWithKey("s3cret"))
+
+	const byDefault = "outgoingAuth: {default: {type: externalAuthConfigRef, externalAuthConfigRef: {name: fallback}}}"
+	s.try(vmcp(allowAll, readOnlyFlow("files_write")).withSpec(byDefault), denied("annotation-contradiction"))
+	s.apply(vmcp(allowAll, readOnlyFlow("files_read")).withSpec(byDefault), silent)
+	s.try(vmcp(allowAll, readOnlyFlow("files_write")), warned("unverified").saying("401"))
+}
+
 func TestCatalogIsNotSharedAcrossCredentials(t *testing.T) {
 	s := newSpace(t)
 	s.guard("--secret-namespaces", s.namespace)
