@@ -1,12 +1,15 @@
 package engine
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 
 	"vmcp-guard.dev/vmcp-guard/catalog"
+	"vmcp-guard.dev/vmcp-guard/internal/text"
 	"vmcp-guard.dev/vmcp-guard/policy"
 	"vmcp-guard.dev/vmcp-guard/policy/facts"
+	"vmcp-guard.dev/vmcp-guard/policy/finding"
 	"vmcp-guard.dev/vmcp-guard/surface"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
 	"vmcp-guard.dev/vmcp-guard/toolhive/release"
@@ -24,9 +27,25 @@ func (ev *Evidence) Find(in facts.Input) []policy.Found {
 		policy.DoubtWhatWasNotRun(installed.Release, found, ev.findLeaning(in, release.AsRun))
 	}
 	if installed.Guessed() {
-		found = policy.Reconcile(installed.Release, found, ev.findLeaning(in, release.Older))
+		var agree bool
+		found, agree = policy.Reconcile(installed.Release, found, ev.findLeaning(in, release.Older))
+		if agree {
+			found = append(found, ev.findDisputed(in)...)
+		}
 	}
 	return found
+}
+
+// findDisputed is for a vMCP that has the same findings under both readings of its release, and may yet serve other tools.
+func (ev *Evidence) findDisputed(in facts.Input) []policy.Found {
+	names := ev.disputed(in)
+	if len(names) == 0 {
+		return nil
+	}
+	return []policy.Found{policy.NotChecked(in.Config.Root, finding.Finding{
+		Place: in.Config.In(toolhive.SpecPath), Key: "disputed",
+		Message: fmt.Sprintf("releases of ToolHive differ in whether, or to whom, they serve %s, and which applies is not known.", text.QuoteAll(names)),
+	})}
 }
 
 // findLeaning runs the rules on the same input under another reading of its release.

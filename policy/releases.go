@@ -39,13 +39,15 @@ func DoubtWhatWasNotRun(installed release.Release, found, asRun []Found) {
 }
 
 // Reconcile makes one list of what was found under the newer and the older reading of a release.
-// What both find stands, and so does a breach of a guardrail that either finds. The rest is unverified.
-func Reconcile(installed release.Release, newer, older []Found) []Found {
+// What both find stands, and so does a breach of a guardrail that either finds. The rest is
+// unverified. Agree is set if there is no such rest.
+func Reconcile(installed release.Release, newer, older []Found) (found []Found, agree bool) {
 	inNewer, inOlder := indexFindings(newer), indexFindings(older)
-	found := make([]Found, 0, len(newer))
+	agree = true
 	for _, f := range newer {
 		if rule := f.Rule.Rule(); !rule.BindsTenants && !rule.NotChecked && !inOlder.confirms(&f) {
 			f.dispute(installed, "newer", release.Newest, release.LastRun)
+			agree = false
 		}
 		found = append(found, f)
 	}
@@ -57,10 +59,11 @@ func Reconcile(installed release.Release, newer, older []Found) []Found {
 			f.Message += " Older releases of ToolHive serve that, and yours may."
 		default:
 			f.dispute(installed, "older", release.LastRun, release.Newest)
+			agree = false
 		}
 		found = append(found, f)
 	}
-	return found
+	return found, agree
 }
 
 // dispute turns a finding of only one reading into an unverified one. If the release is not

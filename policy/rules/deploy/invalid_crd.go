@@ -216,7 +216,7 @@ func (c serverCheck) checkWayToLogIn() {
 	}
 	written := c.Specs.At(c.Config.In(toolhive.AuthServerPath))
 	hasOtherGrant := !isBlank(written.Member("delegateClients")) || !isBlank(written.Member("inboundGrants")) ||
-		len(matching(written, []string{"trustedIssuers", "*", "jwtBearerGrant"})) > 0
+		len(matching(written, strings.Split("trustedIssuers.*.jwtBearerGrant", "."))) > 0
 	if !hasOtherGrant || !c.Config.Release.Has(release.TokenOnlyAuthServer) {
 		c.require(finding.APIRefuses, toolhive.AuthServerPath.Child("upstreamProviders"), "Add it.")
 	}
