@@ -18,5 +18,6 @@ spec:
         steps:
           - id: find
             tool: tickets.search
+            type: tool
             arguments:
               query: priority:urgent

@@ -20,10 +20,12 @@ spec:
         steps:
           - id: find
             tool: tickets_search
+            type: tool
             arguments:
               query: is:open
           - id: save
             tool: files_write_file
+            type: tool
             dependsOn: [find]
             arguments:
               path: open-tickets.txt

@@ -17,5 +17,6 @@ spec:
         steps:
           - id: read
             tool: files_raed_file
+            type: tool
             arguments:
               path: runbook.md

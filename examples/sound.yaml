@@ -30,10 +30,12 @@ spec:
         steps:
           - id: ticket
             tool: tickets_get_ticket
+            type: tool
             arguments:
               id: "{{ json .params.id }}"
           - id: similar
             tool: tickets_search
+            type: tool
             dependsOn: [ticket]
             arguments:
               query: "{{ .steps.ticket.output.title }}"

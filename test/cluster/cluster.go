@@ -126,7 +126,7 @@ func (c *Cluster) controlPlane(ctx context.Context, opts Options) (envtest.Contr
 		if *path, err = Tool(ctx, name); err != nil {
 			return plane, err
 		}
-		if *path, err = c.tether(*path); err != nil {
+		if *path, err = c.Tether(*path); err != nil {
 			return plane, err
 		}
 	}

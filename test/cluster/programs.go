@@ -86,8 +86,8 @@ func output(cmd *exec.Cmd) (string, error) {
 	return strings.TrimSpace(string(stdout)), nil
 }
 
-// tether returns a path that runs program and ends it if this process dies.
-func (c *Cluster) tether(program string) (string, error) {
+// Tether returns a path that runs program and ends it if this process dies.
+func (c *Cluster) Tether(program string) (string, error) {
 	dir, err := os.MkdirTemp(c.Dir, "bin")
 	if err != nil {
 		return "", err

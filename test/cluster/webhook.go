@@ -79,7 +79,7 @@ func (c *Cluster) StartWebhook(ctx context.Context, opts WebhookOptions) (*Webho
 	if err != nil {
 		return nil, err
 	}
-	if program, err = c.tether(program); err != nil {
+	if program, err = c.Tether(program); err != nil {
 		return nil, err
 	}
 	dir := filepath.Dir(program)

@@ -1,7 +1,7 @@
 // Package gitops_test runs Flux's apply engine and health evaluator, Helm, kubectl and
 // Argo CD's Lua interpreter against a real API server, which calls the real webhook by
-// the chart's rules. Flux's controllers, Argo CD and ToolHive's operator do not run:
-// the tests stand in for them.
+// the chart's rules. The tests stand in for ToolHive's operator. Those named TestReal
+// run Argo CD and Flux's controllers, for `make test-gitops`.
 package gitops_test
 
 import (

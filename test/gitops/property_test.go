@@ -91,12 +91,17 @@ func landPair(t *testing.T, name string, pace pace, first, second state, applier
 	}
 }
 
-func TestRemovingACollidingBackendTakesTwoCommits(t *testing.T) {
+// collidingBackends returns a state with two backends that list one name, one without the second, and that one with no prefix.
+func collidingBackends() (both, one, unprefixed state) {
 	search := backend{tools: []tool{{"search", true}}}
-	both := state{backends: map[string]backend{"files": search, "wiki": search}, servers: map[string]server{"team": {}}}
-	one := state{backends: map[string]backend{"files": search}, servers: both.servers}
-	unprefixed := state{backends: one.backends, servers: map[string]server{"team": {strategy: "manual", entries: []entry{{Backend: "files"}}}}}
+	both = state{backends: map[string]backend{"files": search, "wiki": search}, servers: map[string]server{"team": {}}}
+	one = state{backends: map[string]backend{"files": search}, servers: both.servers}
+	unprefixed = state{backends: one.backends, servers: map[string]server{"team": {strategy: "manual", entries: []entry{{Backend: "files"}}}}}
+	return both, one, unprefixed
+}
 
+func TestRemovingACollidingBackendTakesTwoCommits(t *testing.T) {
+	both, one, unprefixed := collidingBackends()
 	s := newSite(t, flux, paces[0])
 	s.land(both)
 	expect.Contains(t, fmt.Sprint(s.apply(unprefixed)), "[tool-collision]", "delete it in an earlier commit")

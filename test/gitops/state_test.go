@@ -38,6 +38,9 @@ type server struct {
 	entries                []entry
 	composites             []composite
 	definitions            []string
+	// noVisibility leaves out defaultToolVisibility, and annotations are YAML.
+	noVisibility bool
+	annotations  string
 }
 
 // The types below are written as they are into manifests.
@@ -86,7 +89,7 @@ type (
 		} `json:"incomingAuth"`
 		Config struct {
 			Aggregation struct {
-				Visibility string `json:"defaultToolVisibility"`
+				Visibility string `json:"defaultToolVisibility,omitempty"`
 				Strategy   string `json:"conflictResolution,omitempty"`
 				Naming     struct {
 					PrefixFormat  string   `json:"prefixFormat,omitempty"`
@@ -136,7 +139,9 @@ func (v server) spec() serverSpec {
 	spec := serverSpec{Group: reference{"tools"}}
 	spec.IncomingAuth.Type = "anonymous"
 	aggregation := &spec.Config.Aggregation
-	aggregation.Visibility = "allow"
+	if !v.noVisibility {
+		aggregation.Visibility = "allow"
+	}
 	aggregation.Strategy = v.strategy
 	aggregation.Naming.PrefixFormat = v.prefixFormat
 	aggregation.Naming.PriorityOrder = v.priorityOrder
@@ -154,25 +159,26 @@ func names[V any](byName map[string]V) []string { return slices.Sorted(maps.Keys
 // refers to, which is the worst order for a tool that keeps it.
 func (s state) manifests() string {
 	var text strings.Builder
-	add := func(kind, name string, spec any) {
+	add := func(kind, name, annotations string, spec any) {
 		encoded, err := json.Marshal(spec)
 		if err != nil {
 			panic(err)
 		}
-		fmt.Fprintf(&text, "---\napiVersion: %s\nkind: %s\nmetadata: {name: %s}\nspec: %s\n", cluster.APIVersion, kind, name, encoded)
+		fmt.Fprintf(&text, "---\napiVersion: %s\nkind: %s\nmetadata: {name: %s, annotations: {%s}}\nspec: %s\n",
+			cluster.APIVersion, kind, name, annotations, encoded)
 	}
 	for _, name := range names(s.servers) {
-		add(kindVMCP, name, s.servers[name].spec())
+		add(kindVMCP, name, s.servers[name].annotations, s.servers[name].spec())
 	}
 	for _, name := range names(s.definitions) {
-		add(kindDefinition, name, s.definitions[name])
+		add(kindDefinition, name, "", s.definitions[name])
 	}
 	for _, name := range names(s.backends) {
-		add(cluster.MCPServer, name, s.backends[name].spec())
+		add(cluster.MCPServer, name, "", s.backends[name].spec())
 	}
 	for _, name := range names(s.toolConfigs) {
-		add(kindToolConfig, name, s.toolConfigs[name])
+		add(kindToolConfig, name, "", s.toolConfigs[name])
 	}
-	add("MCPGroup", "tools", struct{}{})
+	add("MCPGroup", "tools", "", struct{}{})
 	return text.String()
 }

@@ -129,17 +129,20 @@ func TestChangingMode(t *testing.T) {
 	}
 }
 
+func (r *release) installCertManagersCRDs() {
+	r.t.Helper()
+	module, err := exec.CommandContext(r.t.Context(), "go", "list", "-m", "-f", "{{.Dir}}", "github.com/cert-manager/cert-manager").Output()
+	expect.NoError(r.t, err)
+	crds := filepath.Join(strings.TrimSpace(string(module)), "deploy", "crds")
+	_, err = envtest.InstallCRDs(r.Config, envtest.CRDInstallOptions{ErrorIfPathMissing: true, MaxTime: 2 * time.Minute, Paths: []string{crds}})
+	expect.NoError(r.t, err)
+}
+
 // cert-manager's real CRDs judge the chart's objects, but its controllers do not run.
 // The test follows the objects' references as they would, and issues and injects itself.
 func TestCertManagerRenews(t *testing.T) {
 	r := newRunnableRelease(t, cluster.Options{})
-	module, err := exec.CommandContext(t.Context(), "go", "list", "-m", "-f", "{{.Dir}}", "github.com/cert-manager/cert-manager").Output()
-	expect.NoError(t, err)
-	crds := filepath.Join(strings.TrimSpace(string(module)), "deploy", "crds")
-	_, err = envtest.InstallCRDs(r.Config, envtest.CRDInstallOptions{ErrorIfPathMissing: true, MaxTime: 2 * time.Minute, Paths: []string{
-		filepath.Join(crds, "cert-manager.io_certificates.yaml"), filepath.Join(crds, "cert-manager.io_issuers.yaml"),
-	}})
-	expect.NoError(t, err)
+	r.installCertManagersCRDs()
 	r.apply("install", "certificates: {mode: cert-manager}")
 
 	field := func(kind, objectName, path string) string {

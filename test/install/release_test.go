@@ -2,7 +2,8 @@
 
 // Package install_test runs the real Helm, chart and image against a real API server.
 // No kubelet, kube-proxy, controller manager or cert-manager runs: the tests stand
-// in for them, in pod_test.go, service_test.go and certificates_test.go.
+// in for them, in pod_test.go, service_test.go and certificates_test.go. The tests
+// in real_test.go run cert-manager and Argo CD, for `make test-gitops`.
 package install_test
 
 import (
