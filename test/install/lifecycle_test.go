@@ -60,7 +60,8 @@ func TestLifecycle(t *testing.T) {
 	r := newRunnableRelease(t, cluster.Options{NoCRDs: true})
 
 	t.Log("It installs and turns ready before ToolHive's CRDs exist.")
-	expect.Contains(t, r.apply("install", ""), "Who can call the webhook: anything that can reach it")
+	const guardrail = `guardrails: [{name: reads-only, match: server.name == "locked", tool: tool.readOnly}]`
+	expect.Contains(t, r.apply("install", guardrail), "Who can call the webhook: anything that can reach it")
 	s := r.serve(2)
 	r.wantHelmTest(false, "install ToolHive's CRDs")
 
@@ -93,6 +94,7 @@ func TestLifecycle(t *testing.T) {
 			t.Error("the API server refused the webhook something")
 		}
 	}
+	r.storeUnenforceable()
 	r.checkDashboardMetrics(s)
 
 	t.Log("An upgrade keeps the CA, and replaces both pods with no failed request.")
@@ -140,6 +142,19 @@ func TestLifecycle(t *testing.T) {
 	if left != "" {
 		t.Errorf("left behind:\n%s", left)
 	}
+}
+
+// storeUnenforceable stores the vMCP "locked", and then a backend that keeps its tools from
+// the guardrail. One metric has no series until there is such a vMCP.
+func (r *release) storeUnenforceable() {
+	r.t.Helper()
+	ctx := r.t.Context()
+	expect.NoError(r.t, r.CreateNamespace(ctx, "locked", nil))
+	expect.NoError(r.t, r.CreateGroup(ctx, "locked", "tools"))
+	expect.NoError(r.t, r.Apply(ctx, "locked", vmcp("locked", "", "")).Err)
+	backend := mcpserver.Start(mcpserver.Options{Headers: map[string]string{"X-Key": "unknown"}})
+	r.t.Cleanup(backend.Stop)
+	expect.NoError(r.t, r.CreateBackend(ctx, cluster.Backend{Namespace: "locked", Name: "files", Group: "tools", URL: backend.URL}))
 }
 
 // checkDashboardMetrics fails if the dashboard or an alert reads a metric that no replica serves.
