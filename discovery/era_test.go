@@ -300,7 +300,7 @@ func TestResourcesAndPromptsAreAskedForBesideTheTools(t *testing.T) {
 						t.Fatalf("got %s", describe(got))
 					}
 					if tc.reason == "" {
-						takes(t, map[bool]time.Duration{false: 3, true: 1}[stateless]*roundTrip, func() { r.fresh(b) })
+						takes(t, map[bool]time.Duration{false: 3 * roundTrip, true: roundTrip}[stateless], func() { r.fresh(b) })
 					}
 				})
 			})
