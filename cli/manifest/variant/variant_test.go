@@ -18,7 +18,7 @@ func TestSplit(t *testing.T) {
 		"east/prod=one east/test=one west/prod=one":                     "shared []; east/prod [east/prod]; east/test [east/test]; west/prod [west/prod]",
 	} {
 		var given []*Unit
-		for _, written := range strings.Fields(units) {
+		for written := range strings.FieldsSeq(units) {
 			at, name, _ := strings.Cut(written, "=")
 			object := Object{toolhive.Ref{Kind: toolhive.KindToolConfig, Name: name}, fmt.Appendf(nil, "%q", at)}
 			given = append(given, &Unit{Path: strings.Split(at, "/"), Objects: map[string][]Object{"ns": {object}}})
