@@ -42,7 +42,7 @@ func ToolName(facts *facts.Facts) []finding.Finding {
 	}
 	for _, b := range facts.Backends {
 		// Whatever such a backend lists, each name starts with its prefix.
-		if !b.Catalog.Known() && facts.Hides(b) == surface.NotHidden && facts.Config.Strategy == toolhive.Prefix {
+		if !b.Catalog.Known() && !b.Catalog.OverLimit && facts.Hides(b) == surface.NotHidden && facts.Config.Strategy == toolhive.Prefix {
 			prefix := facts.PrefixOf(b.Name)
 			consider(prefix+"TOOL", aggregation)
 		}
