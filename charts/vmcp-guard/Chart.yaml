@@ -2,8 +2,8 @@ apiVersion: v2
 name: vmcp-guard
 description: An admission webhook and drift audit for ToolHive's Virtual MCP Servers
 type: application
-version: 0.2.1
-appVersion: 0.2.1
+version: 0.3.0
+appVersion: 0.3.0
 # The webhook configuration needs matchConditions.
 kubeVersion: ">=1.30.0-0"
 keywords: [toolhive, mcp, admission-webhook]

@@ -10,7 +10,7 @@ metadata:
     app.kubernetes.io/name: vmcp-guard
     app.kubernetes.io/instance: "vmcp-guard"
     app.kubernetes.io/component: webhook
-    app.kubernetes.io/version: "0.2.1"
+    app.kubernetes.io/version: "0.3.0"
 spec:
   podSelector:
     matchLabels:
@@ -45,7 +45,7 @@ metadata:
     app.kubernetes.io/name: vmcp-guard
     app.kubernetes.io/instance: "vmcp-guard"
     app.kubernetes.io/component: webhook
-    app.kubernetes.io/version: "0.2.1"
+    app.kubernetes.io/version: "0.3.0"
 spec:
   maxUnavailable: 1
   unhealthyPodEvictionPolicy: AlwaysAllow
@@ -65,7 +65,7 @@ metadata:
     app.kubernetes.io/name: vmcp-guard
     app.kubernetes.io/instance: "vmcp-guard"
     app.kubernetes.io/component: webhook
-    app.kubernetes.io/version: "0.2.1"
+    app.kubernetes.io/version: "0.3.0"
 ---
 # Source: vmcp-guard/templates/certificates.yaml
 # The webhook fills this with its CA. RBAC cannot limit "create" to one name, so
@@ -79,7 +79,7 @@ metadata:
     app.kubernetes.io/name: vmcp-guard
     app.kubernetes.io/instance: "vmcp-guard"
     app.kubernetes.io/component: webhook
-    app.kubernetes.io/version: "0.2.1"
+    app.kubernetes.io/version: "0.3.0"
 type: Opaque
 ---
 # Source: vmcp-guard/templates/rbac.yaml
@@ -91,7 +91,7 @@ metadata:
     app.kubernetes.io/name: vmcp-guard
     app.kubernetes.io/instance: "vmcp-guard"
     app.kubernetes.io/component: webhook
-    app.kubernetes.io/version: "0.2.1"
+    app.kubernetes.io/version: "0.3.0"
 rules:
   - apiGroups: [toolhive.stacklok.dev]
     resources:
@@ -167,7 +167,7 @@ metadata:
     app.kubernetes.io/name: vmcp-guard
     app.kubernetes.io/instance: "vmcp-guard"
     app.kubernetes.io/component: webhook
-    app.kubernetes.io/version: "0.2.1"
+    app.kubernetes.io/version: "0.3.0"
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: vmcp-guard}
 subjects:
   - {kind: ServiceAccount, name: vmcp-guard, namespace: "vmcp-guard"}
@@ -182,7 +182,7 @@ metadata:
     app.kubernetes.io/name: vmcp-guard
     app.kubernetes.io/instance: "vmcp-guard"
     app.kubernetes.io/component: webhook
-    app.kubernetes.io/version: "0.2.1"
+    app.kubernetes.io/version: "0.3.0"
 rules:
   # The API server's addresses, which the webhook refuses to dial for a backend.
   - apiGroups: [discovery.k8s.io]
@@ -200,7 +200,7 @@ metadata:
     app.kubernetes.io/name: vmcp-guard
     app.kubernetes.io/instance: "vmcp-guard"
     app.kubernetes.io/component: webhook
-    app.kubernetes.io/version: "0.2.1"
+    app.kubernetes.io/version: "0.3.0"
 rules:
   - apiGroups: [""]
     resources: [secrets]
@@ -217,7 +217,7 @@ metadata:
     app.kubernetes.io/name: vmcp-guard
     app.kubernetes.io/instance: "vmcp-guard"
     app.kubernetes.io/component: webhook
-    app.kubernetes.io/version: "0.2.1"
+    app.kubernetes.io/version: "0.3.0"
 rules:
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
@@ -240,7 +240,7 @@ metadata:
     app.kubernetes.io/name: vmcp-guard
     app.kubernetes.io/instance: "vmcp-guard"
     app.kubernetes.io/component: webhook
-    app.kubernetes.io/version: "0.2.1"
+    app.kubernetes.io/version: "0.3.0"
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: vmcp-guard-api-server}
 subjects:
   - {kind: ServiceAccount, name: vmcp-guard, namespace: "vmcp-guard"}
@@ -255,7 +255,7 @@ metadata:
     app.kubernetes.io/name: vmcp-guard
     app.kubernetes.io/instance: "vmcp-guard"
     app.kubernetes.io/component: webhook
-    app.kubernetes.io/version: "0.2.1"
+    app.kubernetes.io/version: "0.3.0"
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: vmcp-guard-ca}
 subjects:
   - {kind: ServiceAccount, name: vmcp-guard, namespace: "vmcp-guard"}
@@ -270,7 +270,7 @@ metadata:
     app.kubernetes.io/name: vmcp-guard
     app.kubernetes.io/instance: "vmcp-guard"
     app.kubernetes.io/component: webhook
-    app.kubernetes.io/version: "0.2.1"
+    app.kubernetes.io/version: "0.3.0"
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: vmcp-guard-election}
 subjects:
   - {kind: ServiceAccount, name: vmcp-guard, namespace: "vmcp-guard"}
@@ -285,7 +285,7 @@ metadata:
     app.kubernetes.io/name: vmcp-guard
     app.kubernetes.io/instance: "vmcp-guard"
     app.kubernetes.io/component: webhook
-    app.kubernetes.io/version: "0.2.1"
+    app.kubernetes.io/version: "0.3.0"
 spec:
   selector:
     app.kubernetes.io/name: vmcp-guard
@@ -305,7 +305,7 @@ metadata:
     app.kubernetes.io/name: vmcp-guard
     app.kubernetes.io/instance: "vmcp-guard"
     app.kubernetes.io/component: webhook
-    app.kubernetes.io/version: "0.2.1"
+    app.kubernetes.io/version: "0.3.0"
 spec:
   replicas: 2
   revisionHistoryLimit: 3
@@ -325,7 +325,7 @@ spec:
         app.kubernetes.io/component: webhook
         app.kubernetes.io/instance: vmcp-guard
         app.kubernetes.io/name: vmcp-guard
-        app.kubernetes.io/version: 0.2.1
+        app.kubernetes.io/version: 0.3.0
       annotations:
         config.linkerd.io/skip-inbound-ports: "10250"
         traffic.sidecar.istio.io/excludeInboundPorts: "10250"
@@ -362,7 +362,7 @@ spec:
               app.kubernetes.io/component: webhook
       containers:
         - name: webhook
-          image: "vmcp-guard:0.2.1"
+          image: "vmcp-guard:0.3.0"
           imagePullPolicy: IfNotPresent
           terminationMessagePolicy: FallbackToLogsOnError
           securityContext:
@@ -420,7 +420,7 @@ metadata:
     app.kubernetes.io/name: vmcp-guard
     app.kubernetes.io/instance: "vmcp-guard"
     app.kubernetes.io/component: webhook
-    app.kubernetes.io/version: "0.2.1"
+    app.kubernetes.io/version: "0.3.0"
   annotations:
     admissions.enforcer/disabled: "true"
 webhooks:

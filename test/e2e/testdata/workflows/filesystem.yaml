@@ -69,7 +69,7 @@ compositeTools:
       type: object
       properties:
         sure: {type: boolean}
-    onDecline: {action: skip_remaining}
+    onDecline: {action: abort}
   - id: make-log-dir
     tool: fs.create_directory
     dependsOn: [confirm]

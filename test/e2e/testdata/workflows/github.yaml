@@ -87,7 +87,7 @@ compositeTools:
       type: object
       properties:
         comment: {type: string}
-    onDecline: {action: skip_remaining}
+    onDecline: {action: abort}
     onCancel: {action: abort}
   - id: merge
     tool: github_merge_pull_request
