@@ -44,7 +44,7 @@ func checkTexts(facts *facts.Facts, r *finding.Report) {
 		for i, policy := range policies.Texts {
 			c.check(policy, policies.At(i), authzInFile.Child("policies").At(0))
 		}
-		c.check(policies.Source.Entities, policies.EntitiesAt, authzInFile.Child("entitiesJson"))
+		c.check(policies.Entities, policies.EntitiesAt, authzInFile.Child("entitiesJson"))
 	}
 }
 
