@@ -65,7 +65,9 @@ func (x excuser) withAdvice(f *fault) policy.Found {
 	found := f.Found
 	switch {
 	case x.excuseFor(f) != "":
-	case x.mayAwaitPruning(f):
+	case x.ByArgoCD && x.mayAwaitPruning(f):
+		found.Remedy += " If this commit also deletes one of the backends under PruneLast, delete it in an earlier commit."
+	case x.Ordered && x.mayAwaitPruning(f):
 		found.Remedy += " If this commit also deletes one of the backends, delete it in an earlier commit: Flux and Helm delete last."
 	case x.mayPrecedeCure(f):
 		found.Remedy += " If a later object of this commit would cure it, split the commit, and apply that object first."
@@ -73,10 +75,10 @@ func (x excuser) withAdvice(f *fault) policy.Found {
 	return found
 }
 
-// mayAwaitPruning reports whether a fault could end when Flux or Helm deletes a
+// mayAwaitPruning reports whether a fault could end when the commit deletes a
 // backend. No request shows that such a deletion is coming, so it excuses nothing.
 func (x excuser) mayAwaitPruning(f *fault) bool {
-	return x.Ordered && x.subject.Kind == toolhive.KindVMCP && f.Cure == finding.InAnyObject && f.Rule.Rule().EndsWithABackend
+	return x.subject.Kind == toolhive.KindVMCP && f.Cure == finding.InAnyObject && f.Rule.Rule().EndsWithABackend
 }
 
 // canFix reports whether a fault is in the subject's own fields, or behind a reference that it adds.

@@ -37,7 +37,7 @@ func StartArgoCD(t *testing.T, c *cluster.Cluster) {
 		return []string{
 			"ARGOCD_BINARY_NAME=" + name, "ARGOCD_FAKE_IN_CLUSTER=true", "ARGOCD_GPG_ENABLED=false", "ARGOCD_SYNC_WAVE_DELAY=0",
 			"ARGOCD_TLS_DATA_PATH=" + scratch, "ARGOCD_SSH_DATA_PATH=" + scratch, "ARGOCD_GNUPGHOME=" + scratch,
-			"ARGOCD_PLUGINSOCKFILEPATH=" + scratch, "ARGOCD_ASK_PASS_SOCK=" + scratch + "/ask",
+			"ARGOCD_PLUGINSOCKFILEPATH=" + scratch, "ARGOCD_ASK_PASS_SOCK=" + scratch + ".sock",
 		}
 	}
 	start(t, c, "redis-server", nil, "--bind", "127.0.0.1", "--port", port(redis), "--save", "")

@@ -126,8 +126,9 @@ func checkPruneLast(t *testing.T) {
 	s := newArgoSite(t, 2)
 	s.land(both)
 	s.app.Patch("spec: {syncPolicy: {syncOptions: [PruneLast=true]}}")
-	expect.Contains(t, fmt.Sprint(s.apply(unprefixed)), "[tool-collision]")
-	s.app.Patch("spec: {syncPolicy: {syncOptions: []}}")
+	expect.Contains(t, fmt.Sprint(s.apply(unprefixed)), "[tool-collision]", "delete it in an earlier commit")
+	// Argo CD's default way to delete waits for the garbage collector, which does not run here.
+	s.app.Patch("spec: {syncPolicy: {syncOptions: [PrunePropagationPolicy=background]}}")
 	s.land(unprefixed)
 }
 

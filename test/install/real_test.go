@@ -40,13 +40,7 @@ func TestRealArgoCDInstallsTheChart(t *testing.T) {
 	expect.Eventually(t, func() error { return app.Sync(app.Commit(nil)) })
 	r.serve(2)
 	r.expectDenial()
-	// This is what kube-controller-manager would report.
-	for kind, status := range map[string]string{
-		"deployment":          "replicas: 2, updatedReplicas: 2, readyReplicas: 2, availableReplicas: 2",
-		"poddisruptionbudget": `conditions: [{type: DisruptionAllowed, status: "True", reason: SufficientPods, message: "", lastTransitionTime: "2026-01-01T00:00:00Z"}]`,
-	} {
-		r.kubectl("patch", kind, name, "--namespace", name, "--subresource=status", "--type=merge", "--patch", "status: {observedGeneration: 1, "+status+"}")
-	}
+	r.reportRolledOut()
 	app.Expect("Synced", "Healthy")
 
 	t.Log("No later sync disturbs the certificates that the webhook has written.")
@@ -57,7 +51,21 @@ func TestRealArgoCDInstallsTheChart(t *testing.T) {
 	} {
 		app.Patch(patch)
 		r.underLoad(func() { expect.NoError(t, app.Sync(app.Commit(nil))) }, r.denies)
+		r.reportRolledOut()
 		app.Expect("Synced", "Healthy")
+	}
+}
+
+// reportRolledOut writes the statuses that kube-controller-manager would, once both replicas are ready.
+func (r *release) reportRolledOut() {
+	r.t.Helper()
+	for kind, status := range map[string]string{
+		"deployment":          "replicas: 2, updatedReplicas: 2, readyReplicas: 2, availableReplicas: 2",
+		"poddisruptionbudget": `conditions: [{type: DisruptionAllowed, status: "True", reason: SufficientPods, message: "", lastTransitionTime: "2026-01-01T00:00:00Z"}]`,
+	} {
+		generation := r.kubectl("get", kind, name, "--namespace", name, "--output=jsonpath={.metadata.generation}")
+		patch := fmt.Sprintf("status: {observedGeneration: %s, %s}", generation, status)
+		r.kubectl("patch", kind, name, "--namespace", name, "--subresource=status", "--type=merge", "--patch", patch)
 	}
 }
 
