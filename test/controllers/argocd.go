@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -31,8 +32,8 @@ func StartArgoCD(t *testing.T, c *cluster.Cluster) {
 	redis, repoServer := free[0], free[1]
 	port := func(address string) string { return address[strings.LastIndex(address, ":")+1:] }
 	// A socket's path must be short, and that of t.TempDir holds the test's name.
-	scratch, err := os.MkdirTemp(c.Dir, "argo")
-	expect.NoError(t, err)
+	scratch := filepath.Join(c.Dir, "argocd")
+	expect.NoError(t, os.MkdirAll(scratch, 0o700))
 	role := func(name string) []string {
 		return []string{
 			"ARGOCD_BINARY_NAME=" + name, "ARGOCD_FAKE_IN_CLUSTER=true", "ARGOCD_GPG_ENABLED=false", "ARGOCD_SYNC_WAVE_DELAY=0",
@@ -76,15 +77,11 @@ const ExampleRepository = "https://git.example.com/platform.git"
 
 // ApplicationStatus is what Argo CD shows of an Application.
 type ApplicationStatus struct {
-	Sync   struct{ Status, Revision string }
-	Health struct{ Status string }
+	Sync, Health struct{ Status string }
 	// OperationState is the latest sync.
-	OperationState struct {
-		Phase, Message string
-		SyncResult     struct{ Revision string }
-	}
-	Conditions []struct{ Type, Message string }
-	Resources  []struct {
+	OperationState struct{ Phase, Message string }
+	Conditions     []struct{ Type, Message string }
+	Resources      []struct {
 		Kind, Name, Status string
 		Health             struct{ Status, Message string }
 	}
