@@ -46,6 +46,10 @@ spec:
                     type: string
                   jwksUrl:
                     type: string
+                  namespace:
+                    type: string
+                  serviceAccount:
+                    type: string
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               kubernetesServiceAccount:
@@ -67,6 +71,10 @@ spec:
                   issuer:
                     type: string
                   jwksUrl:
+                    type: string
+                  namespace:
+                    type: string
+                  serviceAccount:
                     type: string
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
