@@ -63,6 +63,7 @@ type Callers struct {
 	nodes                 *mirror[*node]
 	ready                 chan struct{}
 	clearings             *rate.Limiter
+	cleared               *clearedAddresses
 
 	mu      sync.Mutex
 	records *simplelru.LRU[netip.Addr, *record]
@@ -127,6 +128,10 @@ func (c *Callers) Start(ctx context.Context) error {
 	defer cancel()
 	await(starting, c.pods.synced)
 	await(starting, c.nodes.synced)
+	if c.cleared != nil {
+		running.Go(func() { c.cleared.stored.run(ctx, "ConfigMap", c.cleared.source) })
+		await(starting, c.cleared.stored.synced)
+	}
 	close(c.ready)
 	return nil
 }
@@ -139,6 +144,7 @@ func (c *Callers) podChanged(old, updated pod) {
 	}
 	for address := range updated.reported {
 		c.records.Remove(address)
+		c.cleared.remove(address)
 	}
 	// After a broken watch, a new pod of the same name can take an old one's place in one step.
 	gone := old.created != updated.created
@@ -246,6 +252,9 @@ func (c *Callers) clear(ctx context.Context, s *search, r *record) {
 	// A pod may have taken or left the address meanwhile.
 	if current, _ := c.records.Peek(s.address); current == r && !c.lastUnreportedEnd.After(r.calledAt) {
 		r.Caller = caller
+		if caller.Trusted {
+			c.cleared.add(s.address)
+		}
 	}
 	close(r.clearing)
 	r.clearing = nil

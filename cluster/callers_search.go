@@ -52,6 +52,9 @@ func (s *search) inWatches(apiServer []netip.AddrPort) (Caller, bool) {
 			suspect = name
 		}
 	})
+	if holder != (pod{}) {
+		s.cleared.remove(s.address) // It may have been reported while no replica ran.
+	}
 	switch {
 	case holder.controlPlane:
 		return Caller{Trusted: true}, true
@@ -61,6 +64,8 @@ func (s *search) inWatches(apiServer []netip.AddrPort) (Caller, bool) {
 		return Caller{Trusted: true}, true
 	case !isClosed(s.pods.synced) || s.pods.forbidden.Load():
 		return Caller{Reason: "vmcp-guard cannot list pods yet"}, true
+	case s.cleared.has(s.address):
+		return Caller{Trusted: true}, true
 	case suspect.Name != "":
 		return Caller{Reason: fmt.Sprintf("pod %s has not reported its address", suspect)}, true
 	}

@@ -7,6 +7,8 @@ import (
 	"net/netip"
 	"time"
 
+	"k8s.io/client-go/tools/cache"
+
 	"github.com/spf13/pflag"
 	"sigs.k8s.io/controller-runtime/pkg/log/zap"
 
@@ -33,6 +35,7 @@ type options struct {
 	allowCIDRs                      []netip.Prefix
 	egressProxy                     *discovery.Proxy
 	controlPlane                    cluster.ControlPlane
+	callersConfigMap                cache.ObjectName
 	secretNamespaces                policy.Namespaces
 	orderedManagers                 []string
 	gitOpsManagers                  []string
@@ -62,6 +65,7 @@ func parseFlags(args []string) (*options, error) {
 	proxy := flags.String("egress-proxy", "", "URL of an HTTP proxy through which to reach backends outside the cluster (default none)")
 	flags.StringSliceVar(&o.controlPlane.Namespaces, "control-plane-namespaces", []string{"kube-system"},
 		"namespaces whose pods may carry the API server's calls; any other pod gets a verdict without its details")
+	callersConfigMap := flags.String("callers-configmap", "", "NAMESPACE/NAME of a ConfigMap in which the replicas keep the addresses that they have found to be no pod's")
 	controlPlaneCIDRs := flags.StringSlice("control-plane-cidrs", nil, "address ranges that the API server calls from, and that hold no tenant's pod")
 	flags.StringSliceVar((*[]string)(&o.secretNamespaces), "secret-namespaces", nil, "namespaces in which backends' Secrets are read")
 	flags.StringSliceVar(&o.gitOpsManagers, "gitops-managers", []string{"kustomize-controller", "argocd-controller"},
@@ -88,6 +92,13 @@ func parseFlags(args []string) (*options, error) {
 	o.allowCIDRs, err = discovery.ParseAllowedRanges(*cidrs)
 	if err != nil {
 		return nil, err
+	}
+	if *callersConfigMap != "" {
+		name, err := cache.ParseObjectName(*callersConfigMap)
+		if err != nil || name.Namespace == "" || name.Name == "" {
+			return nil, fmt.Errorf("--callers-configmap takes NAMESPACE/NAME, not %q", *callersConfigMap)
+		}
+		o.callersConfigMap = name
 	}
 	for _, value := range *controlPlaneCIDRs {
 		prefix, err := netip.ParsePrefix(value)

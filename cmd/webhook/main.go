@@ -141,6 +141,9 @@ func identifyCallers(mgr manager.Manager, o *options, reader *cluster.Reader, ha
 		return nil
 	}
 	callers := cluster.NewCallers(reader, o.controlPlane)
+	if name := o.callersConfigMap; name.Name != "" {
+		callers.ShareCleared(reader, name.Namespace, name.Name, handler.Log)
+	}
 	handler.Identify = callers.Identify
 	return errors.Join(mgr.Add(callers), addReadyCheck(mgr, "pods", func(*http.Request) error { return callers.Ready() }))
 }

@@ -82,6 +82,18 @@ metadata:
     app.kubernetes.io/version: "0.3.0"
 type: Opaque
 ---
+# Source: vmcp-guard/templates/callers.yaml
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: vmcp-guard-callers
+  namespace: "vmcp-guard"
+  labels:
+    app.kubernetes.io/name: vmcp-guard
+    app.kubernetes.io/instance: "vmcp-guard"
+    app.kubernetes.io/component: webhook
+    app.kubernetes.io/version: "0.3.0"
+---
 # Source: vmcp-guard/templates/rbac.yaml
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -194,6 +206,23 @@ rules:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
+  name: vmcp-guard-callers
+  namespace: "vmcp-guard"
+  labels:
+    app.kubernetes.io/name: vmcp-guard
+    app.kubernetes.io/instance: "vmcp-guard"
+    app.kubernetes.io/component: webhook
+    app.kubernetes.io/version: "0.3.0"
+rules:
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [vmcp-guard-callers]
+    verbs: [list, watch, patch]
+---
+# Source: vmcp-guard/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
   name: vmcp-guard-ca
   namespace: "vmcp-guard"
   labels:
@@ -242,6 +271,21 @@ metadata:
     app.kubernetes.io/component: webhook
     app.kubernetes.io/version: "0.3.0"
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: vmcp-guard-api-server}
+subjects:
+  - {kind: ServiceAccount, name: vmcp-guard, namespace: "vmcp-guard"}
+---
+# Source: vmcp-guard/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: vmcp-guard-callers
+  namespace: "vmcp-guard"
+  labels:
+    app.kubernetes.io/name: vmcp-guard
+    app.kubernetes.io/instance: "vmcp-guard"
+    app.kubernetes.io/component: webhook
+    app.kubernetes.io/version: "0.3.0"
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: vmcp-guard-callers}
 subjects:
   - {kind: ServiceAccount, name: vmcp-guard, namespace: "vmcp-guard"}
 ---
@@ -388,6 +432,7 @@ spec:
             - --leader-election-namespace=vmcp-guard
             - "--gitops-managers=kustomize-controller,argocd-controller"
             - "--ordered-managers=kustomize-controller,helm-controller,helm"
+            - --callers-configmap=vmcp-guard/vmcp-guard-callers
             - --control-plane-namespaces=kube-system
             - --ca-secret=vmcp-guard/vmcp-guard-ca
             - --webhook-configuration=vmcp-guard

@@ -109,6 +109,7 @@ spec:
             - {{ printf "--ordered-managers=%s" (join "," .Values.orderedManagers) | quote }}
             {{- end }}
             {{- if hasKey .Values "controlPlaneNamespaces" }}
+            - --callers-configmap={{ .Release.Namespace }}/{{ include "vmcp-guard.fullname" . }}-callers
             - --control-plane-namespaces={{ join "," .Values.controlPlaneNamespaces }}
             {{- end }}
             {{- with .Values.controlPlaneCIDRs }}

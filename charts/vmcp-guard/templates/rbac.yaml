@@ -87,6 +87,13 @@ subjects:
   verbs: [get, list, watch, update]
 {{- end }}
 
+{{- define "vmcp-guard.rules.callers" }}
+- apiGroups: [""]
+  resources: [configmaps]
+  resourceNames: [{{ include "vmcp-guard.fullname" . }}-callers]
+  verbs: [list, watch, patch]
+{{- end }}
+
 {{- define "vmcp-guard.rules.election" }}
 - apiGroups: [coordination.k8s.io]
   resources: [leases]
@@ -120,6 +127,7 @@ metadata:
   {{- include "vmcp-guard.metadata" (list . "") | nindent 2 }}
 {{- include "vmcp-guard.grant" (dict "root" . "suffix" "" "rules" "vmcp-guard.rules.cluster") }}
 {{- include "vmcp-guard.grant" (dict "root" . "suffix" "-api-server" "namespace" "default" "rules" "vmcp-guard.rules.apiServer") }}
+{{- include "vmcp-guard.grant" (dict "root" . "suffix" "-callers" "namespace" .Release.Namespace "rules" "vmcp-guard.rules.callers") }}
 {{- if eq .Values.certificates.mode "self-managed" }}
 {{- include "vmcp-guard.grant" (dict "root" . "suffix" "-ca" "namespace" .Release.Namespace "rules" "vmcp-guard.rules.ca") }}
 {{- end }}
