@@ -60,9 +60,12 @@ type Cluster struct {
 	webhooks []*Webhook
 }
 
+// silenceLog may be called by tests that run in parallel, which SetLogger may not.
+var silenceLog = sync.OnceFunc(func() { log.SetLogger(logr.Discard()) })
+
 // Start runs etcd and kube-apiserver, and installs ToolHive's CRDs.
 func Start(ctx context.Context, opts Options) (*Cluster, error) {
-	log.SetLogger(logr.Discard())
+	silenceLog()
 	dir, err := os.MkdirTemp("", "vmcp-guard-")
 	if err != nil {
 		return nil, err

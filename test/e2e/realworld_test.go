@@ -64,8 +64,8 @@ func TestServerFilesystem(t *testing.T) {
 		slip{"readOnlyHint: true", "destructiveHint: false", denied("annotation-contradiction").saying("destructiveHint", "list_directory")},
 		slip{"    - list_directory\n", "", denied("annotation-hidden-step").saying("list_directory")},
 		slip{"{{ json .params.paths }}", "{{ .params.paths }}", warned("template-type").saying("json .params.paths")},
-		slip{"head: 20", "head: twenty", denied("step-arguments").saying("head")},
-		slip{"newText:", "new_text:", denied("step-arguments").warning("argument-type").saying("newText")},
+		slip{"head: 20", "head: twenty", warned("step-arguments").saying("head", "would go on without the step")},
+		slip{"newText:", "new_text:", warned("step-arguments", "argument-type").saying("newText", "condition")},
 		slip{"dependsOn: [listing, readme]", "dependsOn: [listing]", warned("template-reference").saying("readme", "dependsOn")},
 	)
 }
@@ -86,7 +86,7 @@ func TestGitHubCatalog(t *testing.T) {
 		slip{"    - get_me\n", "    - get_me\n    - get_issue\n", warned("filter-unmatched").saying("get_issue")},
 		slip{"tool: github_issue_read", "tool: github_isue_read", denied("step-unresolved").saying("github_issue_read")},
 		slip{"tool: github_get_me", "tool: github_add_issue_comment", denied("annotation-contradiction", "step-arguments").saying("issue_number")},
-		slip{"merge_method: squash", "merge_method: fast-forward", denied("step-arguments").saying("squash")},
+		slip{"merge_method: squash", "merge_method: fast-forward", warned("step-arguments").saying("squash", "condition")},
 		slip{"(fromJson .steps.issue.output.text).title", ".steps.issue.output.title", warned("template-reference").saying("fromJson")},
 		slip{`perPage: "{{ .params.limit }}"`, `perPage: "{{ len .params.number }}"`, denied("template-type").saying("has no length")},
 		slip{"labels: [stale]", `labels: "{{ .params.repo }}"`, warned("argument-type").saying("labels")},
