@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
-	"runtime"
 	"strings"
 	"testing"
 
@@ -135,15 +134,10 @@ func TestNoSettingCostsItsSizeTimesItsUses(t *testing.T) {
 			expect.NoError(t, err)
 			v := vmcpWith(w, c.vmcp)
 
-			// All that is allocated counts, garbage too, which does not depend on when the collector runs.
-			var before, after runtime.MemStats
-			runtime.ReadMemStats(&before)
-			tooldiff.FormatPins(tooldiff.Tools(w.Report(v).Surface))
-			runtime.ReadMemStats(&after)
-			allocated := (after.TotalAlloc - before.TotalAlloc) >> 20
-			t.Logf("%d MiB", allocated)
-			if allocated > 128 {
-				t.Errorf("an audit allocated %d MiB", allocated)
+			held := fixture.PeakHeap(func() { tooldiff.FormatPins(tooldiff.Tools(w.Report(v).Surface)) }) >> 20
+			t.Logf("%d MiB", held)
+			if held > 128 {
+				t.Errorf("an audit held %d MiB", held)
 			}
 		})
 	}

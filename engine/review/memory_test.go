@@ -2,43 +2,13 @@ package review_test
 
 import (
 	"fmt"
-	"runtime"
-	"runtime/debug"
-	"runtime/metrics"
 	"strings"
 	"testing"
-	"time"
 
 	"vmcp-guard.dev/vmcp-guard/policy"
 	"vmcp-guard.dev/vmcp-guard/test/fixture"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
 )
-
-// peakHeap returns how far the heap grows during some work, under a collector that leaves little garbage.
-func peakHeap(work func()) uint64 {
-	defer debug.SetGCPercent(debug.SetGCPercent(25))
-	inUse := func() uint64 {
-		sample := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
-		metrics.Read(sample)
-		return sample[0].Value.Uint64()
-	}
-	runtime.GC()
-	start := inUse()
-	peak := start
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
-		work()
-	}()
-	for {
-		select {
-		case <-done:
-			return peak - start
-		case <-time.After(time.Millisecond):
-			peak = max(peak, inUse())
-		}
-	}
-}
 
 func TestNoReviewHoldsMoreThanItsLimit(t *testing.T) {
 	composite := func(name, step, arguments string) string {
@@ -85,7 +55,7 @@ func TestNoReviewHoldsMoreThanItsLimit(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			w, change := fixture.Scenario(strings.Join(c.documents, "\n---\n")).Stage(t)
 			var findings []policy.Weighed
-			peak := peakHeap(func() { findings = w.Review(change) })
+			peak := fixture.PeakHeap(func() { findings = w.Review(change) })
 			t.Logf("%d MiB", peak>>20)
 			if peak > 128<<20 {
 				t.Errorf("the review held %d MiB", peak>>20)
