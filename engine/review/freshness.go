@@ -5,6 +5,8 @@ package review
 
 import (
 	"context"
+	"reflect"
+	"slices"
 	"time"
 
 	"vmcp-guard.dev/vmcp-guard/catalog"
@@ -50,7 +52,7 @@ func (r *review) configs() []*resolve.Config {
 	return configs
 }
 
-// confirmDenial gets again what a denial rests on, and reports whether there was any such thing.
+// confirmDenial gets again what a denial rests on, and reports whether that may change the verdict.
 func (r *review) confirmDenial(ctx context.Context, v *verdict) bool {
 	readAny := false
 	if !r.rereadConfigMaps {
@@ -68,7 +70,7 @@ func (r *review) confirmDenial(ctx context.Context, v *verdict) bool {
 	return r.relist(ctx, backends, maxAge) || readAny || r.evidence.ListForOldPins(ctx, r.configs(), max(maxAge, time.Since(r.arrived)))
 }
 
-// confirmAdmission gets the lists that a change needs before it is admitted, and reports whether it lacked any.
+// confirmAdmission gets the lists that a change needs before it is admitted, and reports whether any has changed.
 func (r *review) confirmAdmission(ctx context.Context, v *verdict) bool {
 	var backends []*resolve.Backend
 	for _, b := range engine.BackendsOf(r.configs()) {
@@ -80,18 +82,24 @@ func (r *review) confirmAdmission(ctx context.Context, v *verdict) bool {
 	return r.relist(ctx, backends, r.engine.MaxAge)
 }
 
-// relist waits for a fresh list of some backends, and reports whether there were any.
+// relist waits for a fresh list of some backends, and reports whether any has changed.
 func (r *review) relist(ctx context.Context, backends []*resolve.Backend, maxAge time.Duration) bool {
 	if len(backends) == 0 {
 		return false
 	}
-	for _, b := range backends {
+	held := make([]catalog.Catalog, len(backends))
+	for i, b := range backends {
+		held[i] = r.evidence.Listed(b)
 		r.relisted[b] = true
 		b.Bystander = false
 	}
 	// Whatever was listed since the request arrived is fresh enough for anything.
 	r.evidence.List(ctx, backends, max(maxAge, time.Since(r.arrived)))
-	return true
+	return !slices.EqualFunc(held, backends, func(was catalog.Catalog, b *resolve.Backend) bool {
+		now := r.evidence.Listed(b)
+		was.ListedAt = now.ListedAt
+		return reflect.DeepEqual(was, now)
+	})
 }
 
 // isOlder reports whether a backend's list counts as live, and was over maxAge old when the request arrived.
