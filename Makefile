@@ -80,7 +80,7 @@ test-nodes: ## Follow the README on the cluster NODES_CONTEXT=NAME, with the rep
 
 .PHONY: test-gitops
 test-gitops: tools ## Sync from Git with the programs of Argo CD and Flux in CONTROLLERS=DIR, and run cert-manager if it is there.
-	$(if $(CONTROLLERS),,$(error Name the directory of the programs, as in: make test-gitops CONTROLLERS=DIR. docs/testing.md lists them))
+	$(if $(CONTROLLERS),,$(error Name the directory of the programs, as in: make test-gitops CONTROLLERS=DIR. docs/contributing/testing.md lists them))
 	CONTROLLERS=$(abspath $(CONTROLLERS)) $(GO) test -count=1 -timeout=40m -p=1 -parallel=3 -v -run=^TestReal $(TESTFLAGS) ./test/gitops ./test/install
 
 ##@ Try

@@ -1,5 +1,5 @@
 // Command record runs configurations on ToolHive's real programs, and lists
-// each disagreement with vmcp-guard. docs/recording.md is its manual.
+// each disagreement with vmcp-guard. docs/contributing/recording.md is its manual.
 package main
 
 import (
