@@ -64,7 +64,7 @@ func TestDecisionsAreCedarsOwn(t *testing.T) {
 		}
 		claims := pick(random, Claims{"sub": "ada", "groups": []any{"dev"}, "tools": []any{"c_mine"}, "admin": true}, Claims{"sub": "bob"})
 		p := policiesOf(texts...)
-		refusals, err := p.Decide(claims, tools)
+		grants, err := p.Grants(claims, tools)
 		if err != nil {
 			t.Fatal(texts, err)
 		}
@@ -73,8 +73,8 @@ func TestDecisionsAreCedarsOwn(t *testing.T) {
 			request.setTool(p.ToolOf(tool))
 			decision, diagnostic := cedar.Authorize(whole, request, request.request())
 			want := decision == cedar.Allow && len(diagnostic.Errors) == 0
-			if want != (refusals[i] == "") || want && !p.Prober().Callable(p.ToolOf(tool)) {
-				t.Fatalf("%q, %v, %v: Cedar allows it: %v, and we say %q", texts, claims, p.ToolOf(tool), want, refusals[i])
+			if want != grants[i].Listed || want && !p.Prober().Callable(p.ToolOf(tool)) {
+				t.Fatalf("%q, %v, %v: Cedar allows it: %v, and we say %q", texts, claims, p.ToolOf(tool), want, grants[i].Refusal)
 			}
 			if want {
 				allowed++
@@ -121,10 +121,10 @@ func TestWorkIsBoundedAndToolsOfOneClassCostOneEvaluation(t *testing.T) {
 		}
 		return policiesOf(texts...)
 	}
-	if _, err := many(`context has claim_%d && resource.readOnlyHint`).Decide(Claims{"sub": "ada"}, tools); err != nil {
+	if _, err := many(`context has claim_%d && resource.readOnlyHint`).Grants(Claims{"sub": "ada"}, tools); err != nil {
 		t.Errorf("policies that cannot tell the tools apart: %v", err)
 	}
-	if _, err := many(`resource.name like "*%d*"`).Decide(Claims{"sub": "ada"}, tools); !errors.Is(err, ErrTooCostly) {
+	if _, err := many(`resource.name like "*%d*"`).Grants(Claims{"sub": "ada"}, tools); !errors.Is(err, ErrTooCostly) {
 		t.Errorf("policies that match every name: %v", err)
 	}
 }
@@ -153,6 +153,6 @@ func FuzzPolicies(f *testing.F) {
 		if !IsStatement(p.Statements[0].Text) {
 			t.Errorf("the first statement of %q is not %q", policy, p.Statements[0].Text)
 		}
-		_, _ = p.Decide(nil, []surface.Served{{Name: "a_read", Composite: &surface.Composite{}}})
+		_, _ = p.Grants(nil, []surface.Served{{Name: "a_read", Composite: &surface.Composite{}}})
 	})
 }

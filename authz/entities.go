@@ -51,6 +51,36 @@ func (e *entities) decode(data string) error {
 	return nil
 }
 
+// addNamed adds the id of each entity of one type that is declared, or that a declared entity refers to.
+func (e *entities) addNamed(entityType string, ids map[string]bool) {
+	add := func(uid cedar.EntityUID) {
+		if string(uid.Type) == entityType {
+			ids[string(uid.ID)] = true
+		}
+	}
+	for uid, entity := range e.byUID {
+		add(uid)
+		eachEntity(entity.Attributes, add)
+		eachEntity(entity.Tags, add)
+	}
+}
+
+// eachEntity visits the entities in a value, at any depth.
+func eachEntity(value cedar.Value, visit func(cedar.EntityUID)) {
+	switch v := value.(type) {
+	case cedar.EntityUID:
+		visit(v)
+	case cedar.Set:
+		for item := range v.All() {
+			eachEntity(item, visit)
+		}
+	case cedar.Record:
+		for member := range v.Values() {
+			eachEntity(member, visit)
+		}
+	}
+}
+
 // SameEntities reports whether two sets declare the same entities, in any order and format.
 func (s *Set) SameEntities(other *Set) bool {
 	return maps.EqualFunc(s.entities.byUID, other.entities.byUID, cedar.Entity.Equal)

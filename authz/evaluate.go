@@ -234,10 +234,12 @@ type verdict struct {
 	mayAllow bool
 	// mustPermit is set if some permit is sure to apply, whatever the other policies do.
 	mustPermit bool
+	// mayRefuse is set if some forbid may apply, or some policy may fail.
+	mayRefuse bool
 }
 
 func (e *evaluator) verdict(tool Tool) verdict {
-	var mayPermit, mustPermit, mustRefuse bool
+	var mayPermit, mustPermit, mayRefuse, mustRefuse bool
 	for _, p := range e.Statements {
 		possible := e.policy(p, tool)
 		refusing := fails
@@ -247,7 +249,8 @@ func (e *evaluator) verdict(tool Tool) verdict {
 			mayPermit = mayPermit || possible&isTrue != 0
 			mustPermit = mustPermit || possible == isTrue
 		}
+		mayRefuse = mayRefuse || possible&refusing != 0
 		mustRefuse = mustRefuse || possible&^refusing == 0
 	}
-	return verdict{mayAllow: mayPermit && !mustRefuse, mustPermit: mustPermit}
+	return verdict{mayAllow: mayPermit && !mustRefuse, mustPermit: mustPermit, mayRefuse: mayRefuse}
 }

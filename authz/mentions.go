@@ -139,6 +139,11 @@ func (r termReader) attribute(n ast.StrOpNode) bool {
 		if _, ofEntity := n.Arg.(ast.NodeValue); ofEntity {
 			r.term.reads |= theTool
 		}
+		// Any expression may give the tool or the context, which have the arguments.
+		if isArgument {
+			r.term.reads |= theArguments
+			r.term.arguments = append(r.term.arguments, name[len(ArgumentPrefix):])
+		}
 		return false
 	case isClaim && (variable == Principal || variable == Context):
 		r.term.reads |= theCaller

@@ -1,7 +1,7 @@
 // Package authz works out what a vMCP's Cedar policies let callers do, as ToolHive
 // applies them. It is pure.
 //
-// Of finds a vMCP's policies. Decide and AnonymousList answer for one caller.
+// Of finds a vMCP's policies. Audiences names the callers that they tell apart, and Grants answers for one.
 // Analyze answers for every caller at once, without knowing their claims.
 package authz
 

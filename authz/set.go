@@ -59,6 +59,11 @@ type Set struct {
 	parsesNames bool
 	// named holds the tools that the policies name, and statements their canonical forms.
 	named, statements map[string]bool
+	// groups holds those that the policies name as entities.
+	groups map[string]bool
+	// asksForParents is set if some policy asks what the caller is in.
+	asksForParents bool
+	claimTests     []claimTest
 }
 
 // A Part is what a Fault is in.
@@ -125,7 +130,10 @@ func sizeOf(source Source) int {
 
 // Parse reads a source as ToolHive would.
 func Parse(source Source) *Set {
-	s := &Set{Source: source, terms: map[string]*term{}, literals: map[string]bool{}, named: map[string]bool{}, statements: map[string]bool{}}
+	s := &Set{
+		Source: source, terms: map[string]*term{}, literals: map[string]bool{},
+		named: map[string]bool{}, statements: map[string]bool{}, groups: map[string]bool{},
+	}
 	statements, overLimit := s.scanAll()
 	if overLimit != "" {
 		return &Set{Source: source, OverLimit: overLimit}
@@ -222,7 +230,9 @@ func canonical(tree *ast.Policy) string {
 func (s *Set) addPolicy(position int, tree *ast.Policy, statements []statementText) {
 	p := &Policy{Position: position, Forbids: tree.Effect == ast.EffectForbid, Text: statements[0].text, Canonical: canonical(tree)}
 	p.tree = tree
-	p.condition = s.compile(eval.PolicyToNode(tree).AsIsNode(), &p.Mentions)
+	expression := eval.PolicyToNode(tree).AsIsNode()
+	p.condition = s.compile(expression, &p.Mentions)
+	s.readClaims(expression)
 	if scope, ok := tree.Resource.(ast.ScopeTypeEq); ok && scope.Entity.Type == toolType {
 		p.onlyTool = string(scope.Entity.ID)
 	}
@@ -284,9 +294,11 @@ func coversScope(wide, narrow ast.IsScopeNode) bool {
 }
 
 // ReadsCaller reports whether some policy depends on who is calling.
-func (s *Set) ReadsCaller() bool {
+func (s *Set) ReadsCaller() bool { return s.reads(theCaller) }
+
+func (s *Set) reads(input inputs) bool {
 	for _, t := range s.terms {
-		if t.reads&theCaller != 0 {
+		if t.reads&input != 0 {
 			return true
 		}
 	}

@@ -109,10 +109,10 @@ type fate struct {
 
 func fatesOf(in facts.Input) map[string]fate {
 	tools := in.Reachable()
-	refusals, err := in.Policies.Decide(nil, tools)
+	grants, err := in.Policies.Grants(nil, tools)
 	fates := make(map[string]fate, len(tools))
 	for i, served := range tools {
-		f := fate{served: true, refused: err == nil && refusals[i] != ""}
+		f := fate{served: true, refused: err == nil && !grants[i].Listed}
 		if served.Tool != nil {
 			f.origin = served.Tool.Origin()
 		}

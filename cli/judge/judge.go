@@ -6,6 +6,7 @@ import (
 	"context"
 	"slices"
 
+	"vmcp-guard.dev/vmcp-guard/authz"
 	"vmcp-guard.dev/vmcp-guard/cli/manifest"
 	"vmcp-guard.dev/vmcp-guard/cli/report"
 	"vmcp-guard.dev/vmcp-guard/cli/toolsource"
@@ -26,6 +27,8 @@ type Judge struct {
 	Settings policy.Settings
 	// Guardrails may be nil.
 	Guardrails *guardrail.Set
+	// Audiences are the user's own, beside those that each vMCP's policies name.
+	Audiences []authz.Audience
 }
 
 // A Judgement is the engine's report on one vMCP of a view, or on one object that no vMCP uses.

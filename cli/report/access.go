@@ -76,11 +76,11 @@ func (s *Served) refusals(of *surface.Surface) (map[string]string, error) {
 		return map[string]string{}, nil
 	}
 	tools := of.Reachable()
-	reasons, err := s.access.policies.Decide(s.access.claims, tools)
+	grants, err := s.access.policies.Grants(s.access.claims, tools)
 	refusals := map[string]string{}
-	for i, reason := range reasons {
-		if reason != "" {
-			refusals[tools[i].Name] = reason
+	for i, grant := range grants {
+		if !grant.Listed {
+			refusals[tools[i].Name] = grant.Refusal
 		}
 	}
 	return refusals, err
