@@ -73,7 +73,8 @@ func (a *app) root() *cobra.Command {
 		Long: `Check ToolHive's Virtual MCP Servers (vMCPs), and show what they serve.
 
 A PATH is a file, a directory, a Kustomize directory, or - for standard input.
-With no PATH, a command reads the cluster. With --cluster, it lays the files over the cluster.`,
+With no PATH, a command reads the cluster. With --cluster, it lays the files over the cluster.
+A repository's settings are in .vmcp-guard.yaml, here or above within the Git checkout. A flag wins over them.`,
 		Version:       a.version,
 		SilenceUsage:  true,
 		SilenceErrors: true,

@@ -11,6 +11,7 @@ import (
 
 	"vmcp-guard.dev/vmcp-guard/cli/judge"
 	"vmcp-guard.dev/vmcp-guard/cli/manifest"
+	"vmcp-guard.dev/vmcp-guard/cli/settings"
 	"vmcp-guard.dev/vmcp-guard/cli/toolsource"
 	"vmcp-guard.dev/vmcp-guard/cli/workspace"
 	"vmcp-guard.dev/vmcp-guard/discovery"
@@ -36,34 +37,53 @@ type input struct {
 // usesCluster reports whether files are to be laid over a cluster.
 func (in *input) usesCluster() bool { return in.cluster || in.kubeconfig != "" || in.context != "" }
 
-// run opens what the flags name, and calls a command's work with it.
+// run opens what the flags and the settings file name, and calls a command's work with it.
 func (in *input) run(paths []string, work func(workspace.Source, *judge.Judge) error) error {
-	allowed, err := discovery.ParseAllowedRanges(in.allowCIDRs)
-	if err := cmp.Or(err, in.validate(paths)); err != nil {
+	file, err := settings.Find("")
+	if err != nil {
 		return err
 	}
 	source, err := in.source(paths)
 	if err != nil {
 		return err
 	}
-	options := toolsource.Options{
-		Cluster: source.Cluster, Backends: in.backends, AllowedRanges: allowed, Snapshot: in.snapshot,
-		Timeout: in.timeout, Version: in.version, Stderr: in.Err,
-	}
-	if isTerminal(in.Err) {
-		options.Terminal = in.Err
-	}
-	lists, err := toolsource.New(options)
+	g := &judge.Judge{Cluster: source.Cluster}
+	snapshot, err := in.configure(file, &source, g)
 	if err != nil {
 		return err
 	}
-	defer lists.Close()
-	return work(source, &judge.Judge{Cluster: source.Cluster, Lists: lists, Settings: in.settings, Guardrails: in.guardrails.Guardrails})
+	g.Lists, err = in.openLists(source, toolsource.Options{Snapshot: snapshot})
+	if err != nil {
+		return err
+	}
+	defer g.Lists.Close()
+	return work(source, g)
+}
+
+// openLists completes some options from the flags. Close the result.
+func (in *input) openLists(source workspace.Source, options toolsource.Options) (*toolsource.Lister, error) {
+	allowed, err := discovery.ParseAllowedRanges(in.allowCIDRs)
+	if err != nil {
+		return nil, err
+	}
+	options.Cluster = source.Cluster
+	options.Backends = in.backends
+	options.AllowedRanges = allowed
+	options.Timeout = in.timeout
+	options.Version = in.version
+	options.Stderr = in.Err
+	if isTerminal(in.Err) {
+		options.Terminal = in.Err
+	}
+	return toolsource.New(options)
 }
 
 func (in *input) source(paths []string) (workspace.Source, error) {
+	if err := in.validate(paths); err != nil {
+		return workspace.Source{}, err
+	}
 	source := workspace.Source{
-		Paths: paths, AllNamespaces: in.allNamespaces, Release: in.toolhiveVersion.Release,
+		Paths: paths, AllNamespaces: in.allNamespaces,
 		Files: manifest.Options{
 			Namespace: cmp.Or(in.namespace, metav1.NamespaceDefault), NamespaceIsGuess: in.namespace == "", Exclude: in.exclude,
 			Unrestricted: in.loadRestrictor.value == noLoadRestrictions, Stdin: in.In,
@@ -83,7 +103,10 @@ func (in *input) source(paths []string) (workspace.Source, error) {
 
 // validate refuses the flags that would have no effect.
 func (in *input) validate(paths []string) error {
+	_, err := discovery.ParseAllowedRanges(in.allowCIDRs)
 	switch {
+	case err != nil:
+		return err
 	case in.timeout <= 0:
 		return errors.New("--timeout must be above zero")
 	case in.allNamespaces && len(paths) > 0 && !in.usesCluster():

@@ -57,7 +57,7 @@ func (in *input) pin(ctx context.Context, source workspace.Source, g *judge.Judg
 			return err
 		}
 	}
-	pinned := report.Pinned{DryRun: dryRun, Servers: len(servers), Files: report.Diffs(changes.Files())}
+	pinned := report.Pinned{DryRun: dryRun, Notes: source.Notes, Servers: len(servers), Files: report.Diffs(changes.Files())}
 	for _, j := range servers {
 		pinned.Tools += len(tooldiff.Tools(j.Surface))
 	}

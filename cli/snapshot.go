@@ -10,8 +10,8 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/api/validation"
 
-	"vmcp-guard.dev/vmcp-guard/cli/judge"
 	"vmcp-guard.dev/vmcp-guard/cli/report"
+	"vmcp-guard.dev/vmcp-guard/cli/settings"
 	"vmcp-guard.dev/vmcp-guard/cli/snapshot"
 	"vmcp-guard.dev/vmcp-guard/cli/toolsource"
 	"vmcp-guard.dev/vmcp-guard/cli/workspace"
@@ -20,8 +20,8 @@ import (
 
 // snapshotFlags are those of the snapshot command alone.
 type snapshotFlags struct {
-	file, annotation string
-	check, prune     bool
+	file, annotation         string
+	check, prune, fromConfig bool
 }
 
 func snapshotCommand(in *input) *cobra.Command {
@@ -30,36 +30,93 @@ func snapshotCommand(in *input) *cobra.Command {
 		Short: "Save the backends' tools, for a CI that has no cluster",
 		Long: `Save the backends' tools, for --snapshot in a CI that has no cluster.
 
+It writes to --file, or else to the snapshot that .vmcp-guard.yaml names, or else to standard output.
 The file keeps every entry that this run does not replace, unless you pass --prune.
 It exits with 1 if a ready backend did not answer, and with 2 if there was nothing to save.
 With --check it writes nothing, and exits with 1 if the file is out of date.`,
 		Example: `  vmcp-guard snapshot -A --file tools.snapshot.json
   vmcp-guard snapshot deploy/ --backend 'time=stdio:uvx mcp-server-time' --file tools.snapshot.json
+  vmcp-guard snapshot --from-config
   vmcp-guard snapshot deploy/ --check --file tools.snapshot.json
   vmcp-guard snapshot -n team --annotation github`,
 	}
 	var flags snapshotFlags
-	cmd.Flags().StringVar(&flags.file, "file", "", "write to this `file`, not to standard output")
+	cmd.Flags().StringVar(&flags.file, "file", "", "write to this `file`, or with - to standard output")
+	cmd.Flags().BoolVar(&flags.fromConfig, "from-config", false, "run the commands and dial the URLs under backends in .vmcp-guard.yaml; with no PATH or cluster, read its directory")
 	cmd.Flags().StringVar(&flags.annotation, "annotation", "", "print the tool-definitions annotation of the backend `[NAMESPACE/]NAME`")
 	cmd.Flags().BoolVar(&flags.check, "check", false, "write nothing, and fail if the snapshot in --file or --snapshot is out of date")
 	cmd.Flags().BoolVar(&flags.prune, "prune", false, "drop the entries of --file that this run did not list")
 	cmd.MarkFlagsMutuallyExclusive("check", "annotation", "prune")
 
-	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
-		if flags.prune && flags.file == "" {
-			return errors.New("--prune needs --file")
-		}
-		if flags.check {
-			if (flags.file == "") == (in.snapshot == "") && (flags.file == "" || flags.file != in.snapshot) {
-				return errors.New("--check needs one snapshot to check: name it with --file")
-			}
-			in.snapshot = cmp.Or(flags.file, in.snapshot)
-		}
-		return in.run(paths, func(source workspace.Source, g *judge.Judge) error {
-			return in.takeSnapshot(cmd.Context(), source, g.Lists, flags)
-		})
-	}
+	cmd.RunE = func(cmd *cobra.Command, paths []string) error { return in.runSnapshot(cmd.Context(), paths, flags) }
 	return cmd
+}
+
+func (in *input) runSnapshot(ctx context.Context, paths []string, flags snapshotFlags) error {
+	file, err := settings.Find("")
+	if err != nil {
+		return err
+	}
+	var options toolsource.Options
+	flags.file, options.Snapshot, err = in.snapshotFiles(file, flags)
+	if err != nil {
+		return err
+	}
+	if flags.fromConfig {
+		options.Configured, err = configuredBackends(file)
+		if err != nil {
+			return err
+		}
+		if len(paths) == 0 && !in.usesCluster() && !in.allNamespaces {
+			paths = []string{file.Dir()}
+		}
+	}
+	source, err := in.source(paths)
+	if err != nil {
+		return err
+	}
+	in.configureSource(file, &source)
+	lists, err := in.openLists(source, options)
+	if err != nil {
+		return err
+	}
+	defer lists.Close()
+	return in.takeSnapshot(ctx, source, lists, flags)
+}
+
+// snapshotFiles returns the file to write or to check, which is "" for standard output, and the snapshot to read, if any.
+func (in *input) snapshotFiles(file *settings.File, flags snapshotFlags) (target, saved string, err error) {
+	target, saved = flags.file, in.snapshot
+	if target == "" && saved == "" && flags.annotation == "" {
+		target, err = file.Snapshot()
+		if err != nil || flags.check && isMissing(target) {
+			return target, "", err
+		}
+	}
+	if target == "-" {
+		target = ""
+	}
+	switch {
+	case flags.prune && target == "":
+		return "", "", errors.New("--prune needs --file")
+	case !flags.check:
+		return target, saved, nil
+	case target == "" && saved == "", target != "" && saved != "" && target != saved:
+		return "", "", errors.New("--check needs one snapshot to check: name it with --file")
+	default:
+		return cmp.Or(target, saved), cmp.Or(target, saved), nil
+	}
+}
+
+func configuredBackends(file *settings.File) (toolsource.Configured, error) {
+	if !file.Exists() {
+		return toolsource.Configured{}, fmt.Errorf("--from-config found no %s here or above; write one with: vmcp-guard init", settings.Name)
+	}
+	backends, err := file.Backends()
+	if err == nil && len(backends) == 0 {
+		err = fmt.Errorf("--from-config found no backends in %s", file)
+	}
+	return toolsource.Configured{File: file.String(), Backends: backends}, err
 }
 
 func (in *input) takeSnapshot(ctx context.Context, source workspace.Source, lists *toolsource.Lister, flags snapshotFlags) error {
@@ -72,13 +129,16 @@ func (in *input) takeSnapshot(ctx context.Context, source workspace.Source, list
 		return err
 	}
 	in.printNotes(w.Caveats()...)
+	if unused := lists.UnusedConfigured(); len(unused) > 0 {
+		in.printNotes(fmt.Sprintf("The settings name %s under backends, which this run did not find.", text.QuoteAll(unused)))
+	}
 	if flags.check {
-		return in.checkSnapshot(survey, lists.Saved())
+		return in.checkSnapshot(survey, cmp.Or(lists.Saved(), &snapshot.Snapshot{}), flags.file)
 	}
 	saved := survey.Snapshot(lists.Saved())
 	if len(saved.Backends) == 0 {
 		in.printNotes(survey.Unlisted(saved)...)
-		return errors.New("no backend could be listed, so nothing was saved; pass --cluster or --backend")
+		return errors.New("no backend could be listed, so nothing was saved; pass --cluster, --backend or --from-config")
 	}
 	out, err := in.openOutput(flags.file)
 	if err != nil {
@@ -96,6 +156,9 @@ func (in *input) takeSnapshot(ctx context.Context, source workspace.Source, list
 	in.printNotes(survey.Unlisted(saved)...)
 	if err := out.write(ctx, data); err != nil {
 		return err
+	}
+	if flags.annotation == "" && out.path != "" && !out.isStream {
+		in.printNotes(fmt.Sprintf("Saved %s in %s.", text.Count(len(saved.Backends), "tool list"), out.path))
 	}
 	if survey.HasUnreachable() {
 		return errFound
@@ -144,10 +207,10 @@ func (a *app) annotationOf(saved *snapshot.Snapshot, name string) ([]byte, error
 	return []byte(patch), err
 }
 
-func (in *input) checkSnapshot(survey toolsource.Survey, saved *snapshot.Snapshot) error {
+func (in *input) checkSnapshot(survey toolsource.Survey, saved *snapshot.Snapshot, path string) error {
 	problems, notes := survey.Compare(saved)
 	err := in.print(in.Out, func(p *report.Page) error {
-		p.SnapshotCheck(in.snapshot, problems, notes)
+		p.SnapshotCheck(path, problems, notes)
 		return nil
 	})
 	if err == nil && len(problems) > 0 {

@@ -115,6 +115,7 @@ func (m *memberSearch) repositoryOf(checkout *tree.Entry) *repository {
 func (m *memberSearch) read(paths []string) *repository {
 	options := m.source.Files
 	options.Exclude = nil
+	options.ExcludeIn = manifest.Patterns{}
 	set, err := manifest.Read(paths, options)
 	if err != nil {
 		return &repository{gap: fmt.Sprintf("Part of the repository cannot be read (%v)", err)}

@@ -26,8 +26,9 @@ type graph struct {
 }
 
 func newGraph(paths []string, options Options) *graph {
+	files := tree.New(options.Dir, options.Changes.edited())
 	return &graph{
-		tree: tree.New(options.Dir, options.Changes.edited()), exclude: exclusions{options.Exclude, paths},
+		tree: files, exclude: exclusions{options.Exclude, paths, options.ExcludeIn, files},
 		nodes: map[*tree.Entry]*node{}, wantedNames: map[string][]string{}, ignoreRules: deployer.IgnoreRules{},
 	}
 }

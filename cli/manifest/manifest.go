@@ -32,6 +32,8 @@ type Options struct {
 	NamespaceIsGuess bool
 	// Exclude holds patterns of the names and paths that a walk leaves out. They also accept an Unread.
 	Exclude []string
+	// ExcludeIn holds more such patterns, which mean the same whichever paths are read.
+	ExcludeIn Patterns
 	// Unrestricted lets a kustomization read files outside its own directory.
 	Unrestricted bool
 	Stdin        io.Reader

@@ -7,11 +7,13 @@ type Pinned struct {
 	DryRun         bool
 	Servers, Tools int
 	Files          []FixedFile
+	Notes          []string
 }
 
 // Text writes the diff, and a summary.
 func (r *Pinned) Text(p *Page) error {
 	p.diffs(r.Files)
+	p.Notes(r.Notes)
 	what := text.Count(r.Tools, "tool") + " of " + text.Count(r.Servers, "vMCP")
 	switch {
 	case len(r.Files) == 0:

@@ -29,9 +29,10 @@ type process struct {
 	exited chan struct{}
 }
 
-func start(words []string) (*process, error) {
+func start(words []string, dir string) (*process, error) {
 	// stop ends the command, more gently than a context would.
-	cmd := exec.CommandContext(context.Background(), words[0], words[1:]...) //nolint:gosec // The user gave it on the command line.
+	cmd := exec.CommandContext(context.Background(), words[0], words[1:]...) //nolint:gosec // The user asked for it on the command line.
+	cmd.Dir = dir
 	stdin, err := cmd.StdinPipe()
 	if err != nil {
 		return nil, err

@@ -4,12 +4,14 @@ package stdio
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"os/exec"
+	"path/filepath"
 	"sync"
 
 	"github.com/go-json-experiment/json"
@@ -25,6 +27,7 @@ import (
 // It implements http.RoundTripper, and sends one request at a time.
 type Server struct {
 	words []string
+	dir   string
 	// turn is held for the length of a request.
 	turn sync.Mutex
 
@@ -36,7 +39,8 @@ type Server struct {
 }
 
 // New splits a command into words as a shell would, but runs no shell and expands nothing.
-func New(command string) (*Server, error) {
+// The command runs in dir, or in the current directory if that is empty.
+func New(command, dir string) (*Server, error) {
 	words, err := shlex.Split(command)
 	switch {
 	case err != nil:
@@ -44,10 +48,14 @@ func New(command string) (*Server, error) {
 	case len(words) == 0:
 		return nil, errors.New("the command is empty")
 	}
-	if _, err := exec.LookPath(words[0]); err != nil {
+	program := words[0]
+	if filepath.Base(program) != program && !filepath.IsAbs(program) {
+		program = cmp.Or(dir, ".") + string(filepath.Separator) + program
+	}
+	if _, err := exec.LookPath(program); err != nil {
 		return nil, errors.New("the command's program was not found, or cannot be run")
 	}
-	return &Server{words: words}, nil
+	return &Server{words: words, dir: dir}, nil
 }
 
 func failure(reason string) error {
@@ -70,7 +78,7 @@ func (s *Server) process() (*process, error) {
 		return nil, failure("its command has ended")
 	}
 	if !s.running {
-		started, err := start(s.words)
+		started, err := start(s.words, s.dir)
 		if err != nil {
 			return nil, failure("its command could not be started")
 		}

@@ -14,7 +14,7 @@ import (
 )
 
 func TestAServerThatExitsAtTheProbeIsStartedAgain(t *testing.T) {
-	server, err := stdio.New("sh testdata/exits-at-the-probe.sh")
+	server, err := stdio.New("sh testdata/exits-at-the-probe.sh", "")
 	if err != nil {
 		t.Fatal(err)
 	}

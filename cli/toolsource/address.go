@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -26,7 +27,7 @@ func (n backendName) matches(namespace, name string) bool {
 	return string(n) == name || string(n) == namespace+"/"+name
 }
 
-// An address is one --backend.
+// An address is one --backend, or one entry of the settings file.
 type address struct {
 	name backendName
 	// url is a stand-in that is never dialled, if process or tools is set.
@@ -35,6 +36,8 @@ type address struct {
 	process *stdio.Server
 	tools   *catalog.Catalog
 	used    bool
+	// isConfigured is set for an entry of the settings file, which may be for other paths than this run reads.
+	isConfigured bool
 }
 
 func (a *address) transport() string {
@@ -66,7 +69,7 @@ func (given addresses) commandOf(b *resolve.Backend) *address {
 
 func (given addresses) requireUsed() error {
 	for _, a := range given {
-		if !a.used {
+		if !a.used && !a.isConfigured {
 			return fmt.Errorf("--backend %q names no backend that was found, or is overridden by a later one", a.name)
 		}
 	}
@@ -75,33 +78,47 @@ func (given addresses) requireUsed() error {
 
 var errAddressForm = errors.New("--backend takes NAME=URL, NAME=stdio:COMMAND or NAME=file:PATH, such as files=http://localhost:8080/mcp")
 
-// parseAddresses never quotes a URL or a command's arguments, which may hold a token.
-func parseAddresses(flags []string) (addresses, error) {
+// parseAddresses returns the configured addresses that no flag replaces, and then those of the flags.
+func parseAddresses(options Options) (addresses, error) {
 	var given addresses
-	for i, flag := range flags {
+	for i, flag := range slices.Concat(options.Configured.Backends, options.Backends) {
 		name, from, _ := strings.Cut(flag, "=")
-		if name == "" {
-			return nil, errAddressForm
+		a := &address{
+			name: backendName(name), url: &url.URL{Scheme: "http", Host: "backend.invalid", Path: "/" + strconv.Itoa(i)},
+			isConfigured: i < len(options.Configured.Backends),
 		}
-		a := &address{name: backendName(name), url: &url.URL{Scheme: "http", Host: "backend.invalid", Path: "/" + strconv.Itoa(i)}}
-		scheme, rest, _ := strings.Cut(from, ":")
-		var err error
-		switch strings.ToLower(scheme) {
-		case "stdio":
-			a.process, err = stdio.New(rest)
-		case "file":
-			a.tools, err = readToolList(strings.TrimPrefix(rest, "//"))
-		case "http", "https":
-			a.url, err = parseURL(from)
-		default:
-			return nil, errAddressForm
+		origin, dir := "--backend", ""
+		if a.isConfigured {
+			if slices.ContainsFunc(options.Backends, func(other string) bool { return strings.HasPrefix(other, name+"=") }) {
+				continue
+			}
+			origin, dir = options.Configured.File+": backend", filepath.Dir(options.Configured.File)
 		}
-		if err != nil {
-			return nil, fmt.Errorf("--backend %q: %w", name, err)
+		switch err := a.parse(from, dir); {
+		case name == "" || errors.Is(err, errAddressForm):
+			return nil, errAddressForm
+		case err != nil:
+			return nil, fmt.Errorf("%s %q: %w", origin, name, err)
 		}
 		given = append(given, a)
 	}
 	return given, nil
+}
+
+// parse never quotes a URL or a command's arguments, which may hold a token. A command will run in dir.
+func (a *address) parse(from, dir string) (err error) {
+	scheme, rest, _ := strings.Cut(from, ":")
+	switch strings.ToLower(scheme) {
+	case "stdio":
+		a.process, err = stdio.New(rest, dir)
+	case "file":
+		a.tools, err = readToolList(strings.TrimPrefix(rest, "//"))
+	case "http", "https":
+		a.url, err = parseURL(from)
+	default:
+		err = errAddressForm
+	}
+	return err
 }
 
 func parseURL(raw string) (*url.URL, error) {

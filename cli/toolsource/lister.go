@@ -34,6 +34,8 @@ type Options struct {
 	Cluster *workspace.Cluster
 	// Backends are the values of --backend.
 	Backends []string
+	// Configured is empty unless the user asked for the backends of the settings file.
+	Configured Configured
 	// AllowedRanges are the private ranges that a URL in the cluster may reach from here.
 	AllowedRanges []netip.Prefix
 	// Snapshot is the path of a snapshot, or "".
@@ -43,6 +45,12 @@ type Options struct {
 	Version string
 	// Stderr gets what a failed command printed. Terminal shows progress, and may be nil.
 	Stderr, Terminal io.Writer
+}
+
+// Configured are the backends of a settings file, as values of --backend. Their commands run in its directory.
+type Configured struct {
+	File     string
+	Backends []string
 }
 
 // A Lister lists a backend where it may, and else looks in the snapshot. It implements engine.Lister.
@@ -63,7 +71,7 @@ type Lister struct {
 
 // New reads the files that the options name. Close the result.
 func New(options Options) (*Lister, error) {
-	given, err := parseAddresses(options.Backends)
+	given, err := parseAddresses(options)
 	if err != nil {
 		return nil, err
 	}
@@ -96,6 +104,17 @@ func (l *Lister) Err() error {
 		return errors.New("interrupted")
 	}
 	return l.addresses.requireUsed()
+}
+
+// UnusedConfigured returns the names of the configured backends that have stood for no backend so far.
+func (l *Lister) UnusedConfigured() []string {
+	var names []string
+	for _, a := range l.addresses {
+		if a.isConfigured && !a.used {
+			names = append(names, string(a.name))
+		}
+	}
+	return names
 }
 
 // HasAddresses reports whether --backend was given.

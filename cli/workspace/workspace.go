@@ -29,6 +29,8 @@ type Source struct {
 	Release release.Release
 	// CRDs are the JSON of ToolHive's CRDs. They win over those among the files.
 	CRDs [][]byte
+	// Notes say how the run was set up. They start the notes of what is loaded, so every report has them.
+	Notes []string
 }
 
 // A Workspace is what a Source held when it was loaded.
@@ -66,7 +68,7 @@ func (s Source) Load(ctx context.Context) (*Workspace, error) {
 	if err != nil {
 		return nil, err
 	}
-	w := &Workspace{Unread: set.Unread, Notes: set.Notes, CRDs: slices.Concat(set.CRDs, s.CRDs)}
+	w := &Workspace{Unread: set.Unread, Notes: slices.Concat(s.Notes, set.Notes), CRDs: slices.Concat(set.CRDs, s.CRDs)}
 	var crds []crd.CRD
 	for _, data := range w.CRDs {
 		if decoded, err := crd.Decode(data); err == nil {
@@ -96,7 +98,7 @@ func (s Source) loadCluster(ctx context.Context) (*Workspace, error) {
 		return nil, err
 	}
 	objects.GiveRelease(s.Release)
-	w := &Workspace{}
+	w := &Workspace{Notes: slices.Clone(s.Notes)}
 	for _, name := range objects.Namespaces() {
 		w.Views = append(w.Views, &View{Namespace: objects.Namespace(name), Variant: &manifest.Variant{}})
 	}
