@@ -29,9 +29,10 @@ func TestEveryRuleIsInTheManualWithAnExampleThatFailsAndAFixThatWorks(t *testing
 		t.Fatal(err)
 	}
 	for _, rule := range policy.Rules() {
-		row := fmt.Sprintf("| [`%s`](#%[1]s) | %s | %s |", rule.ID, rule.Default, rule.Summary)
-		if !strings.Contains(string(manual), row) {
-			t.Errorf("the table lacks the row %s", row)
+		_, index, _ := strings.Cut(string(manual), fmt.Sprintf("\nThese rules %s by default: ", rule.Default))
+		index, _, _ = strings.Cut(index, "\n")
+		if !strings.Contains(index, fmt.Sprintf("[`%s`](#%[1]s)", rule.ID)) {
+			t.Errorf("%s is not among the rules that %s by default", rule.ID, rule.Default)
 		}
 		_, section, _ := strings.Cut(string(manual), "\n## "+string(rule.ID)+"\n")
 		section, _, _ = strings.Cut(section, "\n## ")

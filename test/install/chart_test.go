@@ -7,11 +7,11 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
 
+	yamlv3 "go.yaml.in/yaml/v3"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/yaml"
@@ -178,32 +178,24 @@ func TestTimeoutLeavesRoomForTheDeadline(t *testing.T) {
 	}
 }
 
-func TestValuesTableListsEveryValue(t *testing.T) {
-	var documented []string
-	_, table, _ := strings.Cut(string(readFile(t, cluster.Root(), "docs", "install.md")), "\n## Values\n")
-	for _, row := range regexp.MustCompile("(?m)^\\| `([\\w.]+)` \\|").FindAllStringSubmatch(table, -1) {
-		documented = append(documented, row[1])
-	}
-	var walk func(prefix string, values json.RawMessage)
-	walk = func(path string, values json.RawMessage) {
-		if i := slices.Index(documented, path); i >= 0 {
-			documented = slices.Delete(documented, i, i+1)
-			return
-		}
-		var children map[string]json.RawMessage
-		if json.Unmarshal(values, &children) != nil || len(children) == 0 {
-			t.Errorf("docs/install.md lacks the value %s", path)
-		}
-		for key, child := range children {
-			walk(strings.TrimPrefix(path+"."+key, "."), child)
+// The manual sends users to values.yaml for the meaning of each value.
+func TestEveryValueHasAComment(t *testing.T) {
+	var values yamlv3.Node
+	expect.NoError(t, yamlv3.Unmarshal(readFile(t, chart, "values.yaml"), &values))
+	var walk func(path string, mapping *yamlv3.Node)
+	walk = func(path string, mapping *yamlv3.Node) {
+		for pair := range slices.Chunk(mapping.Content, 2) {
+			key, value := pair[0], pair[1]
+			switch {
+			case key.HeadComment != "":
+			case value.Kind == yamlv3.MappingNode && len(value.Content) > 0:
+				walk(path+key.Value+".", value)
+			default:
+				t.Errorf("values.yaml has no comment above %s%s", path, key.Value)
+			}
 		}
 	}
-	values, err := yaml.YAMLToJSON(readFile(t, chart, "values.yaml"))
-	expect.NoError(t, err)
-	walk("", values)
-	if len(documented) > 0 {
-		t.Errorf("docs/install.md lists values that do not exist: %q", documented)
-	}
+	walk("", values.Content[0])
 }
 
 func TestAlerts(t *testing.T) {

@@ -3,7 +3,7 @@ package release
 // lastRead is the release whose documents were read for the changes after LastRun.
 const lastRead = "v0.69.0"
 
-// This is the one table of what differs between releases. docs/releases.md lists every entry.
+// This is the one table of what differs between releases. docs/contributing/toolhive.md lists every entry.
 var (
 	// Naming, visibility and composites.
 
