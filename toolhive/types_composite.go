@@ -123,6 +123,9 @@ func (s *Step) Caller() *Step {
 	return s
 }
 
+// MisspeltRetryCount is the name that ToolHive's own guides give to OnError.RetryCount.
+const MisspeltRetryCount = "maxRetries"
+
 // OnError says what follows a failed step.
 type OnError struct {
 	Action     string   `json:"action"`

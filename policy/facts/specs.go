@@ -2,6 +2,7 @@ package facts
 
 import (
 	"bytes"
+	"slices"
 	"sync"
 
 	"vmcp-guard.dev/vmcp-guard/internal/memo"
@@ -46,6 +47,13 @@ func specOf(config *resolve.Config, ref toolhive.Ref) []byte {
 
 // UnknownKeys returns the keys that ToolHive will ignore.
 func (s *Specs) UnknownKeys() []crd.UnknownKey { return s.Account().Unknown }
+
+// IsUnknownKey reports whether the key at a place is among UnknownKeys.
+func (s *Specs) IsUnknownKey(place toolhive.Place) bool {
+	return slices.ContainsFunc(s.UnknownKeys(), func(key crd.UnknownKey) bool {
+		return key.Place.Object == place.Object && key.Place.Path.Equal(place.Path)
+	})
+}
 
 // At returns the value that is written at a place, or nil.
 func (s *Specs) At(place toolhive.Place) *tree.Value {

@@ -34,6 +34,7 @@ func isToolReference(name string) bool {
 type compositeCheck struct {
 	*workflow.Workflow
 	found *finding.Report
+	specs *facts.Specs
 }
 
 func (w compositeCheck) fatal(place toolhive.Place, problem, remedy string, fixes ...finding.Fix) {
@@ -57,13 +58,13 @@ func (w compositeCheck) notOneOf(place toolhive.Place, written, what string, wor
 func Invalid(facts *facts.Facts) []finding.Finding {
 	var r finding.Report
 	for _, w := range facts.Workflows {
-		checkComposite(&r, w)
+		checkComposite(&r, facts.Specs, w)
 	}
 	return r.Findings()
 }
 
-func checkComposite(r *finding.Report, composite *workflow.Workflow) {
-	w := compositeCheck{composite, r}
+func checkComposite(r *finding.Report, specs *facts.Specs, composite *workflow.Workflow) {
+	w := compositeCheck{composite, r, specs}
 	name := text.Quote(composite.Name)
 	if w.Name == "" {
 		w.fatal(w.Place.Child("name"), "the composite has no name.", "Give it one.")
@@ -116,8 +117,7 @@ func (w compositeCheck) checkStep(i int, place toolhive.Place) {
 	case !slices.Contains([]string{"", "abort", "continue", "retry"}, onError.Action):
 		w.notOneOf(place.Child("onError").Child("action"), onError.Action, "an action", "abort", "continue", "retry")
 	case onError.Action == "retry" && onError.RetryCount < 1:
-		w.fatal(place.Child("onError"), "retry needs a retryCount of at least 1.", "Add retryCount: 3, for example.",
-			finding.PossibleFix(finding.Set(place.Child("onError").Child("retryCount"), 3))...)
+		w.reportNoRetries(place.Child("onError"))
 	}
 	switch {
 	case step.Is(toolhive.StepTool):
@@ -254,4 +254,16 @@ func (w compositeCheck) checkCycles(steps toolhive.Place) {
 			return
 		}
 	}
+}
+
+// reportNoRetries takes the place of a step's onError.
+func (w compositeCheck) reportNoRetries(place toolhive.Place) {
+	const problem = "retry needs a retryCount of at least 1."
+	misspelt := place.Child(toolhive.MisspeltRetryCount)
+	if !w.found.Full() && w.specs.IsUnknownKey(misspelt) {
+		w.fatal(place, problem, "Write retryCount in place of maxRetries, which ToolHive does not read.",
+			w.specs.RenameKey(misspelt, finding.Suggestion{Name: "retryCount", Certain: true})...)
+		return
+	}
+	w.fatal(place, problem, "Add retryCount: 3, for example.", finding.PossibleFix(finding.Set(place.Child("retryCount"), 3))...)
 }

@@ -18,8 +18,9 @@ import (
 // Invalid reports the templates that do not parse, or that lack a default which the vMCP needs to start.
 func Invalid(facts *facts.Facts) []finding.Finding {
 	var r finding.Report
+	defaults := newDefaultAdvisor(facts)
 	for _, w := range facts.Workflows {
-		syntaxCheck{w, &r}.checkTemplates()
+		syntaxCheck{w, &r, defaults}.checkTemplates()
 	}
 	return r.Findings()
 }
@@ -27,7 +28,8 @@ func Invalid(facts *facts.Facts) []finding.Finding {
 // A syntaxCheck is invalid-config at work on the templates of one composite.
 type syntaxCheck struct {
 	*workflow.Workflow
-	found *finding.Report
+	found    *finding.Report
+	defaults defaultAdvisor
 }
 
 func (w syntaxCheck) checkTemplates() {
@@ -38,7 +40,7 @@ func (w syntaxCheck) checkTemplates() {
 		}
 		for _, ref := range t.Refs {
 			if w.IsRefusedAtStart(t, ref) {
-				w.reportMissingDefault(t, ref.Keys[1], ref.Keys[3])
+				w.reportMissingDefault(t, ref.Keys[1], ref.Keys[3:])
 			}
 		}
 	}
@@ -77,8 +79,9 @@ func (w syntaxCheck) reportUnparsed(t *workflow.Template) {
 	w.found.Add(f)
 }
 
-func (w syntaxCheck) reportMissingDefault(t *workflow.Template, id, field string) {
-	i := w.IDs[id]
+// reportMissingDefault takes the keys by which a template reads the output of a step.
+func (w syntaxCheck) reportMissingDefault(t *workflow.Template, id string, keys []string) {
+	i, field := w.IDs[id], keys[0]
 	place := w.Place.Child("steps").At(i).Child("defaultResults")
 	identity := finding.Key(w.Address(place), field)
 	if !w.found.First(finding.PlaceTopic(place), field) {
@@ -88,8 +91,9 @@ func (w syntaxCheck) reportMissingDefault(t *workflow.Template, id, field string
 	if w.Steps[i].Condition == "" {
 		why = "onError.action: continue"
 	}
+	add := finding.Set(place.Child(field), w.defaults.advise(w.Workflow, t, i, keys))
 	w.found.Add(finding.Fatal(place, identity,
 		fmt.Sprintf("step %s can be skipped by %s, yet %s reads its output field %s, which has no default.", text.Quote(id), why, t.Place.Path, text.Quote(field)),
-		fmt.Sprintf(`Add defaultResults: {%s: ""} to step %s.`, text.Quote(field), text.Quote(id)),
-		finding.PossibleFix(finding.Set(place.Child(field), ""))...))
+		fmt.Sprintf(`Add defaultResults: {%s: %s} to step %s.`, text.Quote(field), text.Plain(string(add.Value), 160), text.Quote(id)),
+		finding.PossibleFix(add)...))
 }

@@ -63,6 +63,9 @@ func unknownFields(facts *facts.Facts) []finding.Finding {
 			f.Fixes = facts.Specs.MoveFix(place, home, false)
 		default:
 			near := r.Suggest(name, maps.Keys(unknown.Siblings))
+			if name == toolhive.MisspeltRetryCount && unknown.Siblings["retryCount"] != nil {
+				near.Name = "retryCount"
+			}
 			near.Certain = false // A setting that starts to apply changes what the vMCP does.
 			f.Remedy = near.Or(removeIt)
 			f.Fixes = facts.Specs.RenameKey(place, near)
