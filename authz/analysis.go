@@ -3,7 +3,9 @@ package authz
 import (
 	"iter"
 	"slices"
+	"sync"
 
+	"vmcp-guard.dev/vmcp-guard/internal/text"
 	"vmcp-guard.dev/vmcp-guard/surface"
 )
 
@@ -52,10 +54,12 @@ type Failure struct {
 	EveryCaller bool
 }
 
-// A Bypass is a step that runs a tool for callers whom a policy keeps from that tool.
+// A Bypass is a step that runs a tool for callers whom a policy keeps from that tool, or with arguments that it forbids.
 type Bypass struct {
 	// These are positions: in the policies, in the surface's composites, and in that composite's calls.
 	Policy, Composite, Call int
+	// Arguments are those by which a forbid limits the tool, if it reads any.
+	Arguments []string
 }
 
 // Analyze needs policies that can be evaluated: see Err.
@@ -183,28 +187,49 @@ func (a *Analysis) addFailure(p *Policy, m *members, message string, everyCaller
 	f.Examples = append(f.Examples, m.examples[:min(len(m.examples), maxExamples-len(f.Examples))]...)
 }
 
-// findBypasses looks at every forbid, and at each permit that leaves the step's tool out by name.
+// findBypasses reports each tool of a composite once.
 func (a *Analysis) findBypasses(e *evaluator, s *surface.Surface) {
 	e.view = e.everyCaller(theArguments)
+	readsArguments := e.reads(theArguments)
 	for i, c := range s.Composites {
 		if c.Dropped != surface.Kept {
 			continue
 		}
-		seen := map[string]bool{}
+		settled := map[string]bool{}
 		for j := range c.Calls {
-			t := c.Calls[j].Target
-			if seen[t.Name] || e.exhausted() || len(a.Bypasses) == maxReported {
+			name := c.Calls[j].Target.Name
+			if settled[name] || e.exhausted() || len(a.Bypasses) == maxReported {
 				continue
 			}
-			seen[t.Name] = true
-			position := slices.IndexFunc(e.Statements, func(p *Policy) bool {
-				e.stepsLeft -= 1 + len(p.Tools)/8
-				restricts := p.Forbids || slices.Contains(p.Tools, t.Name)
-				return restricts && e.escapes(p, e.backendTool(t), Tool{Name: c.Name, Hints: c.Hints})
-			})
-			if position >= 0 {
-				a.Bypasses = append(a.Bypasses, Bypass{Policy: position, Composite: i, Call: j})
+			p := e.bypassedBy(c, &c.Calls[j])
+			// Another step may call the same tool with other arguments.
+			settled[name] = p != nil || !readsArguments
+			if p == nil {
+				continue
 			}
+			bypass := Bypass{Policy: p.Position, Composite: i, Call: j}
+			if p.Forbids {
+				bypass.Arguments = text.Distinct(p.Arguments)
+			}
+			a.Bypasses = append(a.Bypasses, bypass)
 		}
 	}
+}
+
+// bypassedBy returns the first policy that a step gets past, or nil. It looks
+// at every forbid, and at each permit that leaves the step's tool out by name.
+func (e *evaluator) bypassedBy(c *surface.Composite, call *surface.Call) *Policy {
+	covered, composite := e.backendTool(call.Target), Tool{Name: c.Name, Hints: c.Hints}
+	arguments := sync.OnceValue(func() stepArguments { return argumentsOf(call) })
+	for _, p := range e.Statements {
+		e.stepsLeft -= 1 + len(p.Tools)/8
+		var step stepArguments
+		if p.Forbids && len(p.Arguments) > 0 {
+			step = arguments()
+		}
+		if (p.Forbids || slices.Contains(p.Tools, covered.Name)) && e.escapes(p, covered, step, composite) {
+			return p
+		}
+	}
+	return nil
 }

@@ -63,18 +63,19 @@ func (p *Prober) NeverRestricts(policy *Policy, tool Tool, lacks func(argument s
 
 // Escapes reports whether some caller whom a policy keeps from the tool covered can call the tool other.
 func (p *Prober) Escapes(policy *Policy, covered, other Tool) bool {
-	return p.e.escapes(policy, covered, other)
+	return p.e.escapes(policy, covered, nil, other)
 }
 
 // escapes searches the values of the open terms, so that two policies which ask the
 // same of a caller get the same answer. It takes different terms to be independent.
-func (e *evaluator) escapes(p *Policy, covered, other Tool) bool {
+// Step is nil, or else the arguments with which the composite other runs the tool covered.
+func (e *evaluator) escapes(p *Policy, covered Tool, step stepArguments, other Tool) bool {
 	restricts, lets := isFalse, isTrue
 	if p.Forbids {
 		restricts, lets = isTrue, isFalse
 	}
 	e.undecided = nil
-	onCovered := e.policy(p, covered)
+	onCovered := e.policyOnStep(p, covered, step)
 	if onCovered&restricts == 0 {
 		return false
 	}
@@ -92,7 +93,7 @@ func (e *evaluator) escapes(p *Policy, covered, other Tool) bool {
 	defer delete(e.assumed, next)
 	for _, value := range []outcomes{isTrue, isFalse} {
 		e.assumed[next] = value
-		if e.escapes(p, covered, other) {
+		if e.escapes(p, covered, step, other) {
 			return true
 		}
 	}

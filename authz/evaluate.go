@@ -49,6 +49,9 @@ type evaluator struct {
 	// current is the tool of the request, and tool its entity. That is made only when Cedar is asked.
 	current Tool
 	tool    cedar.Entity
+	// step is set while a policy is evaluated for a composite's step, and arguments while Cedar is asked about that.
+	step      stepArguments
+	arguments cedar.RecordMap
 	// results holds those of the terms that are the same for every tool.
 	results map[*term]result
 	// assumed holds values for terms that are open. Undecided is the first open term that was met and has none.
@@ -90,7 +93,9 @@ func (e *evaluator) exhausted() bool { return e.stepsLeft < 0 }
 func (e *evaluator) Get(uid cedar.EntityUID) (cedar.Entity, bool) {
 	switch uid {
 	case e.tool.UID:
-		return e.tool, true
+		tool := e.tool
+		tool.Attributes = e.withArguments(tool.Attributes)
+		return tool, true
 	case e.principal.UID:
 		return e.principal, true
 	case callAction.UID:
@@ -127,7 +132,7 @@ func (e *evaluator) request() cedar.Request {
 		e.tool.UID = cedar.NewEntityUID(toolType, cedar.String(e.current.Name))
 		e.tool.Attributes = attributesOf(e.current)
 	}
-	return cedar.Request{Principal: e.principal.UID, Action: callAction.UID, Resource: e.tool.UID, Context: e.principal.Attributes}
+	return cedar.Request{Principal: e.principal.UID, Action: callAction.UID, Resource: e.tool.UID, Context: e.withArguments(e.principal.Attributes)}
 }
 
 func attributesOf(tool Tool) cedar.Record {
@@ -176,6 +181,9 @@ func (e *evaluator) evaluate(c *condition) outcomes {
 }
 
 func (e *evaluator) term(t *term) outcomes {
+	if e.step != nil && t.reads&theArguments != 0 {
+		return e.stepTerm(t)
+	}
 	open := t.reads & e.open
 	if e.lacks != nil && !t.readsWholeContext && !slices.ContainsFunc(t.arguments, func(name string) bool { return !e.lacks(name) }) {
 		open &^= theArguments

@@ -44,6 +44,11 @@ func reportBypassedPolicies(facts *facts.Facts, r *finding.Report) {
 		f.Message = fmt.Sprintf("step %s runs %s, which %s keeps from callers who can call %s. Steps get no authorization of their own.",
 			text.Quote(call.ID), text.Quote(call.Target.Name), label, text.Quote(c.Name))
 		f.Remedy = fmt.Sprintf("Unless that is intended, forbid %s to the same callers.", text.Quote(c.Name))
+		if len(found.Arguments) > 0 {
+			f.Message = fmt.Sprintf("step %s runs %s, which %s limits by its %s %s. Steps get no authorization of their own, so callers of %s can get past that limit.",
+				text.Quote(call.ID), text.Quote(call.Target.Name), label, text.Agree(len(found.Arguments), "argument", "arguments"), text.QuoteAll(found.Arguments), text.Quote(c.Name))
+			f.Remedy = fmt.Sprintf("Unless that is intended, give the step a fixed value that is allowed, or pass on a parameter of the same name and have the forbid cover %s too.", text.Quote(c.Name))
+		}
 		r.Add(f)
 	}
 }

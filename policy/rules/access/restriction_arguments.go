@@ -71,15 +71,12 @@ func inputSchemaOf(facts *facts.Facts, served surface.Served) *catalog.Node {
 	}
 }
 
-// presenceSuffix ends the only attribute that Cedar gets of an argument which is a list, a mapping or null.
-const presenceSuffix = "_present"
-
 // lacksArgument reports whether a call that fits a schema never gives Cedar an argument of that name.
 func lacksArgument(schema *catalog.Node, name string) bool {
 	if property := schema.Property(name); property != nil {
 		return property.Type == "array" || property.Type == "object"
 	}
-	return schema.Lacks(name) && schema.Lacks(strings.TrimSuffix(name, presenceSuffix))
+	return schema.Lacks(name) && schema.Lacks(strings.TrimSuffix(name, authz.PresenceSuffix))
 }
 
 func absentArgumentFinding(facts *facts.Facts, r *finding.Report, p *authz.Policy, tools []surface.Served) finding.Finding {
@@ -94,7 +91,7 @@ func absentArgumentFinding(facts *facts.Facts, r *finding.Report, p *authz.Polic
 	f.RestsOn = names
 	f.Remedy = r.Suggest(absent[0], schema.Keys).Or(fmt.Sprintf("%s takes %s.", text.Quote(names[0]), cmp.Or(text.QuoteAll(slices.Collect(schema.Keys)), "no argument")))
 	if schema.Property(absent[0]) != nil {
-		f.Remedy = fmt.Sprintf("Of a list or a mapping, Cedar sees only that it is there, as %s.", text.Quote(authz.ArgumentPrefix+absent[0]+presenceSuffix))
+		f.Remedy = fmt.Sprintf("Of a list or a mapping, Cedar sees only that it is there, as %s.", text.Quote(authz.ArgumentPrefix+absent[0]+authz.PresenceSuffix))
 	}
 	// A policy that names no tool, or that other vMCPs share, may be meant for tools that this one lacks.
 	f.Advisory = len(p.Tools) == 0 || facts.Sharers.Exist()
