@@ -22,7 +22,19 @@ type Conversation struct {
 	OnlyEra bool `json:"onlyEra,omitzero"`
 	// FailedList is the first of the lists below that the backend announces and then refuses, or "".
 	FailedList string `json:"failedList,omitzero"`
+	// Announced is the zero value if the listing did not show what the backend announces.
+	Announced Capabilities `json:"announced,omitzero"`
 }
+
+// Capabilities are the kinds of thing that a server says it has.
+type Capabilities struct {
+	Tools     bool `json:"tools,omitzero"`
+	Prompts   bool `json:"prompts,omitzero"`
+	Resources bool `json:"resources,omitzero"`
+}
+
+// Known reports whether they come from a listing.
+func (c Capabilities) Known() bool { return c != Capabilities{} }
 
 // IsValid reports whether a listing could have ended so.
 func (c Conversation) IsValid() bool {

@@ -39,7 +39,7 @@ type probeAnswer struct {
 	// era is zero if the server could not answer just then.
 	era catalog.Era
 	// announced is what a server of the stateless era has.
-	announced announcement
+	announced catalog.Capabilities
 	// refusal is set if a server of that era objects to the request. A vMCP then gets nothing from it.
 	refusal int64
 }

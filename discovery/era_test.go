@@ -296,8 +296,13 @@ func TestResourcesAndPromptsAreAskedForBesideTheTools(t *testing.T) {
 					var d distant
 					d.run(&eraServer{handshake: true, stateless: stateless, capabilities: tc.capabilities, odd: map[string]func(call){tc.method: tc.answer}})
 					b := at(r.network.serve(&d), resolve.StreamableHTTP)
-					if got := r.fresh(b); got.FailedList != tc.failed || got.Reason != tc.reason {
+					got := r.fresh(b)
+					if got.FailedList != tc.failed || got.Reason != tc.reason {
 						t.Fatalf("got %s", describe(got))
+					}
+					announced := catalog.Capabilities{Tools: true, Prompts: tc.capabilities == both, Resources: tc.capabilities == both}
+					if got.Known() && got.Announced != announced {
+						t.Errorf("it announces %+v, want %+v", got.Announced, announced)
 					}
 					if tc.reason == "" {
 						takes(t, map[bool]time.Duration{false: 3 * roundTrip, true: roundTrip}[stateless], func() { r.fresh(b) })

@@ -12,9 +12,6 @@ import (
 	"vmcp-guard.dev/vmcp-guard/catalog"
 )
 
-// An announcement is the capabilities that a server says it has.
-type announcement struct{ tools, resources, prompts bool }
-
 // A serverList is all that a listing has got from a server.
 type serverList struct {
 	catalog.Conversation
@@ -25,15 +22,15 @@ type serverList struct {
 }
 
 // readLists reads every page of the tools, and the first of each other list. Meta is nil except in the stateless era.
-func (c *mcpClient) readLists(ctx context.Context, t transport, announced announcement, meta *requestMeta) (serverList, error) {
+func (c *mcpClient) readLists(ctx context.Context, t transport, announced catalog.Capabilities, meta *requestMeta) (serverList, error) {
 	var methods []string
-	if announced.resources {
+	if announced.Resources {
 		methods = append(methods, catalog.ResourcesList)
 	}
-	if announced.prompts {
+	if announced.Prompts {
 		methods = append(methods, catalog.PromptsList)
 	}
-	if announced.resources {
+	if announced.Resources {
 		methods = append(methods, catalog.TemplatesList) // It comes last, since older releases do not ask for it.
 	}
 	awaitOthers := c.askOtherLists(ctx, t, methods, meta)
@@ -42,7 +39,7 @@ func (c *mcpClient) readLists(ctx context.Context, t transport, announced announ
 
 	var list serverList
 	switch {
-	case !announced.tools:
+	case !announced.Tools:
 		// The vMCP asks such a server for no tools. We do, only to say why they are missing.
 		return serverList{unannounced: toolsErr == nil && !pages.isEmpty()}, nil
 	case toolsErr != nil:

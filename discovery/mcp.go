@@ -63,9 +63,9 @@ type serverDescription struct {
 	} `json:"capabilities"`
 }
 
-func (d serverDescription) announcement() announcement {
+func (d serverDescription) announcement() catalog.Capabilities {
 	has := d.Capabilities
-	return announcement{tools: has.Tools != nil, resources: has.Resources != nil, prompts: has.Prompts != nil}
+	return catalog.Capabilities{Tools: has.Tools != nil, Resources: has.Resources != nil, Prompts: has.Prompts != nil}
 }
 
 // An mcpClient speaks MCP to one backend, for one listing.
@@ -119,13 +119,14 @@ func (c *mcpClient) listWithHandshake(ctx context.Context, t transport) (serverL
 		if !refusedAsSecond(t, handshakeErr) {
 			return serverList{}, handshakeErr
 		}
-		announced = announcement{tools: true}
+		announced = catalog.Capabilities{Tools: true}
 	}
 	list, err := c.readLists(ctx, t, announced, nil)
 	if err != nil {
 		return serverList{}, cmp.Or(handshakeErr, err)
 	}
 	list.Era = catalog.Handshake
+	list.Announced = server.announcement()
 	return list, nil
 }
 
@@ -136,9 +137,10 @@ func refusedAsSecond(t transport, err error) bool {
 	return ok && streamable.session != "" && errors.As(err, new(*rpcError)) && codeOf(err) != codeUnsupportedVersion
 }
 
-func (c *mcpClient) listStateless(ctx context.Context, announced announcement) (serverList, error) {
+func (c *mcpClient) listStateless(ctx context.Context, announced catalog.Capabilities) (serverList, error) {
 	list, err := c.readLists(ctx, c.newStreamable(statelessVersion), announced, c.meta())
 	list.Era = catalog.Stateless
+	list.Announced = announced
 	return list, err
 }
 

@@ -142,7 +142,8 @@ func (e *Backend) SameTools(other *Backend) bool {
 	mine, theirs := e.Tools.Clone(), other.Tools.Clone()
 	err := errors.Join(mine.Canonicalize(jsonutil.Lenient), theirs.Canonicalize(jsonutil.Lenient))
 	return err == nil && bytes.Equal(mine, theirs) && sameToolConfig(e.Through, other.Through) &&
-		e.Unannounced == other.Unannounced && e.FailedList == other.FailedList
+		e.Unannounced == other.Unannounced && e.FailedList == other.FailedList &&
+		(e.Announced == other.Announced || !e.Announced.Known() || !other.Announced.Known())
 }
 
 func sameToolConfig(a, b catalog.ToolConfig) bool {

@@ -25,7 +25,7 @@ func TestAServerThatExitsAtTheProbeIsStartedAgain(t *testing.T) {
 
 	backend := &resolve.Backend{Endpoint: resolve.Endpoint{URL: "http://backend.invalid"}}
 	got := discovery.Patient{Cache: cache}.ListOnce(t.Context(), backend)
-	want := catalog.Conversation{Era: catalog.Handshake, OnlyEra: true, FailedList: catalog.PromptsList}
+	want := catalog.Conversation{Era: catalog.Handshake, OnlyEra: true, FailedList: catalog.PromptsList, Announced: catalog.Capabilities{Tools: true, Prompts: true}}
 	if !slices.Equal(slices.Collect(got.Names), []string{"read"}) || got.Conversation != want {
 		t.Errorf("got %+v", got)
 	}
