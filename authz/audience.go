@@ -4,9 +4,10 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
+
+	"vmcp-guard.dev/vmcp-guard/internal/text"
 )
 
 // An Audience is a caller that policies can tell from others.
@@ -29,7 +30,7 @@ func (p *Policies) Audiences(extra []Audience) []Audience {
 	case p != nil && p.Anonymous:
 		audiences[0].Claims = Claims{"sub": anonymousClaims().subject()}
 	case p != nil && p.Err() == nil:
-		audiences = p.members(extra)
+		audiences = p.callerTests().audiences(extra)
 	}
 	return append(audiences, extra...)
 }
@@ -41,29 +42,27 @@ func (p *Policies) OtherClaims() []string {
 		return nil
 	}
 	var names []string
-	for _, test := range p.claimTests {
-		if !p.isMembership(test) {
-			names = append(names, test.path.String())
-		}
+	for _, test := range p.callerTests().others {
+		names = append(names, test.path.String())
 	}
-	slices.Sort(names)
-	return slices.Compact(names)
+	return text.Distinct(names)
 }
 
 // someone is the subject of the audiences that are made up.
 const someone = "someone"
 
-// members returns Anyone and the members, whose names differ from those of the extra audiences.
-func (p *Policies) members(extra []Audience) []Audience {
-	tests := p.memberships()
+// audiences returns Anyone and the members, whose names differ from those of the extra audiences.
+func (c *callerTests) audiences(extra []Audience) []Audience {
 	taken := map[string]bool{Anyone: true}
 	for _, audience := range extra {
 		taken[audience.Name] = true
 	}
 	type member struct{ claim, group string }
 	seen := map[member]bool{}
+	outsider := c.outsider()
+	byEntity := claimTest{path: c.pathOf(cmp.Or(c.GroupClaimName, "groups")), values: slices.Sorted(maps.Keys(c.groups))}
 	var members []Audience
-	for _, test := range tests {
+	for _, test := range append([]claimTest{byEntity}, c.memberships...) {
 		for _, group := range test.values {
 			m := member{test.path.String(), group}
 			if seen[m] {
@@ -75,75 +74,45 @@ func (p *Policies) members(extra []Audience) []Audience {
 				name = fmt.Sprintf("%s (%s)", name, m.claim)
 			}
 			taken[name] = true
-			claims := p.outsider()
-			claims.set(test.path, test.claimOf(group))
-			members = append(members, Audience{Name: name, Claims: claims})
+			members = append(members, Audience{Name: name, Claims: outsider.with(test.path, test.claimOf(group))})
 		}
 	}
 	slices.SortFunc(members, func(a, b Audience) int { return cmp.Compare(a.Name, b.Name) })
-	return append([]Audience{{Name: Anyone, Claims: p.outsider()}}, members...)
-}
-
-// memberships returns each way in which the policies name groups or roles. The first is by their entities.
-func (p *Policies) memberships() []claimTest {
-	groups := maps.Clone(p.groups)
-	if p.asksForParents {
-		p.entities.addNamed(p.GroupType(), groups)
-	}
-	tests := []claimTest{{path: p.pathOf(cmp.Or(p.GroupClaimName, "groups")), values: slices.Sorted(maps.Keys(groups))}}
-	for _, test := range p.claimTests {
-		if p.isMembership(test) {
-			tests = append(tests, test)
-		}
-	}
-	slices.SortStableFunc(tests[1:], func(a, b claimTest) int { return slices.Compare(a.path, b.path) })
-	return tests
+	return append([]Audience{{Name: Anyone, Claims: outsider}}, members...)
 }
 
 // outsider returns the claims of a caller whom no policy names. Each claim in which the policies look
 // for a group is there and empty, because a policy that reads an absent claim denies every call.
-func (p *Policies) outsider() Claims {
+func (c *callerTests) outsider() Claims {
 	subject := someone
-	for p.literals[subject] {
+	for c.literals[subject] {
 		subject += "-else"
 	}
 	claims := Claims{"sub": subject}
-	for _, test := range p.claimTests {
-		if p.isMembership(test) {
-			claims.set(test.path, test.claimOf())
-		}
+	for _, test := range c.memberships {
+		claims = claims.with(test.path, test.claimOf())
 	}
 	return claims
 }
 
-var namesGroups = regexp.MustCompile(`(?i)(group|role)s?$`)
-
-// isMembership reports whether a test looks for named groups or roles.
-func (p *Policies) isMembership(test claimTest) bool {
-	name := test.path.String()
-	return len(test.values) > 0 && (name == p.GroupClaimName || name == p.RoleClaimName || namesGroups.MatchString(name))
-}
-
 // pathOf returns where a token has the claim that a setting names. Dots lead into objects,
 // unless the name is a URL or a policy reads it as one claim.
-func (p *Policies) pathOf(name string) claimPath {
+func (c *callerTests) pathOf(name string) claimPath {
 	isWhole := func(test claimTest) bool { return test.path[0] == name }
-	if strings.Contains(name, "/") || slices.ContainsFunc(p.claimTests, isWhole) {
+	if strings.Contains(name, "/") || slices.ContainsFunc(c.memberships, isWhole) {
 		return claimPath{name}
 	}
 	return strings.Split(name, ".")
 }
 
-// set replaces whatever is in the way of the path.
-func (c Claims) set(path claimPath, value any) {
-	object := map[string]any(c)
-	for _, key := range path[:len(path)-1] {
-		inner, isObject := object[key].(map[string]any)
-		if !isObject {
-			inner = map[string]any{}
-			object[key] = inner
-		}
-		object = inner
+// with returns a copy that has a value at a path, in place of whatever is in its way.
+func (c Claims) with(path claimPath, value any) Claims {
+	if len(path) > 1 {
+		inner, _ := c[path[0]].(map[string]any)
+		value = map[string]any(Claims(inner).with(path[1:], value))
 	}
-	object[path[len(path)-1]] = value
+	copied := Claims{}
+	maps.Copy(copied, c)
+	copied[path[0]] = value
+	return copied
 }

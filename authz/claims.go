@@ -3,11 +3,13 @@
 package authz
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/cedar-policy/cedar-go"
 	"github.com/cedar-policy/cedar-go/x/exp/ast"
+	"github.com/cedar-policy/cedar-go/x/exp/eval"
 )
 
 // A claimPath is the name of a claim, and then the keys that lead into it.
@@ -36,95 +38,113 @@ func (t claimTest) claimOf(values ...string) any {
 	return list
 }
 
-// readClaims notes the groups that a policy names, and its tests of claims.
-func (s *Set) readClaims(policy ast.IsNode) {
-	var guards []claimPath
-	ast.Inspect(ast.NewNode(policy), func(node ast.IsNode) bool {
-		switch n := node.(type) {
-		case ast.NodeValue:
-			s.readEntities(n.Value)
-		case ast.NodeTypeIn, ast.NodeTypeIsIn:
-			s.asksForParents = s.asksForParents || variableOf(leftOfIn(n)) == Principal
-		case ast.NodeTypeHas:
-			if path := claimPathOf(ast.NodeTypeAccess(n)); path != nil {
-				guards = append(guards, path)
-				return false
-			}
-		case ast.NodeTypeAccess:
-			return !s.addTest(n, nil, false)
-		case ast.NodeTypeContains:
-			return !s.addTest(n.Left, n.Right, false) && !s.addTest(n.Right, n.Left, true)
-		case ast.NodeTypeContainsAny:
-			return !s.addEitherWay(n.BinaryNode, false)
-		case ast.NodeTypeContainsAll:
-			return !s.addEitherWay(n.BinaryNode, false)
-		case ast.NodeTypeEquals:
-			return !s.addEquality(n.BinaryNode)
-		case ast.NodeTypeNotEquals:
-			return !s.addEquality(n.BinaryNode)
+// callerTests are all that some policies ask of a caller.
+type callerTests struct {
+	*Set
+	// groups holds those that the policies name as entities.
+	groups map[string]bool
+	// asksForParents is set if some policy asks what the caller is in.
+	asksForParents bool
+	// memberships look for named groups or roles in a claim, and others are the rest.
+	memberships, others []claimTest
+	// guards are the claims that "has" asks for. Read holds those that are read, or that hold one which is.
+	guards []claimPath
+	read   map[string]bool
+}
+
+func (s *Set) callerTests() *callerTests {
+	c := &callerTests{Set: s, groups: map[string]bool{}, read: map[string]bool{}}
+	for _, p := range s.Statements {
+		ast.Inspect(eval.PolicyToNode(p.tree), c.visit)
+	}
+	for _, guard := range c.guards {
+		if !c.read[guard.String()] {
+			c.others = append(c.others, claimTest{path: guard})
 		}
-		return true
-	})
-	for _, guard := range guards {
-		if !s.readsWithin(guard) {
-			s.claimTests = append(s.claimTests, claimTest{path: guard})
+	}
+	if c.asksForParents {
+		s.entities.addNamed(s.GroupType(), c.groups)
+	}
+	slices.SortStableFunc(c.memberships, func(a, b claimTest) int { return slices.Compare(a.path, b.path) })
+	return c
+}
+
+// visit returns false if it has dealt with the node's children too.
+func (c *callerTests) visit(node ast.IsNode) bool {
+	switch n := node.(type) {
+	case ast.NodeValue:
+		eachEntity(n.Value, c.addEntity)
+	case ast.NodeTypeIn:
+		c.asksForParents = c.asksForParents || variableOf(n.Left) == Principal
+	case ast.NodeTypeIsIn:
+		c.asksForParents = c.asksForParents || variableOf(n.Left) == Principal
+	case ast.NodeTypeHas:
+		if path := claimPathOf(ast.NodeTypeAccess(n)); path != nil {
+			c.guards = append(c.guards, path)
+			return false
 		}
+	case ast.NodeTypeAccess:
+		return !c.addTest(n, nil, false)
+	case ast.NodeTypeContains:
+		return !c.addTest(n.Left, n.Right, false) && !c.addTest(n.Right, n.Left, true)
+	case ast.NodeTypeContainsAny:
+		return !c.addEitherWay(n.BinaryNode, false)
+	case ast.NodeTypeContainsAll:
+		return !c.addEitherWay(n.BinaryNode, false)
+	case ast.NodeTypeEquals:
+		return !c.addEquality(n.BinaryNode)
+	case ast.NodeTypeNotEquals:
+		return !c.addEquality(n.BinaryNode)
+	}
+	return true
+}
+
+func (c *callerTests) addEntity(uid cedar.EntityUID) {
+	switch {
+	case string(uid.Type) == c.GroupType():
+		c.groups[string(uid.ID)] = true
+	case uid.Type == clientType:
+		c.others = append(c.others, claimTest{path: claimPath{"sub"}})
 	}
 }
 
-func leftOfIn(node ast.IsNode) ast.IsNode {
-	if in, ok := node.(ast.NodeTypeIn); ok {
-		return in.Left
-	}
-	isIn, _ := node.(ast.NodeTypeIsIn)
-	return isIn.Left
-}
-
-func (s *Set) readEntities(literal cedar.Value) {
-	eachEntity(literal, func(uid cedar.EntityUID) {
-		switch {
-		case string(uid.Type) == s.GroupType():
-			s.groups[string(uid.ID)] = true
-		case uid.Type == clientType:
-			s.claimTests = append(s.claimTests, claimTest{path: claimPath{"sub"}})
-		}
-	})
-}
-
-func (s *Set) addEquality(n ast.BinaryNode) bool {
+func (c *callerTests) addEquality(n ast.BinaryNode) bool {
 	_, leftIsList := n.Left.(ast.NodeTypeSet)
 	_, rightIsList := n.Right.(ast.NodeTypeSet)
-	return s.addEitherWay(n, !leftIsList && !rightIsList)
+	return c.addEitherWay(n, !leftIsList && !rightIsList)
 }
 
-func (s *Set) addEitherWay(n ast.BinaryNode, single bool) bool {
-	return s.addTest(n.Left, n.Right, single) || s.addTest(n.Right, n.Left, single)
+func (c *callerTests) addEitherWay(n ast.BinaryNode, single bool) bool {
+	return c.addTest(n.Left, n.Right, single) || c.addTest(n.Right, n.Left, single)
 }
 
 // addTest notes a test, and reports true, if claim is a claim and sought is nil or holds only strings.
-func (s *Set) addTest(claim, sought ast.IsNode, single bool) bool {
+func (c *callerTests) addTest(claim, sought ast.IsNode, single bool) bool {
 	path := claimPathOf(claim)
 	literals, onlyStrings := literalsOf[cedar.String](sought)
 	if path == nil || sought != nil && !onlyStrings {
 		return false
 	}
+	for i := range path {
+		c.read[path[:i+1].String()] = true
+	}
 	test := claimTest{path: path, single: single}
 	for _, literal := range literals {
 		test.values = append(test.values, string(literal))
 	}
-	s.claimTests = append(s.claimTests, test)
+	if len(test.values) > 0 && c.holdsGroups(path.String()) {
+		c.memberships = append(c.memberships, test)
+	} else {
+		c.others = append(c.others, test)
+	}
 	return true
 }
 
-// readsWithin reports whether the policies so far read the value at a path, or one inside it.
-func (s *Set) readsWithin(path claimPath) bool {
-	// The test that a guard belongs to is most often among the last.
-	for _, test := range slices.Backward(s.claimTests) {
-		if len(test.path) >= len(path) && slices.Equal(test.path[:len(path)], path) {
-			return true
-		}
-	}
-	return false
+var namesGroups = regexp.MustCompile(`(?i)(group|role)s?$`)
+
+// holdsGroups reports whether the settings or its name say that a claim has groups or roles.
+func (s *Source) holdsGroups(claim string) bool {
+	return claim == s.GroupClaimName || claim == s.RoleClaimName || namesGroups.MatchString(claim)
 }
 
 // claimPathOf returns nil for a node that is not a claim or a part of one.

@@ -175,6 +175,14 @@ func (p *Policies) Err() error {
 	}
 }
 
+// AreReadAlike reports whether two readings of a release make the same of the same policies. Either may be nil.
+func AreReadAlike(a, b *Policies) bool {
+	if a == nil || b == nil || a.Set == nil || b.Set == nil {
+		return (a == nil) == (b == nil)
+	}
+	return a.backendParents == b.backendParents && a.nestedClaims == b.nestedClaims && a.falseHints == b.falseHints
+}
+
 // At returns the field to change for the policy string at a position.
 func (p *Policies) At(position int) toolhive.Place {
 	if p.ConfigMap != nil {

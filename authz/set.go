@@ -59,11 +59,6 @@ type Set struct {
 	parsesNames bool
 	// named holds the tools that the policies name, and statements their canonical forms.
 	named, statements map[string]bool
-	// groups holds those that the policies name as entities.
-	groups map[string]bool
-	// asksForParents is set if some policy asks what the caller is in.
-	asksForParents bool
-	claimTests     []claimTest
 }
 
 // A Part is what a Fault is in.
@@ -130,10 +125,7 @@ func sizeOf(source Source) int {
 
 // Parse reads a source as ToolHive would.
 func Parse(source Source) *Set {
-	s := &Set{
-		Source: source, terms: map[string]*term{}, literals: map[string]bool{},
-		named: map[string]bool{}, statements: map[string]bool{}, groups: map[string]bool{},
-	}
+	s := &Set{Source: source, terms: map[string]*term{}, literals: map[string]bool{}, named: map[string]bool{}, statements: map[string]bool{}}
 	statements, overLimit := s.scanAll()
 	if overLimit != "" {
 		return &Set{Source: source, OverLimit: overLimit}
@@ -230,9 +222,7 @@ func canonical(tree *ast.Policy) string {
 func (s *Set) addPolicy(position int, tree *ast.Policy, statements []statementText) {
 	p := &Policy{Position: position, Forbids: tree.Effect == ast.EffectForbid, Text: statements[0].text, Canonical: canonical(tree)}
 	p.tree = tree
-	expression := eval.PolicyToNode(tree).AsIsNode()
-	p.condition = s.compile(expression, &p.Mentions)
-	s.readClaims(expression)
+	p.condition = s.compile(eval.PolicyToNode(tree).AsIsNode(), &p.Mentions)
 	if scope, ok := tree.Resource.(ast.ScopeTypeEq); ok && scope.Entity.Type == toolType {
 		p.onlyTool = string(scope.Entity.ID)
 	}

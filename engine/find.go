@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"vmcp-guard.dev/vmcp-guard/authz"
 	"vmcp-guard.dev/vmcp-guard/catalog"
 	"vmcp-guard.dev/vmcp-guard/internal/text"
 	"vmcp-guard.dev/vmcp-guard/policy"
@@ -94,25 +95,41 @@ func (ev *Evidence) disputed(in facts.Input) []string {
 	if !in.Config.Release.Guessed() {
 		return nil
 	}
-	newer, older := fatesOf(in), fatesOf(ev.inputLeaning(in.Surface, release.Older))
-	either := maps.Clone(newer)
-	maps.Copy(either, older)
-	maps.DeleteFunc(either, func(name string, _ fate) bool { return newer[name] == older[name] })
-	return slices.Sorted(maps.Keys(either))
+	other := ev.inputLeaning(in.Surface, release.Older)
+	callers := []authz.Audience{{}}
+	if !authz.AreReadAlike(in.Policies, other.Policies) {
+		callers = in.Policies.Audiences(callers)
+	}
+	names := map[string]bool{}
+	for _, caller := range callers {
+		newer, older := fatesOf(in, caller.Claims), fatesOf(other, caller.Claims)
+		for _, fates := range []map[string]fate{newer, older} {
+			for name := range fates {
+				if newer[name] != older[name] {
+					names[name] = true
+				}
+			}
+		}
+	}
+	return slices.Sorted(maps.Keys(names))
 }
 
 // A fate is what a caller finds under one name. The zero value is nothing.
 type fate struct {
-	served, refused bool
-	origin          string
+	served, unlisted, uncallable bool
+	origin                       string
 }
 
-func fatesOf(in facts.Input) map[string]fate {
+func fatesOf(in facts.Input, claims authz.Claims) map[string]fate {
 	tools := in.Reachable()
-	grants, err := in.Policies.Grants(nil, tools)
+	grants, err := in.Policies.Grants(claims, tools)
 	fates := make(map[string]fate, len(tools))
 	for i, served := range tools {
-		f := fate{served: true, refused: err == nil && !grants[i].Listed}
+		f := fate{served: true}
+		if err == nil {
+			f.unlisted = !grants[i].Listed
+			f.uncallable = !grants[i].Callable
+		}
 		if served.Tool != nil {
 			f.origin = served.Tool.Origin()
 		}
