@@ -59,6 +59,7 @@ func (c *Cache) sumOfServer(s *Server) uint64 {
 	return c.sum(func(h *maphash.Hash) {
 		maphash.WriteComparable(h, [...]string{s.Namespace, s.Name})
 		maphash.WriteComparable(h, [...]bool{s.Anonymous, s.Authorized})
+		maphash.WriteComparable(h, s.Bytes)
 		writeList(h, s.Backends)
 		for _, label := range slices.Sorted(maps.Keys(s.Labels)) {
 			maphash.WriteComparable(h, [...]string{label, s.Labels[label]})
@@ -73,6 +74,7 @@ func (c *Cache) sumOfTools(tools []Tool) uint64 {
 			t := &tools[i]
 			maphash.WriteComparable(h, [...]string{t.Name, t.Backend, t.OwnName, t.Description})
 			maphash.WriteComparable(h, [...]bool{t.Composite, t.ReadOnly, t.Destructive, t.OpenWorld, t.Idempotent})
+			maphash.WriteComparable(h, t.Bytes)
 			writeList(h, t.Backends)
 		}
 	})

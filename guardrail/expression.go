@@ -6,6 +6,7 @@ import (
 
 	"github.com/google/cel-go/cel"
 	"github.com/google/cel-go/common/ast"
+	"github.com/google/cel-go/common/types"
 	"github.com/google/cel-go/parser"
 )
 
@@ -18,8 +19,8 @@ type expression struct {
 	text    string
 	program cel.Program
 	nodes   int
-	// These say whether it names the variables "server" and "tools", and a field of hints.
-	readsServer, readsTools, readsHints bool
+	// These say whether it may read the variable "server", all the tools, a field of hints, and a size.
+	readsServer, readsTools, readsHints, readsBytes bool
 	// serverFields are the fields of "server" that it selects. It has "" if it uses the variable in any other way.
 	serverFields []string
 	// operands are the parts whose values explain why it is false.
@@ -39,6 +40,7 @@ func newExpression(env *cel.Env, checked *cel.Ast) (*expression, error) {
 		if part.Kind() == ast.SelectKind && slices.Contains(hintFields, part.AsSelect().FieldName()) {
 			e.readsHints = true
 		}
+		e.readsBytes = e.readsBytes || namesBytes(part)
 	}))
 	e.readsServer = names(tree.Expr(), "server")
 	e.readsTools = names(tree.Expr(), "tools")
@@ -51,8 +53,16 @@ func newExpression(env *cel.Env, checked *cel.Ast) (*expression, error) {
 			field = parent.AsSelect().FieldName()
 		}
 		e.serverFields = append(e.serverFields, field)
+		// The size of a server is that of all its tools.
+		e.readsTools = e.readsTools || field == bytesField || field == "" && e.readsBytes
 	}
 	return e, nil
+}
+
+// namesBytes reports whether a part selects that field, or is its name, as in tool.?bytes.
+func namesBytes(part ast.Expr) bool {
+	return part.Kind() == ast.SelectKind && part.AsSelect().FieldName() == bytesField ||
+		part.Kind() == ast.LiteralKind && part.AsLiteral() == types.String(bytesField)
 }
 
 // names reports whether an expression has an identifier that may be one of some variables.

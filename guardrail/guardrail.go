@@ -67,6 +67,10 @@ func (g *Guardrail) ReadsTools() bool {
 // ComparesTools reports whether its verdict on one tool may depend on the others.
 func (g *Guardrail) ComparesTools() bool { return g.match.readsAllTools() || g.tool.readsAllTools() }
 
+func (g *Guardrail) readsBytes() bool {
+	return slices.ContainsFunc([]*expression{g.match, g.tool, g.server}, func(e *expression) bool { return e != nil && e.readsBytes })
+}
+
 // A Result is what one guardrail makes of one vMCP.
 type Result struct {
 	*Guardrail
@@ -104,6 +108,9 @@ func (s *Set) Judge(vmcp *surface.Surface, tools []surface.Served) []Result {
 		return nil
 	}
 	j := &judge{cache: s.cache, vmcp: vmcp, server: serverOf(vmcp), tools: tools, inputs: map[hintSource]*input{}}
+	if slices.ContainsFunc(s.guardrails, (*Guardrail).readsBytes) {
+		j.sizes = sizesOf(tools)
+	}
 	var results []Result
 	for _, g := range s.guardrails {
 		match := j.input(g.hints).ofServer(g.match)

@@ -6,6 +6,7 @@ import (
 
 	"vmcp-guard.dev/vmcp-guard/catalog"
 	"vmcp-guard.dev/vmcp-guard/surface"
+	"vmcp-guard.dev/vmcp-guard/tooldiff"
 )
 
 // A judge finds the breaches of one vMCP, and their causes.
@@ -14,6 +15,8 @@ type judge struct {
 	vmcp   *surface.Surface
 	server Server
 	tools  []surface.Served
+	// sizes are in the order of tools. They are nil if no expression reads them.
+	sizes []int
 	// inputs holds those that were asked for.
 	inputs map[hintSource]*input
 }
@@ -25,9 +28,23 @@ func (j *judge) input(source hintSource) *input {
 		for i, served := range j.tools {
 			tools[i] = source.describe(j.vmcp, served)
 		}
-		j.inputs[source] = newInput(j.cache, j.server, tools)
+		server := j.server
+		for i, size := range j.sizes {
+			tools[i].Bytes = size
+			server.Bytes += size
+		}
+		j.inputs[source] = newInput(j.cache, server, tools)
 	}
 	return j.inputs[source]
+}
+
+func sizesOf(tools []surface.Served) []int {
+	sizes := make([]int, len(tools))
+	for i, served := range tools {
+		tool := tooldiff.NewTool(served)
+		sizes[i] = tool.Bytes()
+	}
+	return sizes
 }
 
 // withoutTools returns an input in which "tools" is empty.

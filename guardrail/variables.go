@@ -23,6 +23,8 @@ type Server struct {
 	Anonymous bool `cel:"anonymous"`
 	// Authorized is set if it has Cedar policies.
 	Authorized bool `cel:"authorized"`
+	// Bytes is the sum of those of "tools".
+	Bytes int `cel:"bytes"`
 }
 
 // A Tool is the variable "tool", and each item of "tools".
@@ -39,7 +41,12 @@ type Tool struct {
 	Destructive bool     `cel:"destructive"`
 	OpenWorld   bool     `cel:"openWorld"`
 	Idempotent  bool     `cel:"idempotent"`
+	// Bytes is the size of its definition as compact JSON. It is zero unless some expression may read it.
+	Bytes int `cel:"bytes"`
 }
+
+// bytesField is the field of a Tool, and of a Server, that has its size.
+const bytesField = "bytes"
 
 // hintFields are the fields of a Tool that come from hints.
 var hintFields = []string{"readOnly", "destructive", "openWorld", "idempotent"}
@@ -70,7 +77,7 @@ func mayAnswerInstead(t *surface.Tool) bool {
 	return t.Collision() != nil && t.Collision().Visible
 }
 
-// SameServer reports whether two states of a vMCP have the same variable "server", but for backends that the second lacks.
+// SameServer reports whether two states of a vMCP have the same variable "server", but for its size, and for backends that the second lacks.
 func SameServer(before, after *surface.Surface) bool {
 	was, now := serverOf(before), serverOf(after)
 	isNew := func(backend string) bool { return before.Backend(backend) == nil }

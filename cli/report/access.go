@@ -63,7 +63,7 @@ func (s *Served) Authorize(policies *authz.Policies, claims authz.Claims, withAb
 	refused := func(t Tool) bool { return refusals[t.Name] != "" }
 	s.Tools = slices.DeleteFunc(s.Tools, refused)
 	s.BehindOptimizer = slices.DeleteFunc(s.BehindOptimizer, refused)
-	s.Counts = count(s.Surface, slices.DeleteFunc(s.Surface.Reachable(), func(t surface.Served) bool { return refusals[t.Name] != "" }))
+	s.count()
 }
 
 func (s *Served) knowsCaller() bool {

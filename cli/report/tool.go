@@ -33,6 +33,8 @@ type Tool struct {
 	Declared catalog.Hints `json:"declared"`
 	// Derived are the hints that a composite takes from its steps.
 	Derived catalog.Hints `json:"derived,omitzero"`
+	// Bytes is the size of its definition as compact JSON.
+	Bytes int `json:"bytes"`
 	// Reason says why it is absent.
 	Reason string `json:"reason,omitzero"`
 	// Overridden are those of Declared that an override wrote.
@@ -70,7 +72,7 @@ func (t *Tool) cell(a catalog.Aspect) string {
 var alwaysSent = catalog.Hints{ReadOnly: catalog.False, Idempotent: catalog.False}
 
 func describe(s tooldiff.Tool) Tool {
-	t := Tool{Name: s.Name, Annotations: alwaysSent.With(s.Hints), Type: BuiltIn, Declared: s.Hints, source: s}
+	t := Tool{Name: s.Name, Annotations: alwaysSent.With(s.Hints), Type: BuiltIn, Declared: s.Hints, Bytes: s.Bytes(), source: s}
 	switch {
 	case s.Tool != nil:
 		t.Type = FromBackend

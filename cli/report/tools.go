@@ -31,6 +31,17 @@ const (
 	Absent    Availability = "absent"
 )
 
+func availabilityOf(s *surface.Surface, starts bool) Availability {
+	switch {
+	case !starts:
+		return WontStart
+	case s.ListFails():
+		return ListFails
+	default:
+		return Serves
+	}
+}
+
 func (a Availability) phrase() string {
 	return map[Availability]string{
 		Serves: "serves tools", WontStart: "would not start", ListFails: "answers tools/list with an error", Absent: "does not exist",
@@ -68,24 +79,21 @@ type Counts struct {
 	Destructive int `json:"destructive"`
 	// OpenWorld are those that do not claim to be closed-world.
 	OpenWorld int `json:"openWorld"`
+	// Bytes is the sum of their sizes.
+	Bytes int `json:"bytes"`
 	// AtLeast is set while some list that could add to them is not known.
 	AtLeast bool `json:"atLeast,omitzero"`
 }
 
 // NewServed describes a vMCP. WithAbsent adds the tools that clients do not get.
 func NewServed(server Server, s *surface.Surface, starts, withAbsent bool) Served {
-	described := Served{Server: server, Outcome: Serves, Surface: s}
-	switch {
-	case !starts:
-		described.Outcome = WontStart
-	case s.ListFails():
-		described.Outcome = ListFails
-	default:
+	described := Served{Server: server, Outcome: availabilityOf(s, starts), Surface: s}
+	if described.Outcome == Serves {
 		described.Tools = describeAll(s.Listed())
-		described.Counts = count(s, s.Reachable())
 		if s.Config.Optimizer {
 			described.BehindOptimizer = describeAll(s.Reachable())
 		}
+		described.count()
 	}
 	if withAbsent {
 		described.Absent = absentTools(s)
@@ -93,18 +101,23 @@ func NewServed(server Server, s *surface.Surface, starts, withAbsent bool) Serve
 	return described
 }
 
-func count(s *surface.Surface, tools []surface.Served) Counts {
-	mayAddTools := func(b *surface.Backend) bool { return !b.Catalog.Whole() && s.Matters(b) }
-	counts := Counts{Tools: len(tools), AtLeast: slices.ContainsFunc(s.Backends, mayAddTools)}
+// count sums up the tools that clients can call.
+func (s *Served) count() {
+	mayAddTools := func(b *surface.Backend) bool { return !b.Catalog.Whole() && s.Surface.Matters(b) }
+	tools := s.Tools
+	if s.Surface.Config.Optimizer {
+		tools = s.BehindOptimizer
+	}
+	s.Counts = Counts{Tools: len(tools), AtLeast: slices.ContainsFunc(s.Surface.Backends, mayAddTools)}
 	for _, t := range tools {
-		if mayBeDestructive(t.Hints) {
-			counts.Destructive++
+		s.Counts.Bytes += t.Bytes
+		if mayBeDestructive(t.source.Hints) {
+			s.Counts.Destructive++
 		}
-		if !t.Hints.Claims(catalog.OpenWorld) {
-			counts.OpenWorld++
+		if !t.source.Hints.Claims(catalog.OpenWorld) {
+			s.Counts.OpenWorld++
 		}
 	}
-	return counts
 }
 
 // mayBeDestructive follows MCP, where destructiveHint means nothing on a read-only tool.
@@ -136,11 +149,13 @@ func (t *Tools) Text(p *Page) {
 			}
 		}
 		if c := s.Counts; c.Tools > 0 {
-			tools := text.Count(c.Tools, "tool")
+			atLeast := ""
 			if c.AtLeast {
-				tools = "at least " + tools
+				atLeast = "at least "
 			}
-			p.line(plain, "Clients can call %s: %d may be destructive, and %d may reach the open world.", tools, c.Destructive, c.OpenWorld)
+			p.line(plain, "Clients can call %s%s: %d may be destructive, and %d may reach the open world.",
+				atLeast, text.Count(c.Tools, "tool"), c.Destructive, c.OpenWorld)
+			p.line(plain, "The definitions take %s%d bytes.", atLeast, c.Bytes)
 		}
 		p.Notes(s.caveats())
 	}
