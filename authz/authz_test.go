@@ -11,6 +11,7 @@ import (
 
 	"vmcp-guard.dev/vmcp-guard/catalog"
 	"vmcp-guard.dev/vmcp-guard/surface"
+	"vmcp-guard.dev/vmcp-guard/test/expect"
 )
 
 const permitAll = "permit(principal, action, resource);"
@@ -155,4 +156,60 @@ func FuzzPolicies(f *testing.F) {
 		}
 		_, _ = p.Grants(nil, []surface.Served{{Name: "a_read", Composite: &surface.Composite{}}})
 	})
+}
+
+// TestGrantsHoldForEveryCall has Cedar judge whole policies on calls with arguments.
+func TestGrantsHoldForEveryCall(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 0))
+	tools := []surface.Served{{Name: "a_read", Composite: &surface.Composite{}}, {Name: "b_write", Composite: &surface.Composite{}}}
+	calls := []cedar.RecordMap{nil, {"arg_path": cedar.String("/")}, {"arg_path": cedar.String("/tmp")}}
+	claims := Claims{"sub": "ada", "groups": []any{"dev"}}
+	unlistedCalls := 0
+	for range 1000 {
+		texts := make([]string, 1+random.IntN(3))
+		for i := range texts {
+			ofArguments := pick(random, "true", `context.arg_path == "/"`, "resource has arg_path", `{r: resource}.r.arg_path like "/t*"`)
+			texts[i] = fmt.Sprintf("%s(principal, action, resource) when { %s } %s { %s };",
+				pick(random, "permit", "permit", "forbid"), ofArguments, pick(random, "when", "unless"), randomCondition(random, 1))
+		}
+		whole, err := cedar.NewPolicySetFromBytes("", []byte(strings.Join(texts, "")))
+		expect.NoError(t, err)
+		p := policiesOf(texts...)
+		grants, err := p.Grants(claims, tools)
+		expect.NoError(t, err)
+		request := p.newEvaluator(claims)
+		for i, grant := range grants {
+			request.setTool(p.ToolOf(tools[i]))
+			for _, request.arguments = range calls {
+				decision, diagnostic := cedar.Authorize(whole, request, request.request())
+				allowed := decision == cedar.Allow && len(diagnostic.Errors) == 0
+				if allowed && !grant.Callable || !allowed && len(diagnostic.Errors) == 0 && grant.Callable && !grant.ByArguments {
+					t.Fatalf("%q, %s with %v: Cedar allows it: %v, and we say %+v", texts, tools[i].Name, request.arguments, allowed, grant)
+				}
+				if allowed && !grant.Listed {
+					unlistedCalls++
+				}
+			}
+		}
+	}
+	if unlistedCalls < 100 {
+		t.Errorf("only %d calls of unlisted tools were allowed", unlistedCalls)
+	}
+}
+
+func TestWhichFeaturesPoliciesMayAllow(t *testing.T) {
+	for policies, want := range map[string][2]bool{
+		permitAll: {true, true},
+		`permit(principal, action == Action::"call_tool", resource);`:                          {false, false},
+		`permit(principal, action, resource == Tool::"a");`:                                    {false, false},
+		`permit(principal, action in [Action::"get_prompt"], resource in MCP::"tools");`:       {true, false},
+		permitAll + "\n" + `forbid(principal, action, resource is Prompt);`:                    {false, true},
+		permitAll + "\n" + `forbid(principal, action == Action::"read_resource", resource);`:   {true, false},
+		permitAll + "\n" + `forbid(principal in THVGroup::"dev", action, resource is Prompt);`: {true, true},
+	} {
+		p := policiesOf(strings.Split(policies, "\n")...)
+		if got := [2]bool{p.MayAllow(Prompts), p.MayAllow(Resources)}; got != want {
+			t.Errorf("%s: prompts and resources are %v, want %v", policies, got, want)
+		}
+	}
 }

@@ -90,6 +90,7 @@ A repository's settings are in .vmcp-guard.yaml, here or above within the Git ch
 	root.AddCommand(
 		checkCommand(in),
 		toolsCommand(in),
+		accessCommand(in),
 		diffCommand(in),
 		snapshotCommand(in),
 		pinCommand(in),

@@ -27,7 +27,11 @@ func cli(ctx context.Context, l *lab) ([]figure, error) {
 	}
 	backends := l.backends(smallShape)
 	before, after := filepath.Join(l.Dir, "before"), filepath.Join(l.Dir, "after")
-	if err := errors.Join(l.writeRepository(before, backends), l.writeRepository(after, backends)); err != nil {
+	err = errors.Join(
+		writeRepository(before, l.config(smallShape, backends), backends),
+		writeRepository(after, l.config(smallShape, backends), backends),
+	)
+	if err != nil {
 		return nil, err
 	}
 
@@ -73,10 +77,13 @@ func timeCommand(ctx context.Context, exitCode int, program string, args ...stri
 
 // writeRepository writes a kustomization of one vMCP and its backends, which
 // declare their tools.
-func (l *lab) writeRepository(dir string, backends []backend) error {
+func writeRepository(dir string, c config, backends []backend) error {
 	files := map[string]json.RawMessage{
 		"group.yaml":  marshal(newManifest("MCPGroup", group, struct{}{})),
-		"server.yaml": l.config(smallShape, backends).manifest("server"),
+		"server.yaml": c.manifest("server"),
+	}
+	if c.needsToken {
+		files["login.yaml"] = marshal(newManifest("MCPOIDCConfig", "login", json.RawMessage(`{"type":"inline","inline":{"issuer":"https://login.example.com"}}`)))
 	}
 	for _, b := range backends {
 		m := newManifest(cluster.MCPServer, b.name, struct {

@@ -44,6 +44,7 @@ var rows = []row{
 	{"crowd", crowd},
 	{"sync", firstSync},
 	{"cli", cli},
+	{"audiences", audiences},
 	{"fix", fixRow},
 }
 

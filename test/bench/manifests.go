@@ -38,6 +38,8 @@ type config struct {
 
 	// policies are the vMCP's Cedar policies.
 	policies []string
+	// needsToken is set if callers log in through the MCPOIDCConfig "login".
+	needsToken bool
 }
 
 type entry struct {
@@ -62,11 +64,15 @@ type step struct {
 }
 
 func (c config) manifest(name string) json.RawMessage {
+	login := `"type":"anonymous"`
+	if c.needsToken {
+		login = `"type":"oidc","oidcConfigRef":{"name":"login","audience":"tools"}`
+	}
 	return marshal(newManifest("VirtualMCPServer", name, struct {
 		GroupRef     ref             `json:"groupRef"`
 		IncomingAuth json.RawMessage `json:"incomingAuth"`
 		Config       config          `json:"config"`
-	}{ref{group}, fmt.Appendf(nil, `{"type":"anonymous","authzConfig":{"type":"inline","inline":{"policies":%s}}}`, marshal(c.policies)), c}))
+	}{ref{group}, fmt.Appendf(nil, `{%s,"authzConfig":{"type":"inline","inline":{"policies":%s}}}`, login, marshal(c.policies)), c}))
 }
 
 // config is sound, and unlike any before it: it filters a random backend and forbids one of

@@ -28,8 +28,7 @@ func TestTheGuideToPolicies(t *testing.T) {
 	for _, block := range blocks[1:] {
 		for line := range strings.Lines(block[1]) {
 			if command, ok := strings.CutPrefix(line, "$ "); ok {
-				code := strings.Count(block[1], ": 1 denial")
-				fmt.Fprintf(&script, "exits %d %s", code, command)
+				script.WriteString("exits 0 " + command)
 			} else {
 				fmt.Fprintf(&script, "stdout '^%s$'\n", strings.ReplaceAll(regexp.QuoteMeta(strings.TrimSuffix(line, "\n")), "'", "''"))
 			}
@@ -37,6 +36,6 @@ func TestTheGuideToPolicies(t *testing.T) {
 	}
 	p := params("")
 	p.Dir = t.TempDir()
-	expect.NoError(t, os.WriteFile(filepath.Join(p.Dir, "guide.txtar"), []byte(script.String()+"-- support.yaml --\n"+blocks[0][1]), 0o600))
+	expect.NoError(t, os.WriteFile(filepath.Join(p.Dir, "guide.txtar"), []byte(script.String()+"-- oncall.yaml --\n"+blocks[0][1]), 0o600))
 	testscript.Run(t, p)
 }

@@ -1,0 +1,62 @@
+package judge
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"vmcp-guard.dev/vmcp-guard/cli/manifest"
+	"vmcp-guard.dev/vmcp-guard/cli/report"
+	"vmcp-guard.dev/vmcp-guard/cli/workspace"
+	"vmcp-guard.dev/vmcp-guard/internal/text"
+	"vmcp-guard.dev/vmcp-guard/surface"
+)
+
+// Access returns who can call what through each vMCP. Unless the glob is empty, it leaves out the tools that this does not find.
+func (g *Judge) Access(ctx context.Context, w *workspace.Workspace, glob surface.Glob) []report.Exposure {
+	var servers []report.Exposure
+	for _, j := range g.All(ctx, w) {
+		if !j.IsServer() {
+			continue
+		}
+		exposure := report.NewExposure(g.server(&j), &j.Report, g.Audiences, glob)
+		exposure.Doubts = slices.Concat(exposure.Doubts, j.doubts(), j.doubtsOfPlaceholders())
+		if len(exposure.Doubts) == 0 {
+			exposure.Doubts = j.notChecked()
+		}
+		exposure.Complete = len(exposure.Doubts) == 0 && len(w.Unread) == 0
+		servers = append(servers, exposure)
+	}
+	return servers
+}
+
+// doubtsOfPlaceholders names those in the policies and those that a finding rests on, unless doubts has.
+func (j *Judgement) doubtsOfPlaceholders() []string {
+	var placeholders []string
+	if p := j.Policies; p != nil && p.Set != nil && j.View.Documents != nil {
+		written := append([]string{p.Entities, p.GroupClaimName, p.RoleClaimName, p.GroupEntityType}, p.Texts...)
+		placeholders = manifest.AllPlaceholders(strings.Join(written, `"`))
+	}
+	for _, f := range j.Unchecked {
+		if f.Doubt != nil {
+			placeholders = append(placeholders, f.Doubt.Placeholders...)
+		}
+	}
+	placeholders = slices.DeleteFunc(text.Distinct(placeholders), func(name string) bool { return slices.Contains(j.Unfilled, name) })
+	if len(placeholders) == 0 {
+		return nil
+	}
+	return []string{fmt.Sprintf("Who gets what may rest on %s, which is not filled in.", text.QuoteAll(placeholders))}
+}
+
+// notChecked returns the message of each check that could not be made, such as that of a group with no members.
+func (j *Judgement) notChecked() []string {
+	var sentences []string
+	for _, f := range j.Unchecked {
+		if f.Rule.Rule().NotChecked {
+			sentences = append(sentences, "Unverified: "+f.Message)
+		}
+	}
+	return sentences
+}
