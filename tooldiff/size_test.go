@@ -9,7 +9,7 @@ import (
 )
 
 func TestBytesAreThoseOfCompactJSON(t *testing.T) {
-	const compact = `{"name":"files_read","description":"é <b>\n","inputSchema":{"title":"é/"},"outputSchema":{},"annotations":{"title":"Read","readOnlyHint":true}}`
+	const compact = `{"name":"files_read","description":"é <b>\n","inputSchema":{"title":"é/"},"outputSchema":{},"annotations":{"readOnlyHint":true}}`
 	listed, err := catalog.Parse(catalog.Live, []byte(`[{
 		"name": "read", "description": "\u00e9 \u003cb>\n", "_meta": {"not": "passed on"},
 		"inputSchema": { "title": "\u00e9\/" }, "outputSchema": { }, "annotations": {"readOnlyHint": true, "title": "Read"}
