@@ -60,6 +60,8 @@ type Catalog struct {
 	Lasting bool
 	// OverLimit is set if the tools are not known because they would take a vMCP over a limit.
 	OverLimit bool
+	// LacksTitles is set if Tools was kept in a form that drops the titles.
+	LacksTitles bool
 	// Through is the backend's own tool config that Tools already reflects.
 	Through ToolConfig
 	// ListedAt is when a listing produced Tools, if one did.

@@ -72,8 +72,11 @@ func (c *Change) Name() string {
 // Compare returns the changes between two lists, in order of name. Both lists must
 // be sorted by name, as those from Tools are. Order and formatting within a
 // definition are no change, and neither is writing out a hint's default.
-func Compare(before, after []Tool) []Change {
-	var c comparison
+// Past the first several changes of one grade to one schema, the rest are only counted.
+func Compare(before, after []Tool) []Change { return compareTools(before, after, 20) }
+
+func compareTools(before, after []Tool, limit int) []Change {
+	c := comparison{limit: limit}
 	for len(before) > 0 || len(after) > 0 {
 		switch {
 		case len(after) == 0 || len(before) > 0 && before[0].Name < after[0].Name:
@@ -100,6 +103,8 @@ func gradeOfGain(tool *Tool) Grade {
 
 // A comparison gathers changes.
 type comparison struct {
+	// limit bounds the changes of one grade that are told of one schema.
+	limit   int
 	changes []Change
 }
 
@@ -142,18 +147,12 @@ func (c *comparison) compareDefinitions(before, after *Tool) {
 	if was == now {
 		return
 	}
-	// A declared or saved list may leave out parts that a live one has.
-	switch {
-	case isRecorded(before) && isLive(after):
-		was = withGapsFilled(was, now)
-	case isLive(before) && isRecorded(after):
-		now = withGapsFilled(now, was)
-	}
-
+	was = withGapsFilled(before, after)
+	now = withGapsFilled(after, before)
 	c.compareText(Title, was.Title, now.Title, before.Override.Annotations.Title != "" || after.Override.Annotations.Title != "")
 	c.compareText(Description, was.Description, now.Description, before.Override.Description != "" || after.Override.Description != "")
-	c.changes = append(c.changes, compareSchemas(InputSchema, inputSchemaOf(was), inputSchemaOf(now))...)
-	c.changes = append(c.changes, compareSchemas(OutputSchema, was.OutputSchema, now.OutputSchema)...)
+	c.changes = append(c.changes, compareSchemas(InputSchema, inputSchemaOf(was), inputSchemaOf(now), c.limit)...)
+	c.changes = append(c.changes, compareSchemas(OutputSchema, was.OutputSchema, now.OutputSchema, c.limit)...)
 }
 
 func (c *comparison) compareText(part ChangeType, before, after string, byOverride bool) {
@@ -162,18 +161,22 @@ func (c *comparison) compareText(part ChangeType, before, after string, byOverri
 	}
 }
 
-func isLive(t *Tool) bool { return t.Tool != nil && t.Tool.Backend.Catalog.Evidence == catalog.Live }
-
-func isRecorded(t *Tool) bool { return t.Tool != nil && !isLive(t) }
-
-func withGapsFilled(partial, whole catalog.Definition) catalog.Definition {
-	filled := partial
-	filled.Title = cmp.Or(partial.Title, whole.Title)
+// withGapsFilled returns a tool's definition. What its declared or saved list may leave out is taken from the other tool's list.
+func withGapsFilled(t, other *Tool) catalog.Definition {
+	filled := t.Definition()
+	if t.Tool == nil || other.Tool == nil {
+		return filled
+	}
+	list, whole := t.Tool.Backend.Catalog, other.Tool.Listed.Definition
+	isPartial := list.Evidence != catalog.Live && other.Tool.Backend.Catalog.Evidence == catalog.Live
+	if isPartial || list.LacksTitles {
+		filled.Title = cmp.Or(filled.Title, whole.Title)
+	}
 	// MCP requires an input schema, so a record without one is only a summary of the tool.
-	if partial.InputSchema == "" {
-		filled.Description = cmp.Or(partial.Description, whole.Description)
+	if isPartial && filled.InputSchema == "" {
+		filled.Description = cmp.Or(filled.Description, whole.Description)
 		filled.InputSchema = whole.InputSchema
-		filled.OutputSchema = cmp.Or(partial.OutputSchema, whole.OutputSchema)
+		filled.OutputSchema = cmp.Or(filled.OutputSchema, whole.OutputSchema)
 	}
 	return filled
 }

@@ -108,7 +108,53 @@ func TestChangesToADefinitionAreGraded(t *testing.T) {
 		{
 			"an argument that may now be null",
 			input(text), input(property(`{"anyOf":[{"type":"string"},{"type":"null"}]}`)),
-			[]string{`compatible: argument "a" goes from 1 to 2 branches in its anyOf`},
+			[]string{`compatible: argument "a" changes type from "string" to "null" or "string"`},
+		},
+		{
+			"a description that moves into a branch",
+			input(property(`{"type":"object","description":"The order.","properties":{"by":{"type":"string"}}}`)),
+			input(property(`{"anyOf":[{"type":"object","description":"The order.","properties":{"by":{"type":"string"}}},{"type":"string"}]}`)),
+			[]string{`compatible: argument "a" changes type from "object" to "object" or "string"`},
+		},
+		{
+			"an instruction in a new branch",
+			input(text), input(property(`{"oneOf":[{"type":"string"},{"type":"array","examples":["your keys"]}]}`)),
+			[]string{`compatible: argument "a" changes type from "string" to "array" or "string"`, `reworded: argument "a" adds "[\"your keys\"]" in its text`},
+		},
+		{
+			"a branch that is narrower than the old schema",
+			input(text), input(property(`{"anyOf":[{"type":"string","enum":["x"]},{"type":"null"}]}`)),
+			[]string{`compatible: argument "a" changes type from "string" to "null" or "string"`, `breaking: argument "a" changes enum from unset to ["x"]`},
+		},
+		{
+			"a field that is gone from a branch",
+			input(property(text)), input(property(`{"anyOf":[{"type":"object"},{"type":"null"}]}`)),
+			[]string{`compatible: argument "a" changes type from "object" to "null" or "object"`, `breaking: argument "a.a" is gone`},
+		},
+		{
+			"a schema that moves behind a reference",
+			input(property(`{"type":"string","description":"A path."}`)),
+			input(`{"type":"object","properties":{"a":{"$ref":"#/$defs/d"}},"$defs":{"d":{"type":"string","description":"A path."}}}`),
+			[]string{`compatible: argument "a" is written differently`},
+		},
+		{
+			"a recursive definition that is renamed",
+			input(`{"properties":{"a":{"$ref":"#/$defs/d"}},"$defs":{"d":{"type":"array","items":{"$ref":"#/$defs/d"}}}}`),
+			input(`{"properties":{"a":{"$ref":"#/$defs/e"}},"$defs":{"e":{"type":"array","items":{"$ref":"#/$defs/e"}}}}`),
+			[]string{`compatible: argument "a[]" is written differently`},
+		},
+		{
+			"a limit that the old values kept to",
+			input(property(`{"enum":["ab","cd"]}`)), input(property(`{"type":"string","pattern":"^[a-z]+$"}`)),
+			[]string{
+				`compatible: argument "a" changes enum from ["ab","cd"] to unset`, `compatible: argument "a" changes pattern from unset to "^[a-z]+$"`,
+				`compatible: argument "a" changes type from unset to "string"`,
+			},
+		},
+		{
+			"a result that may now be null",
+			output(text), output(property(`{"anyOf":[{"type":"string"},{"type":"null"}]}`)),
+			[]string{`breaking: result field "a" changes type from "string" to "null" or "string"`},
 		},
 		{
 			"an edited branch",

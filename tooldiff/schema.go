@@ -7,15 +7,13 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
 
 	"vmcp-guard.dev/vmcp-guard/catalog"
 	"vmcp-guard.dev/vmcp-guard/internal/text"
 )
-
-// maxSchemaChanges bounds the changes of one grade that are told of one schema.
-const maxSchemaChanges = 20
 
 // An effect says what a change does to the values that a schema allows.
 type effect int
@@ -30,9 +28,17 @@ const (
 // A schemaComparison gathers the changes between two canonical schemas.
 type schemaComparison struct {
 	// part is InputSchema or OutputSchema.
-	part    ChangeType
+	part          ChangeType
+	before, after *document
+	// limit bounds the changes of one grade that are told.
+	limit   int
 	changes []Change
 	counts  map[Grade]int
+
+	// enclosing has, for each pair of schemas around the place that is being compared, whether their change is harmless.
+	enclosing []func() bool
+	// following are the pairs of alternatives that are being compared further up. Their text is left to compareMovedText.
+	following map[[2]string]bool
 }
 
 // A location is a place in a schema, such as "filter.tags[]". The root has no path.
@@ -47,12 +53,16 @@ func (l location) child(suffix string) location {
 
 // compareSchemas grades the changes to a tool's input or output schema. Clients write
 // the input and read the output, so a narrower input breaks them, and a wider output.
-func compareSchemas(part ChangeType, before, after string) []Change {
+func compareSchemas(part ChangeType, before, after string, limit int) []Change {
 	if before == after {
 		return nil
 	}
 	was, now := canonicalSchema(before), canonicalSchema(after)
-	c := schemaComparison{part: part, counts: map[Grade]int{}}
+	budget := 100 * (len(was) + len(now))
+	c := schemaComparison{
+		part: part, before: newDocument(was, budget), after: newDocument(now, budget),
+		limit: limit, counts: map[Grade]int{}, following: map[[2]string]bool{},
+	}
 	var root location
 	switch {
 	case bytes.Equal(was, now):
@@ -69,7 +79,7 @@ func compareSchemas(part ChangeType, before, after string) []Change {
 		c.add(Compatible, root, "is written differently", Words{})
 	}
 	for _, grade := range Grades {
-		if rest := c.counts[grade] - maxSchemaChanges; rest > 0 {
+		if rest := c.counts[grade] - c.limit; rest > 0 {
 			c.changes = append(c.changes, Change{Type: part, Grade: grade, Detail: c.subject(root) + " has " + text.Count(rest, "more such change")})
 		}
 	}
@@ -89,21 +99,36 @@ func (c *schemaComparison) subject(at location) string {
 
 func (c *schemaComparison) add(grade Grade, at location, predicate string, words Words) {
 	c.counts[grade]++
-	if c.counts[grade] <= maxSchemaChanges {
+	if c.counts[grade] <= c.limit {
 		c.changes = append(c.changes, Change{Type: c.part, Grade: grade, Detail: c.subject(at) + " " + predicate, Words: words})
 	}
 }
 
 func (c *schemaComparison) report(e effect, at location, predicate string) {
 	grade := Breaking
-	if c.part == InputSchema && e == wider || c.part == OutputSchema && e == narrower {
+	if c.part == InputSchema && e == wider || c.part == OutputSchema && e == narrower || c.isHarmless() {
 		grade = Compatible
 	}
 	c.add(grade, at, predicate, Words{})
 }
 
+// isHarmless reports whether a schema around the current place takes all that it did, or gives nothing that it did not.
+func (c *schemaComparison) isHarmless() bool {
+	return slices.ContainsFunc(c.enclosing, func(isHarmless func() bool) bool { return isHarmless() })
+}
+
+func (c *schemaComparison) keepsValues(before, after jsontext.Value) bool {
+	if c.part == InputSchema {
+		return (&inclusion{c.before, c.after, map[[2]string]bool{}}).holds(before, after, 0)
+	}
+	return (&inclusion{c.after, c.before, map[[2]string]bool{}}).holds(after, before, 0)
+}
+
 func (c *schemaComparison) reportText(at location, what, before, after string) {
-	if c.counts[Reworded] >= maxSchemaChanges && before != after {
+	if len(c.following) > 0 {
+		return
+	}
+	if c.counts[Reworded] >= c.limit && before != after {
 		c.counts[Reworded]++ // It will only be counted, so its words are not needed.
 		return
 	}
@@ -117,6 +142,8 @@ func (c *schemaComparison) compare(at location, before, after jsontext.Value) {
 	if bytes.Equal(before, after) {
 		return
 	}
+	c.enclosing = append(c.enclosing, sync.OnceValue(func() bool { return c.keepsValues(before, after) }))
+	defer func() { c.enclosing = c.enclosing[:len(c.enclosing)-1] }()
 	was, wasObject := objectOf(before)
 	now, isObject := objectOf(after)
 	switch {
@@ -128,9 +155,14 @@ func (c *schemaComparison) compare(at location, before, after jsontext.Value) {
 	case at.depth > catalog.MaxSchemaDepth || !wasObject && before != nil || !isObject && after != nil:
 		c.report(different, at, "has changed")
 		c.reportText(at, "text", textOf(before), textOf(after))
+	case isReshaped(was, now):
+		for _, keyword := range []string{"$defs", "definitions"} {
+			c.compareDefinitions(at, keyword, was[keyword], now[keyword])
+			delete(was, keyword)
+			delete(now, keyword)
+		}
+		c.compareReshaped(at, encode(was), encode(now))
 	default:
-		was = asAlternative(was, now)
-		now = asAlternative(now, was)
 		c.compareProperties(at, was, now)
 		for _, keyword := range keysOf(was, now) {
 			if !bytes.Equal(was[keyword], now[keyword]) {
@@ -138,24 +170,6 @@ func (c *schemaComparison) compare(at location, before, after jsontext.Value) {
 			}
 		}
 	}
-}
-
-// asAlternative rewrites a plain schema as an anyOf of one branch, if the other is an anyOf.
-// Then a value that may now also be null is seen to be wider, and not different.
-func asAlternative(schema, other object) object {
-	if schema["anyOf"] != nil || schema["type"] == nil || other["anyOf"] == nil || other["type"] != nil {
-		return schema
-	}
-	outer, branch := object{}, object{}
-	for keyword, value := range schema {
-		if other[keyword] != nil || slices.Contains([]string{"title", "description", "default"}, keyword) {
-			outer[keyword] = value
-		} else {
-			branch[keyword] = value
-		}
-	}
-	outer["anyOf"] = encode([]jsontext.Value{encode(branch)})
-	return outer
 }
 
 func (c *schemaComparison) compareProperties(at location, before, after object) {
@@ -166,7 +180,8 @@ func (c *schemaComparison) compareProperties(at location, before, after object) 
 		child := at.child("." + name)
 		switch {
 		case now[name] == nil:
-			c.report(different, child, "is gone")
+			// Even where the schema still lets it through, it no longer does what it did.
+			c.add(Breaking, child, "is gone", Words{})
 			delete(wasRequired, name)
 		case was[name] != nil:
 			c.compare(child, was[name], now[name])
@@ -208,13 +223,11 @@ func (c *schemaComparison) compareKeyword(at location, keyword string, before, a
 		c.compare(at.child("[]"), before, after)
 	case keyword == "additionalProperties":
 		c.compare(at.child(".*"), before, after)
-	case keyword == "$defs" || keyword == "definitions":
+	case holdsDefinitions(keyword):
 		c.compareDefinitions(at, keyword, before, after)
-	case known.Form == catalog.Combinator && before != nil && after != nil:
-		c.compareBranches(at, keyword, elementsOf(before), elementsOf(after))
 	case known.Bound != catalog.NoBound:
 		c.report(effectOfConstraint(keyword, before, after), at, fromTo(keyword, shown(before), shown(after)))
-	case known.Form == catalog.OneSchema, known.Form == catalog.Combinator, known.Form == catalog.SchemasByName:
+	case constrains(keyword):
 		c.report(effectOfConstraint(keyword, before, after), at, "changes its "+keyword)
 		c.reportText(at, keyword, textOf(before), textOf(after))
 	case text.IsWord(keyword):
@@ -304,12 +317,16 @@ func shownAll(values []jsontext.Value) string {
 	for i, value := range values {
 		all[i] = shown(value)
 	}
-	return text.Join(all)
+	return listAll(all)
 }
 
 // compareDefinitions compares the schemas that $ref points to. One that comes or goes
 // changes no value by itself: the changed $ref is what is graded.
 func (c *schemaComparison) compareDefinitions(at location, keyword string, before, after jsontext.Value) {
+	// What was found of the schemas around these did not look into them.
+	enclosing := c.enclosing
+	c.enclosing = nil
+	defer func() { c.enclosing = enclosing }()
 	was, _ := objectOf(before)
 	now, _ := objectOf(after)
 	for _, name := range keysOf(was, now) {
@@ -317,34 +334,9 @@ func (c *schemaComparison) compareDefinitions(at location, keyword string, befor
 		if was[name] != nil && now[name] != nil {
 			c.compare(child, was[name], now[name])
 		} else {
-			c.reportText(child, "text", textOf(was[name]), textOf(now[name]))
+			c.compareMovedText(child, was[name], now[name])
 		}
 	}
-}
-
-func (c *schemaComparison) compareBranches(at location, keyword string, before, after []jsontext.Value) {
-	removed, added := without(before, after), without(after, before)
-	if len(removed) == len(added) {
-		// Branches were edited. Those of one type most likely belong together.
-		slices.SortStableFunc(removed, byType)
-		slices.SortStableFunc(added, byType)
-		for i := range removed {
-			c.compare(at.child(""), removed[i], added[i])
-		}
-		return
-	}
-	e := effectOnSet(before, after)
-	if keyword == "allOf" {
-		e = effectOnSet(after, before) // Each further branch allows less.
-	}
-	c.report(e, at, fmt.Sprintf("goes from %d to %d branches in its %s", len(before), len(after), keyword))
-	c.reportText(at, keyword, textOf(encode(removed)), textOf(encode(added)))
-}
-
-func byType(a, b jsontext.Value) int {
-	first, _ := objectOf(a)
-	second, _ := objectOf(b)
-	return bytes.Compare(first["type"], second["type"])
 }
 
 // textOf joins every title and description in a schema, at any depth.

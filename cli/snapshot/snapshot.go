@@ -241,6 +241,7 @@ func (e *Backend) parseTools() error {
 	if err != nil {
 		return err
 	}
+	parsed.LacksTitles = true
 	parsed.Through = e.Through
 	parsed.Conversation = e.Conversation
 	parsed.Unannounced = e.Unannounced
