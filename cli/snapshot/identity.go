@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"vmcp-guard.dev/vmcp-guard/cli/manifest"
+	"vmcp-guard.dev/vmcp-guard/internal/secret"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
 	"vmcp-guard.dev/vmcp-guard/toolhive/resolve"
 )
@@ -38,7 +39,7 @@ func IdentityOf(config *resolve.Config, b *resolve.Backend) Identity {
 	if static.URL == "" {
 		return Identity{}
 	}
-	settings := fmt.Sprintf("%q %q", textWithoutSecrets(static.URL), static.Transport)
+	settings := fmt.Sprintf("%q %q", secret.BlankText(static.URL), static.Transport)
 	return Identity{spec: digestOf(settings), version2: digestOfVersion2(static.URL, nil, nil)}
 }
 

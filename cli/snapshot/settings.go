@@ -11,6 +11,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"vmcp-guard.dev/vmcp-guard/internal/jsonutil"
+	"vmcp-guard.dev/vmcp-guard/internal/secret"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
 )
 
@@ -47,7 +48,8 @@ func settingsOf(kind toolhive.Kind, spec []byte) string {
 	if fields["transport"] == defaultTransports[kind] {
 		delete(fields, "transport")
 	}
-	data, _ := json.Marshal(withoutSecrets("", relevant("", fields)), jsonutil.Lenient, json.Deterministic(true))
+	// A short secret could be guessed from a digest, so none may go into one.
+	data, _ := json.Marshal(secret.Blank("", relevant("", fields)), jsonutil.Lenient, json.Deterministic(true))
 	return string(data)
 }
 

@@ -1,4 +1,6 @@
-package snapshot
+// Package secret tells which parts of some settings may be secrets, and leaves them out.
+// Snapshots' digests rest on its answers.
+package secret
 
 import (
 	"fmt"
@@ -8,8 +10,7 @@ import (
 	"github.com/go-json-experiment/json"
 )
 
-// A short secret could be guessed from a digest, so none may go into one. A value
-// is taken for a secret by the words of its name, and is then not compared.
+// A value is taken for a secret by the words of its name.
 var (
 	// secretAnywhere needs no word of its own, as in PGPASSWORD or SECRETVALUE.
 	secretAnywhere = regexp.MustCompile(`secret|token|passw|passphrase|pwd|apikey|cred|cookie|bearer|authoriz|authhead|connstr`)
@@ -35,7 +36,8 @@ var (
 	looseEquals = regexp.MustCompile(`\s+=\s*`)
 )
 
-func isSecretName(name string) bool {
+// IsName reports whether a value of that name may be a secret.
+func IsName(name string) bool {
 	words := strings.ToLower(strings.Join(nameWord.FindAllString(name, -1), " "))
 	joined := strings.ReplaceAll(words, " ", "")
 	// In APIKey, the capitals do not tell where a word starts.
@@ -43,14 +45,14 @@ func isSecretName(name string) bool {
 	return secretShortFlag.MatchString(name) || isSecret && !harmlessName.MatchString(words)
 }
 
-func isSecret(name, value string) bool { return isSecretName(name) && !switchValue.MatchString(value) }
+func isSecret(name, value string) bool { return IsName(name) && !switchValue.MatchString(value) }
 
-// withoutSecrets blanks the secrets in some decoded JSON, which stands under a name.
-func withoutSecrets(name string, value any) any {
+// Blank blanks the secrets in some decoded JSON, which stands under a name.
+func Blank(name string, value any) any {
 	switch value := value.(type) {
 	case map[string]any:
 		for key, inner := range value {
-			value[key] = withoutSecrets(nameFor(key, value), inner)
+			value[key] = Blank(nameFor(key, value), inner)
 		}
 	case []any:
 		flag := name
@@ -59,7 +61,7 @@ func withoutSecrets(name string, value any) any {
 			if strings.HasPrefix(arg, "--") {
 				flag = name
 			}
-			value[i] = withoutSecrets(flag, item)
+			value[i] = Blank(flag, item)
 			flag = name
 			if strings.HasPrefix(arg, "-") && plainName.MatchString(arg) {
 				flag = arg
@@ -69,7 +71,7 @@ func withoutSecrets(name string, value any) any {
 		if isSecret(name, value) {
 			return ""
 		}
-		return textWithoutSecrets(value)
+		return BlankText(value)
 	case float64:
 		if isSecret(name, fmt.Sprint(value)) {
 			return ""
@@ -80,7 +82,7 @@ func withoutSecrets(name string, value any) any {
 
 // nameFor returns the name that tells whether the value of a key is a secret.
 func nameFor(key string, fields map[string]any) string {
-	switch name := nameOf(fields); {
+	switch name, _ := fields["name"].(string); {
 	case name != "" && key == "value":
 		return name
 	case name != "" && key == "key":
@@ -90,12 +92,12 @@ func nameFor(key string, fields map[string]any) string {
 	}
 }
 
-// textWithoutSecrets blanks the secrets in a command line, a URL or a piece of configuration.
+// BlankText blanks the secrets in a command line, a URL or a piece of configuration.
 // A secret's end is not known, so it is taken to last until the next flag or setting.
-func textWithoutSecrets(s string) string {
+func BlankText(s string) string {
 	var fields map[string]any
 	if json.Unmarshal([]byte(s), &fields) == nil && fields != nil {
-		data, _ := json.Marshal(withoutSecrets("", fields), json.Deterministic(true))
+		data, _ := json.Marshal(Blank("", fields), json.Deterministic(true))
 		return string(data)
 	}
 	var kept []string
@@ -128,7 +130,7 @@ func wordWithoutSecret(word string) (shown string, hasSecret bool) {
 	}
 	if !isURL {
 		name := strings.Trim(word, `"'`)
-		return word, plainName.MatchString(name) && isSecretName(name)
+		return word, plainName.MatchString(name) && IsName(name)
 	}
 	return before + "://" + queryParameter.ReplaceAllStringFunc(url, parameterWithoutSecret), false
 }
