@@ -84,9 +84,9 @@ func TestOutagesAloneChangeNoToolAndClearNoFault(t *testing.T) {
 }
 
 func TestTheAuditAndDiffAgree(t *testing.T) {
-	side := func(r engine.Report) *report.Tools {
-		return &report.Tools{Servers: []report.Served{report.NewServed(report.Server{Name: "main"}, r.Surface, r.Starts, false)}}
-	}
+	side := func(r engine.Report) *report.Side { return &report.Side{Servers: []report.Version{{Report: r}}} }
+	// The audit has no Event for what no tool list shows.
+	unseen := []tooldiff.ChangeType{tooldiff.NoLongerKnown, tooldiff.Steps, tooldiff.Unlisted, tooldiff.Configuration, report.NewFinding, report.EndedFinding}
 	forEachSeed(t, func(l *lab, g generator) {
 		var history toolHistory
 		budget := &catalogBudget{limit: maxRememberedBytes}
@@ -108,10 +108,9 @@ func TestTheAuditAndDiffAgree(t *testing.T) {
 		for _, c := range history.update(after, budget) {
 			fromAudit = append(fromAudit, describe(c.Name(), c.Type, c.Grade, c.Detail))
 		}
-		for _, server := range report.Compare(side(before), side(after)).Servers {
+		for _, server := range report.Compare(side(before), side(after), nil).Servers {
 			for _, c := range server.Changes {
-				// The audit has no Event for what no tool list shows.
-				if !slices.Contains([]tooldiff.ChangeType{report.Unknown, tooldiff.Steps, tooldiff.Unlisted}, c.Type) {
+				if !slices.Contains(unseen, c.Type) {
 					fromDiff = append(fromDiff, describe(c.Tool, c.Type, c.Grade, c.Detail))
 				}
 			}

@@ -2,21 +2,14 @@ package cli
 
 import (
 	"cmp"
-	"context"
-	"errors"
 	"fmt"
-	"os"
-	"os/signal"
 	"slices"
 	"strings"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
 	"vmcp-guard.dev/vmcp-guard/cli/judge"
-	"vmcp-guard.dev/vmcp-guard/cli/manifest"
 	"vmcp-guard.dev/vmcp-guard/cli/report"
-	"vmcp-guard.dev/vmcp-guard/cli/toolsource"
 	"vmcp-guard.dev/vmcp-guard/cli/workspace"
 	"vmcp-guard.dev/vmcp-guard/tooldiff"
 )
@@ -24,8 +17,8 @@ import (
 func diffCommand(in *input) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "diff {OLD NEW | --against GIT_REF PATH... | --cluster PATH...}",
-		Short: "Show how a change alters the tools that clients see",
-		Long: `Show how a change alters the tools that clients see.
+		Short: "Show how a change alters the tools, who gets them, and the configuration",
+		Long: `Show how a change alters the tools that clients see, who gets them, and the configuration behind them.
 
 Like kubectl diff, it exits with 0 if nothing changes, 1 if something does, and 2 if it could not run.
 Each change has a grade, and --fail-on picks the grades that exit with 1.`,
@@ -39,6 +32,7 @@ Each change has a grade, and --fail-on picks the grades that exit with 1.`,
 	cmd.Flags().StringVar(&old.snapshot, "old-snapshot", "", "take the old side's tools from this `file`, even for backends that can be listed")
 	failOn := cmd.Flags().StringSlice("fail-on", []string{anyGrade}, "exit with 1 only on changes of these `grades`: "+strings.Join(failOnOptions(), ", "))
 	_ = cmd.RegisterFlagCompletionFunc("fail-on", cobra.FixedCompletions(failOnOptions(), cobra.ShellCompDirectiveNoFileComp))
+	all := cmd.Flags().Bool("all", false, "give each change a line, the compatible ones too, and shorten no list")
 	in.addClaimsFlag(cmd)
 
 	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
@@ -51,15 +45,15 @@ Each change has a grade, and --fail-on picks the grades that exit with 1.`,
 			if err != nil {
 				return err
 			}
-			diff := report.Compare(before, after)
+			diff := report.Compare(before, after, in.caller.claims)
 			err = in.print(in.Out, func(p *report.Page) error {
 				switch output.value {
 				case "json":
 					return report.JSON(p, diff)
 				case "markdown":
-					diff.Markdown(p)
+					diff.Markdown(p, *all)
 				default:
-					diff.Text(p)
+					diff.Text(p, *all)
 				}
 				return nil
 			})
@@ -102,81 +96,4 @@ func parseFailOn(values []string) ([]tooldiff.Grade, error) {
 		}
 	}
 	return grades, nil
-}
-
-// oldSide is the flags that say what a diff compares with.
-type oldSide struct{ against, snapshot string }
-
-func (o oldSide) validate(paths []string, usesCluster bool) error {
-	switch {
-	case o.against != "" && usesCluster:
-		return errors.New("give --against or --cluster, not both: each says what to compare with")
-	case o.against != "" && (len(paths) == 0 || slices.Contains(paths, manifest.Stdin)):
-		return errors.New("--against needs a PATH in a Git checkout, such as a dot for all of it")
-	case o.against != "", usesCluster && len(paths) > 0:
-		return nil
-	case len(paths) != 2:
-		return errors.New("diff takes two paths, OLD and NEW, or --against or --cluster and the paths to compare")
-	case paths[0] == manifest.Stdin && paths[1] == manifest.Stdin:
-		return errors.New("only one side can be standard input")
-	default:
-		return nil
-	}
-}
-
-func (in *input) bothSides(ctx context.Context, source workspace.Source, g *judge.Judge, old oldSide) (before, after *report.Tools, err error) {
-	oldSource := source
-	if old.against == "" && source.Cluster == nil {
-		oldSource.Paths, source.Paths = source.Paths[:1], source.Paths[1:]
-	}
-	now, err := source.Load(ctx)
-	if err != nil {
-		return nil, nil, err
-	}
-	after = g.Tools(ctx, now, in.caller.claims, false)
-
-	var then *workspace.Workspace
-	switch {
-	case old.against != "":
-		then, err = in.loadAt(ctx, old.against, oldSource, g.Lists)
-	case source.Cluster == nil:
-		then, err = oldSource.Load(ctx)
-	default:
-		then = now.WithoutFiles()
-	}
-	if err == nil && old.snapshot != "" {
-		err = g.Lists.UseSnapshot(old.snapshot, true)
-	}
-	if err != nil {
-		return nil, nil, err
-	}
-	before = g.Tools(ctx, then, in.caller.claims, false)
-	return before, after, g.Lists.Err()
-}
-
-// loadAt loads what a source held at a Git ref, and switches to the snapshot of that commit, if it has one.
-func (in *input) loadAt(ctx context.Context, ref string, source workspace.Source, lists *toolsource.Lister) (*workspace.Workspace, error) {
-	// A signal must not end the program before the copy is removed.
-	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
-	defer stop()
-	checkout, err := workspace.CheckOut(ctx, ref)
-	if err != nil {
-		return nil, fmt.Errorf("--against: %w", err)
-	}
-	defer checkout.Close()
-	source, err = checkout.Source(source)
-	if err != nil {
-		return nil, fmt.Errorf("--against: %w", err)
-	}
-	if path := checkout.File(in.snapshot); path != "" {
-		err = lists.UseSnapshot(path, false)
-	}
-	w := &workspace.Workspace{}
-	if err == nil && len(source.Paths) > 0 {
-		w, err = source.Load(ctx)
-	}
-	if err := cmp.Or(context.Cause(ctx), err); err != nil {
-		return nil, fmt.Errorf("at %s: %w", ref, err)
-	}
-	return w, nil
 }

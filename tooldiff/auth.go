@@ -46,7 +46,7 @@ func CompareAuth(before, after IncomingAuth) []Change {
 	var changes []Change
 	compare := func(grade Grade, field, was, now string) {
 		if was != now {
-			changes = append(changes, Change{Type: Authentication, Grade: grade, Detail: fromTo(field, quoteIfSet(was), quoteIfSet(now))})
+			changes = append(changes, Change{Type: Authentication, Grade: grade, Detail: fromToWithoutCredentials(field, was, now), topic: field})
 		}
 	}
 	wasType, nowType := cmp.Or(before.Type, toolhive.AuthAnonymous), cmp.Or(after.Type, toolhive.AuthAnonymous)
@@ -71,6 +71,16 @@ func CompareAuth(before, after IncomingAuth) []Change {
 		compare(Compatible, "type", wasType, nowType)
 	}
 	return changes
+}
+
+func fromToWithoutCredentials(field, before, after string) string {
+	key := field[strings.LastIndex(field, ".")+1:]
+	was, wasShown := withoutCredentials(before, key)
+	now, isShown := withoutCredentials(after, key)
+	if !wasShown || !isShown || was == now {
+		return "changes " + field
+	}
+	return fromTo(field, quoteIfSet(was), quoteIfSet(now))
 }
 
 func asSet(scopes []string) string {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"vmcp-guard.dev/vmcp-guard/catalog"
+	"vmcp-guard.dev/vmcp-guard/toolhive"
 )
 
 // A Grade says what a change means for clients.
@@ -20,9 +21,11 @@ const (
 	Reworded Grade = "reworded"
 	// Compatible is any other change.
 	Compatible Grade = "compatible"
+	// Unknown is a change whose effect cannot be told. Compare never gives it.
+	Unknown Grade = "unknown"
 )
 
-// Grades holds every grade, the gravest first.
+// Grades holds every grade that Compare gives, the gravest first.
 var Grades = []Grade{Breaking, LessSafe, Reworded, Compatible}
 
 // A ChangeType says what has changed. Its values are part of the JSON output.
@@ -43,11 +46,11 @@ const (
 	Authentication ChangeType = "authentication"
 )
 
-// A Change is one difference that clients can see.
+// A Change is one difference.
 type Change struct {
 	Type  ChangeType
 	Grade Grade
-	// Before is nil for a gained tool, and After for a lost one. Both are nil for Authentication.
+	// Before is nil for a gained tool, and After for a lost one. Both are nil for a change that is not to one tool.
 	Before, After *Tool
 	// Detail says what changed, as a clause in which all text from a backend is quoted.
 	// It is empty for Gained, Lost and Moved.
@@ -58,9 +61,17 @@ type Change struct {
 	Words Words
 	// ByOverride is set if an override gave the value before, or gives it now.
 	ByOverride bool
+	// Object is set for Configuration, and Field is the path within it, or within a composite.
+	Object toolhive.Ref
+	Field  string
+	// Audiences gain or lose Tools, for AccessGained and AccessLost.
+	Audiences, Tools []string
+
+	// backend and topic say what a change is about, if it has no tool.
+	backend, topic string
 }
 
-// Name returns the name of the tool that changed, or "" for Authentication.
+// Name returns the name of the tool that changed, or "" if the change is not to one tool.
 func (c *Change) Name() string {
 	tool := cmp.Or(c.After, c.Before)
 	if tool == nil {

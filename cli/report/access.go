@@ -92,25 +92,3 @@ func (s *Served) accessNotes() []string {
 	}
 	return []string{s.access.note}
 }
-
-// refusalsOnBothSides returns what each side of a diff refuses the same caller. If that
-// is not known of one side, neither refuses anything, so that like is compared with like.
-func refusalsOnBothSides(old, now *Served, assumed *surface.Surface) (before, after map[string]string) {
-	of := func(s *Served, tools *surface.Surface) (map[string]string, bool) {
-		if s.Outcome != Serves {
-			return nil, true
-		}
-		refusals, err := s.refusals(tools)
-		return refusals, err == nil && s.knowsCaller()
-	}
-	before, knownBefore := of(old, old.Surface)
-	after, knownAfter := of(now, assumed)
-	if !knownBefore || !knownAfter {
-		return nil, nil
-	}
-	return before, after
-}
-
-func withoutRefused(tools []tooldiff.Tool, refusals map[string]string) []tooldiff.Tool {
-	return slices.DeleteFunc(tools, func(t tooldiff.Tool) bool { return refusals[t.Name] != "" })
-}

@@ -33,6 +33,9 @@ func CheckOut(ctx context.Context, ref string) (*Checkout, error) {
 	return c, nil
 }
 
+// Dir returns what the current directory is in the copy.
+func (c *Checkout) Dir() string { return c.dir }
+
 // Close removes the copy.
 func (c *Checkout) Close() { _ = os.RemoveAll(c.temporary) }
 

@@ -151,7 +151,7 @@ func (r resolver) locate(b *Backend, stored toolhive.Workload) {
 	body := stored.Body()
 	b.Endpoint = Endpoint{
 		URL:       body.Status.URL,
-		Transport: transportOf(stored),
+		Transport: TransportOf(stored),
 		Revision:  Revision{UID: string(stored.GetUID()), Spec: stored.Manifest().SpecSum, ToolConfigHash: body.Status.ToolConfigHash},
 		Epoch:     [3]string{stored.GetResourceVersion()},
 	}
@@ -201,8 +201,8 @@ func speaksStdio(w toolhive.Workload) bool {
 	return w.Manifest().Kind == toolhive.KindMCPServer && (transport == "" || transport == "stdio")
 }
 
-// transportOf returns the transport that a workload speaks to a vMCP.
-func transportOf(w toolhive.Workload) string {
+// TransportOf returns the transport that a workload speaks to a vMCP.
+func TransportOf(w toolhive.Workload) string {
 	spec := &w.Body().Spec
 	if speaksStdio(w) {
 		return cmp.Or(spec.ProxyMode, StreamableHTTP)

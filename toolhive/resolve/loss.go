@@ -58,7 +58,7 @@ func (r resolver) unusableOwnAuth(w toolhive.Workload) *Loss {
 
 // wrongInlineTransport is for an MCPServer whose proxyMode, which only stdio uses, differs from its transport.
 func (r resolver) wrongInlineTransport(w toolhive.Workload) *Loss {
-	spoken := transportOf(w)
+	spoken := TransportOf(w)
 	assumed := cmp.Or(w.Body().Spec.ProxyMode, StreamableHTTP)
 	mixedUp := spoken == SSE && assumed == StreamableHTTP || spoken == StreamableHTTP && assumed == SSE
 	if !r.Inline() || w.Manifest().Kind != toolhive.KindMCPServer || !mixedUp || r.Release.Has(release.InlineConfigIsSound) {
