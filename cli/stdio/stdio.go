@@ -4,21 +4,18 @@ package stdio
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
-	"os/exec"
-	"path/filepath"
 	"sync"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-	"github.com/google/shlex"
 
 	"vmcp-guard.dev/vmcp-guard/catalog"
+	"vmcp-guard.dev/vmcp-guard/cli/child"
 	"vmcp-guard.dev/vmcp-guard/discovery"
 	"vmcp-guard.dev/vmcp-guard/internal/jsonutil"
 )
@@ -26,8 +23,7 @@ import (
 // A Server is one command. It runs from the first request after Begin until Stop.
 // It implements http.RoundTripper, and sends one request at a time.
 type Server struct {
-	words []string
-	dir   string
+	command *child.Command
 	// turn is held for the length of a request.
 	turn sync.Mutex
 
@@ -38,24 +34,13 @@ type Server struct {
 	running, allowed bool
 }
 
-// New splits a command into words as a shell would, but runs no shell and expands nothing.
-// The command runs in dir, or in the current directory if that is empty.
+// New takes a command as child.Parse does.
 func New(command, dir string) (*Server, error) {
-	words, err := shlex.Split(command)
-	switch {
-	case err != nil:
-		return nil, errors.New("the command has a quote that is not closed")
-	case len(words) == 0:
-		return nil, errors.New("the command is empty")
+	parsed, err := child.Parse(command, dir)
+	if err != nil {
+		return nil, err
 	}
-	program := words[0]
-	if filepath.Base(program) != program && !filepath.IsAbs(program) {
-		program = cmp.Or(dir, ".") + string(filepath.Separator) + program
-	}
-	if _, err := exec.LookPath(program); err != nil {
-		return nil, errors.New("the command's program was not found, or cannot be run")
-	}
-	return &Server{words: words, dir: dir}, nil
+	return &Server{command: parsed}, nil
 }
 
 func failure(reason string) error {
@@ -78,7 +63,7 @@ func (s *Server) process() (*process, error) {
 		return nil, failure("its command has ended")
 	}
 	if !s.running {
-		started, err := start(s.words, s.dir)
+		started, err := start(s.command)
 		if err != nil {
 			return nil, failure("its command could not be started")
 		}

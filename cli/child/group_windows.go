@@ -1,4 +1,4 @@
-package stdio
+package child
 
 import (
 	"os"
