@@ -92,6 +92,7 @@ A repository's settings are in .vmcp-guard.yaml, here or above within the Git ch
 		toolsCommand(in),
 		accessCommand(in),
 		diffCommand(in),
+		testCommand(in),
 		snapshotCommand(in),
 		pinCommand(in),
 		explainCommand(a),

@@ -14,6 +14,7 @@ import (
 	"vmcp-guard.dev/vmcp-guard/tooldiff"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
 	"vmcp-guard.dev/vmcp-guard/toolhive/crd"
+	"vmcp-guard.dev/vmcp-guard/toolhive/release"
 	"vmcp-guard.dev/vmcp-guard/toolhive/resolve"
 	"vmcp-guard.dev/vmcp-guard/toolhive/store"
 )
@@ -69,6 +70,23 @@ type Report struct {
 	Starts bool
 	// Disputed are the names, sorted, whose tools differ between the two readings of its release.
 	Disputed []string
+	// Older is the vMCP under the older reading of its release. It is nil if nothing rests on the reading.
+	Older *Reading
+}
+
+// A Reading is what a vMCP serves, and to whom, under one reading of its release.
+type Reading struct {
+	*surface.Surface
+	Policies *authz.Policies
+}
+
+// Readings returns each way in which the vMCP may behave, the newest first.
+func (r *Report) Readings() []Reading {
+	readings := []Reading{{r.Surface, r.Policies}}
+	if r.Older != nil {
+		readings = append(readings, *r.Older)
+	}
+	return readings
 }
 
 // NotChecked returns the parts of the vMCP that no rule covers. They are no findings.
@@ -112,7 +130,12 @@ func (e *Engine) report(config *resolve.Config, evidence *Evidence) Report {
 	}
 	report := Report{
 		Surface: in.Surface, Policies: in.Policies, RulesOff: e.Settings.RulesOff(), Starts: true,
-		Findings: e.Weigher(in.Config).WeighAll(found), Disputed: evidence.disputed(in),
+		Findings: e.Weigher(in.Config).WeighAll(found),
+	}
+	if in.Config.Release.Guessed() {
+		older := evidence.inputLeaning(in.Surface, release.Older)
+		report.Older = &Reading{older.Surface, older.Policies}
+		report.Disputed = disputed(in, older)
 	}
 	for _, f := range found {
 		if f.Unverified() {

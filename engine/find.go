@@ -39,7 +39,7 @@ func (ev *Evidence) Find(in facts.Input) []policy.Found {
 
 // findDisputed is for a vMCP that has the same findings under both readings of its release, and may yet serve other tools.
 func (ev *Evidence) findDisputed(in facts.Input) []policy.Found {
-	names := ev.disputed(in)
+	names := disputed(in, ev.inputLeaning(in.Surface, release.Older))
 	if len(names) == 0 {
 		return nil
 	}
@@ -91,11 +91,7 @@ func (ev *Evidence) inputLeaning(newer *surface.Surface, leaning release.Leaning
 }
 
 // disputed returns the names under which the newer and the older reading of a release serve different tools.
-func (ev *Evidence) disputed(in facts.Input) []string {
-	if !in.Config.Release.Guessed() {
-		return nil
-	}
-	other := ev.inputLeaning(in.Surface, release.Older)
+func disputed(in, other facts.Input) []string {
 	callers := []authz.Audience{{}}
 	if !authz.AreReadAlike(in.Policies, other.Policies) {
 		callers = in.Policies.Audiences(callers)

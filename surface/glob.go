@@ -28,6 +28,21 @@ func (g Glob) Matches(name string) bool {
 	return matched
 }
 
+// specials are the characters that do not stand for themselves.
+const specials = `*?[\`
+
+// IsLiteral reports whether the pattern matches only its own text.
+func (g Glob) IsLiteral() bool { return !strings.ContainsAny(string(g), specials) }
+
+// MayStartWith is false if the pattern matches no name that has a prefix.
+func (g Glob) MayStartWith(prefix string) bool {
+	if g.IsLiteral() {
+		return strings.HasPrefix(string(g), prefix)
+	}
+	head := string(g[:strings.IndexAny(string(g), specials)])
+	return strings.HasPrefix(head, prefix) || strings.HasPrefix(prefix, head)
+}
+
 // MatchesTool goes by a backend tool's final name, its own name and its origin.
 func (g Glob) MatchesTool(t *Tool) bool {
 	return g.Matches(t.Name) || g.Matches(t.Listed.Name) || g.Matches(t.Origin())

@@ -109,9 +109,7 @@ func decodeSpec(obj Object, data []byte) {
 		return
 	}
 	spec, _ := obj.parts()
-	if err := json.Unmarshal(data, spec, jsonutil.Lenient); err != nil {
-		manifest.Malformed = malformed(SpecPath, data, err)
-	}
+	manifest.Malformed = DecodeAt(SpecPath, data, spec)
 	if v, ok := obj.(*VirtualMCPServer); ok && len(v.Spec.Config.Backends) > MaxStaticBackends {
 		v.Spec.Config.Backends = nil
 		manifest.Malformed = &Malformed{Path: ConfigPath.Child("backends"), Oversize: true, Problem: fmt.Sprintf("%d static backends", MaxStaticBackends)}

@@ -28,6 +28,14 @@ type Malformed struct {
 	Oversize bool
 }
 
+// DecodeAt reads JSON that stands at root, and returns its first value of the wrong type, or nil.
+func DecodeAt(root *Path, data []byte, into any) *Malformed {
+	if err := json.Unmarshal(data, into, jsonutil.Lenient); err != nil {
+		return malformed(root, data, err)
+	}
+	return nil
+}
+
 // malformed describes the error that came of decoding data, which stands at root.
 func malformed(root *Path, data []byte, err error) *Malformed {
 	var semantic *json.SemanticError

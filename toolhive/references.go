@@ -13,6 +13,14 @@ func (v *VirtualMCPServer) Group() string {
 	return v.Spec.GroupRef.Name
 }
 
+// IsAnonymous reports whether the vMCP takes everyone for one caller, who needs no token.
+func (v *VirtualMCPServer) IsAnonymous() bool {
+	if v.Standalone {
+		return v.Spec.Config.IncomingAuth.Type == AuthAnonymous
+	}
+	return v.Spec.IncomingAuth.Type == AuthAnonymous
+}
+
 // PassthroughHeaders returns the names of the callers' headers that go on to the backends, and where they are listed.
 func (v *VirtualMCPServer) PassthroughHeaders() ([]string, *Path) {
 	if len(v.Spec.PassthroughHeaders) > 0 {

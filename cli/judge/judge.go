@@ -138,3 +138,6 @@ func (g *Judge) server(j *Judgement) report.Server {
 	}
 	return server
 }
+
+// Server is what a report says of a judged vMCP.
+func (g *Judge) Server(j *Judgement) report.Server { return g.server(j) }

@@ -11,6 +11,7 @@ import (
 	"io"
 	"sync"
 
+	"vmcp-guard.dev/vmcp-guard/cli/manifest/tree"
 	"vmcp-guard.dev/vmcp-guard/cli/manifest/yamlfile"
 	"vmcp-guard.dev/vmcp-guard/toolhive/release"
 )
@@ -55,6 +56,8 @@ type Set struct {
 	Unread []Unread
 	// Notes are sentences about what else was left out or assumed.
 	Notes []string
+	// Tests are the files of tests that lie among the paths. They have not been read.
+	Tests []*tree.Entry
 }
 
 // A Namespace is the objects that the files put in one namespace.
@@ -108,5 +111,5 @@ func Read(paths []string, options Options) (*Set, error) {
 	a.addRest(w.roots)
 	c.noteAssumedNamespace()
 	namespaces := sortIntoNamespaces(c.units, a)
-	return &Set{namespaces, c.standalone, c.crds, a.unread, a.notes}, nil
+	return &Set{namespaces, c.standalone, c.crds, a.unread, a.notes, w.tests}, nil
 }

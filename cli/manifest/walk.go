@@ -4,6 +4,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"vmcp-guard.dev/vmcp-guard/cli/manifest/kustomize"
@@ -36,12 +37,30 @@ type walker struct {
 	graph   *graph
 	roots   []root
 	visited map[*node]bool
+	// tests are the files of vmcp-guard test. They are no manifests.
+	tests []*tree.Entry
+}
+
+// IsTestName reports whether a file's name says that it holds tests.
+func IsTestName(name string) bool {
+	name = strings.ToLower(name)
+	return strings.HasSuffix(name, ".vmcp-test.yaml") || strings.HasSuffix(name, ".vmcp-test.yml")
+}
+
+func (w *walker) addTest(e *tree.Entry) {
+	if !slices.Contains(w.tests, e) {
+		w.tests = append(w.tests, e)
+	}
 }
 
 func (w *walker) add(path string) error {
 	e := w.graph.tree.At(filepath.Clean(path))
 	if e.Err != nil {
 		return yamlfile.ErrorIn(e.Path, e.Err)
+	}
+	if IsTestName(path) && !e.IsDir() {
+		w.addTest(e)
+		return nil
 	}
 	if kustomize.IsFile(path) {
 		e = w.graph.tree.At(filepath.Dir(path))
@@ -110,6 +129,9 @@ func (w *walker) visitEntry(top, dir *node, entry fs.DirEntry, how arrival) {
 		return // A link back up would lead out of what the user named.
 	case e.IsDir():
 		w.visit(top, w.graph.node(e), how)
+		return
+	case IsTestName(name):
+		w.addTest(e)
 		return
 	case !mayBeManifest:
 		return

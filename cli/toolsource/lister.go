@@ -62,6 +62,8 @@ type Lister struct {
 	saved *snapshot.Snapshot
 	// preferSaved lets the snapshot answer even for a backend that can be listed.
 	preferSaved bool
+	// dialsOnlyGiven keeps it from every URL that the files name.
+	dialsOnlyGiven bool
 	// identities holds what each routed backend runs.
 	identities map[*resolve.Backend]snapshot.Identity
 	// fromSnapshot holds the backends that the snapshot has answered for.
@@ -97,6 +99,9 @@ func (l *Lister) UseSnapshot(path string, prefer bool) (err error) {
 	l.preferSaved = prefer
 	return err
 }
+
+// DialOnlyGiven leaves a backend unlisted unless --backend names it, even in a file that the user named.
+func (l *Lister) DialOnlyGiven() { l.dialsOnlyGiven = true }
 
 // Err reports an interruption, or a --backend that named nothing and so would be silently ignored.
 func (l *Lister) Err() error {
@@ -176,6 +181,8 @@ func (l *Lister) Route(config *resolve.Config, v *workspace.View) {
 			}
 			b.Waiting = ""
 			b.Changing = false
+		case l.dialsOnlyGiven:
+			b.Waiting = NotAsked
 		case standalone && manifest.Placeholders(b.Endpoint.URL) != nil:
 			b.Waiting = "its URL has a placeholder"
 		case standalone && !d.Named:

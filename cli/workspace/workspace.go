@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"vmcp-guard.dev/vmcp-guard/cli/manifest"
+	"vmcp-guard.dev/vmcp-guard/cli/manifest/tree"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
 	"vmcp-guard.dev/vmcp-guard/toolhive/crd"
 	"vmcp-guard.dev/vmcp-guard/toolhive/release"
@@ -42,6 +43,8 @@ type Workspace struct {
 	Notes []string
 	// CRDs are those among the files, and then those of the Source.
 	CRDs [][]byte
+	// Tests are the files of tests among the paths.
+	Tests []*tree.Entry
 }
 
 // Caveats returns a sentence for each unread part, and then the notes.
@@ -68,7 +71,7 @@ func (s Source) Load(ctx context.Context) (*Workspace, error) {
 	if err != nil {
 		return nil, err
 	}
-	w := &Workspace{Unread: set.Unread, Notes: slices.Concat(s.Notes, set.Notes), CRDs: slices.Concat(set.CRDs, s.CRDs)}
+	w := &Workspace{Unread: set.Unread, Notes: slices.Concat(s.Notes, set.Notes), CRDs: slices.Concat(set.CRDs, s.CRDs), Tests: set.Tests}
 	var crds []crd.CRD
 	for _, data := range w.CRDs {
 		if decoded, err := crd.Decode(data); err == nil {

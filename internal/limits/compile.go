@@ -44,16 +44,15 @@ func compile(keywords string) *compiled {
 	if instructions > maxInstructions || hasHugeNumber(keywords) {
 		return &compiled{err: ErrTooLarge}
 	}
-	return &compiled{schema: compileSchema(keywords), instructions: instructions}
+	return &compiled{schema: compileSchema(jsonschema.NewCompiler(), keywords), instructions: instructions}
 }
 
 // compileSchema returns nil for a schema that the library cannot use. It never loads anything.
-func compileSchema(keywords string) *jsonschema.Schema {
+func compileSchema(compiler *jsonschema.Compiler, keywords string) *jsonschema.Schema {
 	doc, err := jsonschema.UnmarshalJSON(strings.NewReader(keywords))
 	if err != nil {
 		return nil
 	}
-	compiler := jsonschema.NewCompiler()
 	compiler.UseLoader(jsonschema.SchemeURLLoader{})
 	const url = "urn:schema"
 	if compiler.AddResource(url, doc) != nil {

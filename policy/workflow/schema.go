@@ -130,8 +130,9 @@ func emptied(definitions map[string]any) map[string]any {
 // A survey is what must be known of a schema before it is compiled.
 type survey struct {
 	// patterns has every string that the library may compile as one.
-	patterns        []string
-	refersElsewhere bool
+	patterns []string
+	// refers is set if it has a $ref, and refersElsewhere if that names another document.
+	refers, refersElsewhere bool
 }
 
 func (s *survey) visit(value any) {
@@ -146,8 +147,9 @@ func (s *survey) visit(value any) {
 		}
 		byPattern, _ := value["patternProperties"].(map[string]any)
 		s.patterns = slices.AppendSeq(s.patterns, maps.Keys(byPattern))
-		if reference, isString := value["$ref"].(string); isString && !strings.HasPrefix(reference, "#") {
-			s.refersElsewhere = true
+		if reference, isString := value["$ref"].(string); isString {
+			s.refers = true
+			s.refersElsewhere = s.refersElsewhere || !strings.HasPrefix(reference, "#")
 		}
 		for _, member := range value {
 			s.visit(member)
@@ -156,6 +158,25 @@ func (s *survey) visit(value any) {
 }
 
 var errExternal = errors.New("it refers to another document, which ToolHive fetches and vmcp-guard never does")
+
+// RequireSelfContained fails if ToolHive might fetch a URL or read a file to compile a schema.
+func RequireSelfContained(schema toolhive.JSON) error {
+	var document any
+	if len(schema.Raw) == 0 || json.Unmarshal(schema.Raw, &document, jsonutil.Lenient) != nil {
+		return nil
+	}
+	var found survey
+	found.visit(document)
+	switch {
+	case found.refersElsewhere:
+		return errExternal
+	case found.refers && compile(document) != nil:
+		// Under an $id, even a reference that starts with # can lead to another document.
+		return errors.New("it has a $ref, and does not compile by itself")
+	default:
+		return nil
+	}
+}
 
 // compile never loads another document.
 func compile(document any) (err error) {

@@ -36,6 +36,14 @@ func ServedMismatch(facts *facts.Facts) []finding.Finding {
 			clauses = append(clauses, "it "+verb+" "+text.QuoteAll(tools))
 		}
 	}
+	if facts.Config.VMCP.Standalone {
+		// Only vmcp-guard test runs a configuration file. Its backends are stand-ins, so the cause is the program.
+		return []finding.Finding{{
+			Place: facts.Config.In(toolhive.ConfigPath), Parts: parts,
+			Message: fmt.Sprintf("the program does not list what we predict of ToolHive %s: %s.", facts.Config.Release.Version(), text.Clauses(clauses)),
+			Remedy:  "If it is of another release, this is what a change to that one would do. If not, trust the program.",
+		}}
+	}
 	return []finding.Finding{{
 		Place: facts.Config.In(toolhive.ConfigPath), Parts: parts,
 		Message: fmt.Sprintf("the running vMCP does not list what we predict: %s. Most likely, %s.", text.Clauses(clauses), text.Clauses(causes)),

@@ -1,0 +1,197 @@
+package vmcptest
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/sourcegraph/conc/iter"
+
+	"vmcp-guard.dev/vmcp-guard/cli/child"
+	"vmcp-guard.dev/vmcp-guard/cli/judge"
+	"vmcp-guard.dev/vmcp-guard/cli/manifest"
+	"vmcp-guard.dev/vmcp-guard/cli/report"
+	"vmcp-guard.dev/vmcp-guard/cli/sandbox"
+	"vmcp-guard.dev/vmcp-guard/cli/workspace"
+	"vmcp-guard.dev/vmcp-guard/internal/text"
+)
+
+// A Runner holds what stays the same for all the tests of one command.
+type Runner struct {
+	Judge *judge.Judge
+	// Command is ToolHive's program. If it is nil, tests run on our model.
+	Command *child.Command
+	// Only selects tests by their names.
+	Only *regexp.Regexp
+	// OnlyFiles selects test files by their paths, unless it is empty. Only their vMCPs are then run.
+	OnlyFiles []string
+	// Timeout limits the program's start, and each test on it.
+	Timeout time.Duration
+}
+
+// A subject is one vMCP, in one variant, with its tests.
+type subject struct {
+	vmcp *judge.Judgement
+	// server names it in reports.
+	server report.Server
+	tests  []*test
+	// doubts are clauses about what was not read of it. No test passes with one.
+	doubts []string
+
+	results []report.TestResult
+	notes   []string
+}
+
+// Run runs the tests among a workspace's files. It fails if one of those is not a valid test file, or if ctx ends.
+func (r *Runner) Run(ctx context.Context, w *workspace.Workspace) (*report.Tests, error) {
+	tests, err := r.readTests(w)
+	if err != nil {
+		return nil, err
+	}
+	r.Judge.Lists.DialOnlyGiven()
+	var subjects []*subject
+	for _, vmcp := range r.Judge.All(ctx, w) {
+		if vmcp.IsServer() {
+			subjects = append(subjects, &subject{vmcp: &vmcp, server: r.Judge.Server(&vmcp), doubts: doubtsOf(&vmcp, w)})
+		}
+	}
+	if err := r.Judge.Lists.Err(); err != nil {
+		return nil, err
+	}
+	all := &report.Tests{Notes: w.Caveats()}
+	for _, t := range tests {
+		if mistaken := assign(t, subjects); mistaken != nil {
+			all.Add(mistaken.TestResult)
+		}
+	}
+	if len(r.OnlyFiles) > 0 {
+		subjects = slices.DeleteFunc(subjects, func(s *subject) bool { return len(s.tests) == 0 })
+	}
+	// Each vMCP has a process of its own.
+	iter.ForEach(subjects, func(s **subject) { r.runSubject(ctx, *s) })
+	if ctx.Err() != nil {
+		return nil, errors.New("interrupted")
+	}
+	for _, s := range subjects {
+		all.Add(s.results...)
+		if len(s.results) > 0 {
+			all.Servers = append(all.Servers, s.server)
+			all.Notes = append(all.Notes, s.notes...)
+		}
+	}
+	return all, nil
+}
+
+func (r *Runner) readTests(w *workspace.Workspace) ([]*test, error) {
+	var tests []*test
+	for _, file := range w.Tests {
+		isFile := func(path string) bool { return filepath.Clean(path) == file.Path }
+		if len(r.OnlyFiles) > 0 && !slices.ContainsFunc(r.OnlyFiles, isFile) {
+			continue
+		}
+		read, err := readFile(file)
+		if err != nil {
+			return nil, err
+		}
+		tests = append(tests, read...)
+	}
+	return slices.DeleteFunc(tests, func(t *test) bool { return !r.Only.MatchString(t.Name) }), nil
+}
+
+// doubtsOf returns what could make any answer about a vMCP wrong.
+func doubtsOf(vmcp *judge.Judgement, w *workspace.Workspace) (doubts []string) {
+	if len(w.Unread) > 0 {
+		doubts = append(doubts, fmt.Sprintf("part of %s was not read, and may add to the vMCP (see the note)", w.Unread[0].File))
+	}
+	if vmcp.Unfilled != nil {
+		doubts = append(doubts, fmt.Sprintf("its tools rest on %s, which is not filled in", text.QuoteAll(vmcp.Unfilled)))
+	}
+	for _, missing := range vmcp.Config.Missing {
+		if missing.Ref.Kind.ShapesTools() {
+			doubts = append(doubts, fmt.Sprintf("its %s is not among the files", missing.Ref))
+		}
+	}
+	return doubts
+}
+
+// assign gives a test to each vMCP that it names. If it has a mistake, it returns an outcome that says so instead.
+func assign(t *test, subjects []*subject) *outcome {
+	var named []*subject
+	var vmcps []*judge.Judgement
+	var names []string
+	for _, s := range subjects {
+		names = append(names, s.server.Name)
+		if t.server == s.server.Name || t.server == s.server.Namespace+"/"+s.server.Name {
+			named = append(named, s)
+			vmcps = append(vmcps, s.vmcp)
+		}
+	}
+	at, problem := t.serverAt, fmt.Sprintf("The files have no vMCP %s.%s", text.Quote(t.server), suggest(t.server, names))
+	if len(named) > 0 {
+		at, problem = findMistake(t, vmcps)
+	}
+	if problem != "" {
+		mistaken := &outcome{TestResult: report.TestResult{Name: t.Name, Position: t.position(), Server: t.server, Status: report.NotRun}}
+		mistaken.add(at.position(), problem)
+		return mistaken
+	}
+	for _, s := range named {
+		s.tests = append(s.tests, t)
+	}
+	return nil
+}
+
+func (r *Runner) runSubject(ctx context.Context, s *subject) {
+	if r.Command == nil {
+		for _, t := range s.tests {
+			s.run(t.Name, t.position(), func(o *outcome) { trial{o, t, s.vmcp}.onModel() })
+		}
+		return
+	}
+	p := r.newProgram(s.vmcp)
+	defer p.stop()
+	if r.Only.MatchString(comparisonName) && ctx.Err() == nil {
+		s.run(comparisonName, s.vmcp.Document().Locate(nil), func(o *outcome) { p.compare(ctx, o) })
+	}
+	for _, t := range s.tests {
+		if ctx.Err() == nil {
+			s.run(t.Name, t.position(), func(o *outcome) { trial{o, t, s.vmcp}.onProgram(ctx, p) })
+		}
+	}
+	if p.version != "" {
+		s.notes = append(s.notes, fmt.Sprintf("The program calls its version %s.", text.Quote(p.version)))
+	}
+	if leftOut := p.leftOut(); len(leftOut) > 0 && len(s.results) > 0 {
+		s.notes = append(s.notes, fmt.Sprintf("%s ran with stand-ins for its backends, and without %s.", &s.server, strings.Join(leftOut, ", ")))
+	}
+}
+
+func (s *subject) run(name string, at manifest.Position, work func(*outcome)) {
+	o := &outcome{TestResult: report.TestResult{
+		Name: name, Position: at, Status: report.Passed,
+		Server: s.server.Namespace + "/" + s.server.Name, Variant: s.server.Variant,
+	}}
+	for _, doubt := range s.doubts {
+		o.doubt(at, doubt)
+	}
+	if o.Status == report.Passed {
+		work(o)
+	}
+	s.results = append(s.results, o.TestResult)
+}
+
+// leftOut returns the fields and backends of the vMCP that the program was not given.
+func (p *program) leftOut() []string {
+	left := sandbox.LeftOut(p.vmcp.Config)
+	for _, b := range p.vmcp.Backends {
+		if !slices.Contains(p.backends, b) {
+			left = append(left, "the backend "+text.Quote(b.Name))
+		}
+	}
+	return left
+}
