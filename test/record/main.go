@@ -60,7 +60,7 @@ func parseFlags() (options, error) {
 	pflag.Uint64Var(&o.generated.Seed, "seed", 1, "the seed of the generated cases")
 	pflag.IntVar(&o.generated.Count, "count", 10, "the number of cases to generate for each family")
 	pflag.StringVar(&o.only, "only", "", "run only the cases whose name matches this regular expression")
-	pflag.BoolVar(&o.standalone, "standalone", false, "give each spec.config straight to vmcp, with no operator")
+	pflag.BoolVar(&o.standalone, "standalone", false, "run each vMCP as vmcp-guard test does, with no operator")
 	pflag.BoolVar(&o.operator, "operator", false, "use the operator for the families that do not need it too")
 	pflag.BoolVar(&o.replay, "replay", false, "compare --cli with the recordings in the files, and run nothing of ToolHive's")
 	pflag.StringVar(&o.save, "save", "", "a JSONL file to add the recordings to")

@@ -1,7 +1,6 @@
 package lab
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -9,8 +8,9 @@ import (
 	"sync"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
-	"github.com/santhosh-tekuri/jsonschema/v6"
 
+	"vmcp-guard.dev/vmcp-guard/cli/sandbox"
+	"vmcp-guard.dev/vmcp-guard/internal/limits"
 	"vmcp-guard.dev/vmcp-guard/test/record/recording"
 )
 
@@ -47,7 +47,7 @@ func (log *callLog) answerFor(backend string, tools []json.RawMessage) func(stri
 		defer log.mu.Unlock()
 		tool := byName[name]
 		log.received = append(log.received, fmt.Sprintf("%s.%s%s", backend, name, arguments))
-		log.wrongType = log.wrongType || violates(tool.InputSchema, arguments)
+		log.wrongType = log.wrongType || limits.CompileSchema(string(tool.InputSchema)).Refusal(orEmptyObject(arguments)) != ""
 		log.garbled = log.garbled || garbage.Match(arguments)
 		if tool.OutputSchema == nil {
 			text := fmt.Sprint(schema{}.sample(name, log.round))
@@ -60,42 +60,33 @@ func (log *callLog) answerFor(backend string, tools []json.RawMessage) func(stri
 	}
 }
 
-// violates reports whether a schema refuses arguments. One that does not compile refuses nothing.
-func violates(schemaText, arguments json.RawMessage) bool {
-	document, err := jsonschema.UnmarshalJSON(bytes.NewReader(schemaText))
-	if err != nil {
-		return false
+func orEmptyObject(arguments json.RawMessage) json.RawMessage {
+	if len(arguments) == 0 || string(arguments) == "null" {
+		return json.RawMessage("{}")
 	}
-	compiler := jsonschema.NewCompiler()
-	compiler.UseLoader(nil)
-	if compiler.AddResource("urn:input", document) != nil {
-		return false
-	}
-	compiled, err := compiler.Compile("urn:input")
-	if err != nil {
-		return false
-	}
-	value, _ := jsonschema.UnmarshalJSON(bytes.NewReader(arguments))
-	if value == nil {
-		value = map[string]any{}
-	}
-	return compiled.Validate(value) != nil
+	return arguments
+}
+
+// reread converts one of the SDK's values to a type of the lab's.
+func reread[T any](value any) (converted T) {
+	text, _ := json.Marshal(value) // It was read from JSON.
+	_ = json.Unmarshal(text, &converted)
+	return converted
 }
 
 // call calls a tool once, and returns how that ended, with an account for the terminal.
-func (log *callLog) call(ctx context.Context, s *session, tool string, arguments any, round int) (recording.Ending, string) {
+func (log *callLog) call(ctx context.Context, s *sandbox.Session, tool string, arguments any, round int) (recording.Ending, string) {
 	log.mu.Lock()
 	log.round = round
 	log.received = nil
 	log.wrongType, log.garbled = false, false
 	log.mu.Unlock()
 
-	var result struct {
-		IsError           bool
-		Content           json.RawMessage
-		StructuredContent json.RawMessage
-	}
-	err := s.request(ctx, "tools/call", mcp.CallToolParams{Name: tool, Arguments: arguments}, &result)
+	reply, err := s.Call(ctx, &mcp.CallToolParams{Name: tool, Arguments: arguments})
+	result := reread[struct {
+		IsError                    bool
+		Content, StructuredContent json.RawMessage
+	}](reply)
 
 	log.mu.Lock()
 	defer log.mu.Unlock()

@@ -1,14 +1,18 @@
 package lab
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"vmcp-guard.dev/vmcp-guard/authz"
+	"vmcp-guard.dev/vmcp-guard/cli/sandbox"
 	"vmcp-guard.dev/vmcp-guard/test/record/recording"
 )
 
@@ -44,17 +48,25 @@ func (t *trial) observe(ctx context.Context, c *container, watched int) error {
 		t.result.Outcome = recording.WontStart
 		return nil
 	}
+	if t.issuesOwnTokens() {
+		t.result.Outcome = recording.Serves
+		return nil
+	}
+	return t.visitAll(ctx, t.connect)
+}
+
+// A connector opens a session as a caller. The claims of the anonymous one are nil.
+type connector func(context.Context, authz.Claims) (*sandbox.Session, error)
+
+// visitAll lists the tools of a running vmcp as each caller.
+func (t *trial) visitAll(ctx context.Context, connect connector) error {
 	callers, err := t.callers()
 	if err != nil {
 		return err
 	}
 	t.result.Outcome = recording.Serves
 	for _, claims := range callers {
-		token, err := t.tokenFor(claims)
-		if err != nil {
-			return err
-		}
-		if err := t.visit(ctx, claims, token); err != nil {
+		if err := t.visit(ctx, claims, connect); err != nil {
 			t.result.Outcome = recording.ListFails
 			t.note(err.Error())
 			break
@@ -80,36 +92,38 @@ func (t *trial) callers() ([]json.RawMessage, error) {
 	return []json.RawMessage{json.RawMessage("null")}, nil
 }
 
-func (t *trial) tokenFor(claims json.RawMessage) (bearer, error) {
+// connect is the connector of a vmcp that the operator has configured.
+func (t *trial) connect(ctx context.Context, claims authz.Claims) (_ *sandbox.Session, err error) {
 	ref := recording.Field[struct{ Name, Audience string }](t.c.Server(), "spec", "incomingAuth", "oidcConfigRef")
-	config := t.c.Find("MCPOIDCConfig", ref.Name)
-	if config == nil || string(claims) == "null" {
-		return "", nil
+	token := ""
+	if config := t.c.Find("MCPOIDCConfig", ref.Name); config != nil && claims != nil {
+		token, err = t.authority.issuer.Sign(sandbox.Issued(claims, recording.Text(config, "spec", "inline", "issuer"), ref.Audience))
+		if err != nil {
+			return nil, err
+		}
 	}
-	token, err := t.authority.token(recording.Text(config, "spec", "inline", "issuer"), ref.Audience, claims)
-	return bearer(token), err
+	return sandbox.Connect(ctx, vmcpOrigin+"/mcp", token, nil)
 }
 
 // visit lists the tools as one caller. The first caller also calls the
 // composites. An error is vmcp's answer to the client.
-func (t *trial) visit(ctx context.Context, claims json.RawMessage, token bearer) error {
-	if t.issuesOwnTokens() {
-		return nil
-	}
+func (t *trial) visit(ctx context.Context, claims json.RawMessage, connect connector) error {
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Minute)
+	defer cancel()
 	listings := map[string]int{}
 	for name, member := range t.network.members {
 		listings[name] = member.Listings()
 	}
-	s, err := openSession(ctx, token)
+	s, err := connect(ctx, reread[authz.Claims](claims))
 	if err != nil {
 		return err
 	}
-	defer s.conn.Close()
-	tools, err := s.listTools(ctx)
+	defer s.Close()
+	listed, err := s.Tools(ctx)
 	if err != nil {
 		return err
 	}
-	slices.SortFunc(tools, func(a, b listedTool) int { return cmp.Compare(a.Name, b.Name) })
+	tools := reread[[]listedTool](listed)
 	caller := recording.Caller{Claims: claims, Tools: []string{}}
 	for _, tool := range tools {
 		caller.Tools = append(caller.Tools, tool.Name)
@@ -128,7 +142,7 @@ func (t *trial) visit(ctx context.Context, claims json.RawMessage, token bearer)
 	for _, tool := range tools {
 		served := recording.Tool{Hints: tool.Annotations}
 		backend, _, _ := strings.Cut(tool.Description, "/")
-		if t.network.members[backend] != nil {
+		if slices.ContainsFunc(t.c.Members(), func(m *unstructured.Unstructured) bool { return m.GetName() == backend }) {
 			served.From = tool.Description
 		}
 		// A backend's tool may have taken a composite's name.
@@ -152,7 +166,7 @@ func (t *trial) issuesOwnTokens() bool {
 	return recording.Has(server, "spec", "authServerConfig") || !recording.Has(config, "spec", "inline")
 }
 
-func (t *trial) callComposite(ctx context.Context, s *session, tool listedTool) {
+func (t *trial) callComposite(ctx context.Context, s *sandbox.Session, tool listedTool) {
 	t.result.Called = append(t.result.Called, tool.Name)
 	seen := map[recording.Ending]bool{}
 	for round := range recording.CallsEach {

@@ -25,7 +25,7 @@ func (a *authority) serveOthers(w http.ResponseWriter, r *http.Request) {
 			"id_token_signing_alg_values_supported":["RS256"],"code_challenge_methods_supported":["S256"]}`,
 			scheme+r.Host+strings.TrimSuffix(r.URL.Path, discovery))
 	case at("/keys"):
-		fmt.Fprint(w, a.keySet())
+		a.issuer.ServeHTTP(w, r)
 	case at("/token"):
 		fmt.Fprint(w, `{"access_token":"exchanged","token_type":"Bearer","expires_in":3600,
 			"issued_token_type":"urn:ietf:params:oauth:token-type:access_token"}`)

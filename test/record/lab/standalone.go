@@ -1,114 +1,88 @@
 package lab
 
 import (
+	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
-	"fmt"
-	"maps"
+	"path/filepath"
+	"strconv"
+	"strings"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/yaml"
 
-	"vmcp-guard.dev/vmcp-guard/test/cluster"
-	"vmcp-guard.dev/vmcp-guard/test/mcpserver"
+	"vmcp-guard.dev/vmcp-guard/authz"
+	"vmcp-guard.dev/vmcp-guard/cli/child"
+	"vmcp-guard.dev/vmcp-guard/cli/sandbox"
 	"vmcp-guard.dev/vmcp-guard/test/record/recording"
+	"vmcp-guard.dev/vmcp-guard/toolhive"
+	"vmcp-guard.dev/vmcp-guard/toolhive/release"
+	"vmcp-guard.dev/vmcp-guard/toolhive/resolve"
+	"vmcp-guard.dev/vmcp-guard/toolhive/store"
 )
 
-// A staticBackend is an entry of a vmcp configuration's backends.
-type staticBackend struct {
-	Name      string `json:"name"`
-	URL       string `json:"url"`
-	Transport string `json:"transport"`
-}
-
-// RunStandalone gives a case's spec.config to vmcp with no operator, after the
-// API server has pruned it and filled in its defaults. The group's members
-// become static backends, and all else in the case is ignored.
+// RunStandalone runs a case with no operator, exactly as vmcp-guard test would.
+// The API server is only asked whether it would store the vMCP.
 func (l *Lab) RunStandalone(ctx context.Context, c *recording.Case) (*recording.Runtime, error) {
 	if err := l.StartCluster(ctx); err != nil {
 		return nil, err
 	}
 	t := l.newTrial(c.In("default"))
 	defer t.network.close()
-	server := t.c.Server()
-	if err := refusal(l.Cluster.Client.Create(ctx, server, client.DryRunAll)); errors.Is(err, errRefused) {
+	if err := refusal(l.Cluster.Client.Create(ctx, t.c.Server().DeepCopy(), client.DryRunAll)); errors.Is(err, errRefused) {
 		return &recording.Runtime{Outcome: recording.Refused, Log: []string{err.Error()}}, nil
 	} else if err != nil {
 		return nil, err
 	}
-
-	var backends []staticBackend
-	for i, member := range t.c.Members() {
-		backend := staticBackend{member.GetName(), fmt.Sprintf("http://backend-%d.example.com/mcp", i), "streamable-http"}
-		if transportOf(member) == "sse" {
-			backend.Transport = "sse"
-		}
-		if err := t.serve(ctx, member, backend.URL); err != nil {
-			return nil, err
-		}
-		backends = append(backends, backend)
-	}
-	config, err := standaloneConfig(server, backends)
+	server, err := t.standaloneServer()
 	if err != nil {
 		return nil, err
 	}
-	return t.result, t.observeConfig(ctx, config)
-}
-
-// standaloneConfig adds to a vMCP's spec.config what the operator would.
-func standaloneConfig(server *unstructured.Unstructured, backends []staticBackend) ([]byte, error) {
-	config := map[string]any{"aggregation": map[string]any{}}
-	maps.Copy(config, recording.Field[map[string]any](server, "spec", "config"))
-	config["name"] = server.GetName()
-	config["groupRef"] = recording.Text(server, "spec", "groupRef", "name")
-	config["incomingAuth"] = json.RawMessage(`{"type":"anonymous"}`)
-	config["outgoingAuth"] = json.RawMessage(`{"source":"inline"}`)
-	config["backends"] = backends
-	for field, value := range map[string]any{
-		"conflictResolution":       "prefix",
-		"conflictResolutionConfig": map[string]any{"prefixFormat": "{workload}_"},
-	} {
-		if aggregation := config["aggregation"].(map[string]any); aggregation[field] == nil {
-			aggregation[field] = value
-		}
-	}
-	return yaml.Marshal(config)
-}
-
-// RunConfig runs vmcp on a configuration file of its own, with a stand-in for
-// each static backend. tools has the list of each, by name, and arguments are
-// sent to the composites unless they are empty.
-func (l *Lab) RunConfig(ctx context.Context, config []byte, tools map[string][]json.RawMessage, arguments string) (*recording.Runtime, error) {
-	var fields map[string]any
-	if err := yaml.Unmarshal(config, &fields); err != nil {
+	program, err := child.Parse(strconv.Quote(filepath.Join(l.opts.ToolHive, "vmcp")), "")
+	if err != nil {
 		return nil, err
 	}
-	server := cluster.Object(recording.VirtualMCPServer, "", "config")
-	server.Object["spec"] = map[string]any{"config": fields}
-	server.SetAnnotations(map[string]string{recording.CallArguments: arguments})
-	t := l.newTrial(&recording.Case{Objects: []*unstructured.Unstructured{server}})
-	defer t.network.close()
-	if err := errors.Join(t.serveStaticBackends(ctx, tools), t.network.listenOnAll(ctx, string(config))); err != nil {
+	box, err := sandbox.Start(ctx, program, server)
+	if exit, exited := errors.AsType[*sandbox.ProgramError](err); exited && ctx.Err() == nil {
+		return &recording.Runtime{Outcome: recording.WontStart, Log: strings.Split(exit.Output, "\n")}, nil
+	}
+	if errors.Is(err, sandbox.ErrUnreadable) {
+		return &recording.Runtime{Outcome: recording.WontStart, Log: []string{err.Error()}}, nil
+	}
+	if err != nil {
 		return nil, err
 	}
-	return t.result, t.observeConfig(ctx, config)
+	defer box.Stop()
+	return t.result, t.visitAll(ctx, func(ctx context.Context, claims authz.Claims) (*sandbox.Session, error) {
+		return box.Connect(ctx, claims, nil)
+	})
 }
 
-func (t *trial) serveStaticBackends(ctx context.Context, tools map[string][]json.RawMessage) error {
-	for _, backend := range recording.Field[[]staticBackend](t.c.Server(), "spec", "config", "backends") {
-		opts := mcpserver.Options{Mode: modeOf(backend.Transport), Tools: tools[backend.Name]}
-		if opts.Tools == nil {
-			opts.Tools = undeclaredTools
-		}
-		if _, err := t.network.serveBackend(ctx, backend.Name, backend.URL, opts); err != nil {
-			return err
+// standaloneServer resolves the case's vMCP. The stand-ins list their tools as the case
+// has them, so that our own reading of a list plays no part.
+func (t *trial) standaloneServer() (server sandbox.Server, err error) {
+	recorded, err := release.Parse(cmp.Or(t.opts.Release, release.LastRun), "as recorded")
+	if err != nil {
+		return server, err
+	}
+	objects := &store.Store{}
+	objects.GiveRelease(recorded)
+	for _, object := range t.c.Objects {
+		data, _ := object.MarshalJSON() // It was read from JSON.
+		if decoded, err := toolhive.Decode(data); err == nil {
+			objects.Put(decoded)
 		}
 	}
-	return nil
-}
-
-func (t *trial) observeConfig(ctx context.Context, config []byte) error {
-	return t.observe(ctx, &container{args: []string{"serve", "--config", configPath}, files: map[string][]byte{configPath: config}}, 0)
+	namespace := objects.Namespace(t.c.Server().GetNamespace())
+	v, _ := namespace.Get(toolhive.Ref{Kind: toolhive.KindVMCP, Name: t.c.Server().GetName()}).(*toolhive.VirtualMCPServer)
+	server.Config = resolve.VMCP(namespace, v)
+	server.Policies = authz.Of(server.Config, authz.ConfigMapValue{Err: errors.New("is read only with --operator")})
+	for _, member := range t.c.Members() {
+		opts, err := standIn(t.c, member)
+		if err != nil {
+			return server, err
+		}
+		name := member.GetName()
+		server.StandIns = append(server.StandIns, sandbox.StandIn{Name: name, Tools: opts.Tools, Call: t.network.calls.answerFor(name, opts.Tools)})
+	}
+	return server, nil
 }
