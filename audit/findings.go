@@ -46,7 +46,7 @@ type findingRecord struct {
 	line string
 }
 
-func lineOf(f policy.Weighed) string { return text.Cut(f.SeenFrom(f.Root), 1000) }
+func lineOf(f policy.Weighed) string { return f.Line(f.Root, 1000) }
 
 // inherit notes the findings that an earlier leader has told of: those in the condition that it wrote.
 func (h findingHistory) inherit(stored, next metav1.Condition, findings []policy.Weighed) {

@@ -25,7 +25,7 @@ func Lines(findings []Weighed, viewer toolhive.Ref, budget int) []string {
 	written := make([]string, len(findings))
 	room := budget - forTheRest
 	for _, i := range slices.Concat(firsts, others) {
-		line := text.Cut(findings[i].SeenFrom(viewer), budget/2)
+		line := findings[i].Line(viewer, budget/2)
 		room -= text.Width(line)
 		if room < 0 {
 			break
@@ -53,6 +53,7 @@ func Lines(findings []Weighed, viewer toolhive.Ref, budget int) []string {
 			byRule = append(byRule, fmt.Sprintf("%d [%s]", counts[rule.ID], rule.ID))
 		}
 	}
-	rest := fmt.Sprintf(`and %d more, which "vmcp-guard check" shows in full: %s`, left, strings.Join(byRule, ", "))
-	return append(lines, text.Cut(rest, forTheRest))
+	seeAll := findings[0].Scope.Suggest("To see them all", "check")
+	rest := fmt.Sprintf("and %d more: %s.", left, strings.Join(byRule, ", "))
+	return append(lines, text.Cut(rest, forTheRest-text.Width(seeAll)-1)+" "+seeAll)
 }

@@ -36,6 +36,8 @@ type Rule struct {
 	OnlyOfChanges bool
 	// HoldsOnOldReleases is set if its findings are proven even on a release that is older than any modelled.
 	HoldsOnOldReleases bool
+	// AwaitsReview is set if its findings tell of a change that nobody has approved, and not of a fault.
+	AwaitsReview bool
 	// AsksTheVMCP is set if it needs the list of the running vMCP.
 	AsksTheVMCP bool
 	// FixHidesNewcomers is set if its fix keeps the served tools as they are, and hides every

@@ -123,7 +123,7 @@ var rules = []Rule{
 		checks:  []check{{wholeVMCP, access.Guardrails}, {ownText, access.GuardrailsOnUnreadSpecs}},
 	},
 	{
-		ID: PinMismatch, Default: Deny,
+		ID: PinMismatch, Default: Deny, AwaitsReview: true,
 		Summary: "The served tools differ from those that the vMCP pins.",
 		checks:  []check{{wholeVMCP, access.PinMismatch}},
 	},

@@ -3,6 +3,7 @@ package policy
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"strings"
 
 	"vmcp-guard.dev/vmcp-guard/internal/text"
@@ -19,6 +20,8 @@ type Weighed struct {
 	Softened bool
 	// MoreRoots names further vMCPs through which the very same was found. Merge sets it.
 	MoreRoots []string
+	// Scope words the command of its Lookup.
+	Scope Scope
 }
 
 // Text is the message, the remedy and the note.
@@ -27,14 +30,22 @@ func (f *Weighed) Text() string {
 }
 
 // SeenFrom writes the finding on one line, for a reader who has viewer's manifest open.
-func (f *Weighed) SeenFrom(viewer toolhive.Ref) string {
+func (f *Weighed) SeenFrom(viewer toolhive.Ref) string { return f.Line(viewer, math.MaxInt) }
+
+// Line is SeenFrom within a limit of runes. It ends in a whole command, or in none.
+func (f *Weighed) Line(viewer toolhive.Ref, limit int) string {
 	place := f.Place.SeenFrom(viewer)
 	if f.Root != viewer && f.Root != f.Place.Object {
 		users := append([]string{f.Root.Name}, f.MoreRoots...)
 		kind := string(f.Root.Kind)
 		place += ", as used by " + text.Agree(len(users), kind, kind+"s") + " " + text.QuoteAll(users)
 	}
-	return "[" + string(f.Rule) + "] " + place + ": " + f.Text()
+	line := "[" + string(f.Rule) + "] " + place + ": " + f.Text()
+	suggestion := f.Suggestion(f.Scope.Suggest)
+	if suggestion == "" || text.Width(suggestion) > limit/2 {
+		return text.Cut(line, limit)
+	}
+	return text.Cut(line, limit-text.Width(suggestion)-1) + " " + suggestion
 }
 
 // A Weigher gives levels to the findings of one vMCP. It is the only place where a level is decided.
@@ -65,6 +76,7 @@ func (w Weigher) Weigh(found Found, excuse string) Weighed {
 		return Weighed{Found: found, Level: Off}
 	}
 	f := withDoubtExplained(found)
+	f.Scope.Namespace = w.namespace
 	f.Level = w.settings.level(f.Rule)
 	if f.Level != Deny {
 		return f
@@ -94,6 +106,7 @@ func withDoubtExplained(found Found) Weighed {
 		f.Message = fmt.Sprintf("this rests on %s, which is filled in on the way to the cluster, so it is not checked.", text.QuoteAll(f.Doubt.Placeholders))
 		f.Remedy = "To check it, pipe the manifests in with their values, as flux build kustomization prints them."
 		f.Fixes = nil
+		f.Lookup = nil
 		if f.Rule != Unverified {
 			f.Note = fmt.Sprintf("As written, it would be %s.", f.Rule)
 		}

@@ -113,7 +113,7 @@ func TestWarningsPastTheBudgetAreCounted(t *testing.T) {
 	}
 	got := ask(t, h, review(strings.Replace(calling(tools...), `"name":"report"`, `"name":"report","colour":1`, 1), ""))
 	shown := len(got.Warnings) - 2
-	want := fmt.Sprintf(`and %d more, which "vmcp-guard check" shows in full: %[1]d [unverified]`, 60-shown)
+	want := fmt.Sprintf(`and %d more: %[1]d [unverified]. To see them all, run beside your manifests: vmcp-guard check . --cluster -n team`, 60-shown)
 	if !got.Allowed || shown < 5 || !strings.HasPrefix(got.Warnings[0], "[unknown-field]") || got.Warnings[shown+1] != want {
 		t.Errorf("got %q", got.Warnings)
 	}

@@ -20,8 +20,9 @@ const reducedFieldRunes = 100
 
 // ReducedNote ends every answer from which details were left out.
 const ReducedNote = `vmcp-guard left out the details, because this request reached it from an address that may be a pod's. ` +
-	`Run "vmcp-guard check --cluster FILE" to see them. If the API server calls from there, an administrator can add ` +
-	`the pod's namespace to the chart value controlPlaneNamespaces, or the address to controlPlaneCIDRs. The webhook's log has both.`
+	`If the API server calls from there, an administrator can add ` +
+	`the pod's namespace to the chart value controlPlaneNamespaces, or the address to controlPlaneCIDRs. The webhook's log has both. ` +
+	`To see the details, run beside your manifests: vmcp-guard check . --cluster`
 
 // respondReduced gives respond's verdict to a caller that may be a tenant's pod. The answer
 // holds only rule ids, each once, and fields of the object that the caller itself sent.

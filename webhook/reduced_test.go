@@ -25,8 +25,9 @@ func TestAPodGetsTheVerdictWithoutItsDetails(t *testing.T) {
 	const want = `VirtualMCPServer "tools" is denied:
 [step-unresolved] spec.config.compositeTools[0].steps[0].tool
 vmcp-guard left out the details, because this request reached it from an address that may be a pod's. ` +
-		`Run "vmcp-guard check --cluster FILE" to see them. If the API server calls from there, an administrator can add ` +
-		`the pod's namespace to the chart value controlPlaneNamespaces, or the address to controlPlaneCIDRs. The webhook's log has both.`
+		`If the API server calls from there, an administrator can add ` +
+		`the pod's namespace to the chart value controlPlaneNamespaces, or the address to controlPlaneCIDRs. The webhook's log has both. ` +
+		`To see the details, run beside your manifests: vmcp-guard check . --cluster`
 	if got.Allowed || got.UID != "7" || got.Result.Code != http.StatusForbidden || got.Result.Message != want {
 		t.Errorf("got %+v", got.Result)
 	}

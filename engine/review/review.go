@@ -22,6 +22,14 @@ var ErrGivenUp = errors.New("the review was not finished in time")
 // Review returns the findings to answer a change with, sorted. Only what the change makes
 // worse, and its object can fix, is at level Deny. It waits for evidence until ctx ends.
 func Review(ctx context.Context, e *engine.Engine, ns *store.Namespace, change Change) ([]policy.Weighed, error) {
+	findings, err := findingsOf(ctx, e, ns, change)
+	for i := range findings {
+		findings[i].Scope.Submitted = true
+	}
+	return findings, err
+}
+
+func findingsOf(ctx context.Context, e *engine.Engine, ns *store.Namespace, change Change) ([]policy.Weighed, error) {
 	// A label can decide which guardrails apply.
 	keepsTools := change.keepsSpec() && (change.keepsLabels() || !e.Guardrails.ReadsLabels())
 	if keepsTools && change.keepsAnnotations() {

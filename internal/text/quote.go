@@ -60,16 +60,19 @@ func Cut(s string, limit int) string {
 func Width(s string) int { return utf8.RuneCountInString(s) }
 
 // Join lists the first few items as a sentence would, and counts the rest.
-func Join(items []string) string {
-	return join(items, func(s string) string { return s })
+func Join(items []string) string { return JoinUpTo(items, maxListed) }
+
+// JoinUpTo is Join with another limit.
+func JoinUpTo(items []string, most int) string {
+	return join(items, most, func(s string) string { return s })
 }
 
 // QuoteAll is Join for names.
-func QuoteAll(names []string) string { return join(names, Quote) }
+func QuoteAll(names []string) string { return join(names, maxListed, Quote) }
 
 // FlowList writes names as a YAML list on one line. A long list ends in an ellipsis.
 func FlowList(names []string) string {
-	const most = 50
+	most := Room(50)
 	var items []string
 	for _, name := range names[:min(len(names), most)] {
 		items = append(items, Quote(name))
@@ -80,12 +83,13 @@ func FlowList(names []string) string {
 	return "[" + strings.Join(items, ", ") + "]"
 }
 
-func join(items []string, show func(string) string) string {
-	shown := make([]string, 0, maxListed+1)
-	for _, item := range items[:min(len(items), maxListed)] {
+func join(items []string, most int, show func(string) string) string {
+	count := min(len(items), Room(most))
+	shown := make([]string, 0, count+1)
+	for _, item := range items[:count] {
 		shown = append(shown, show(item))
 	}
-	if rest := len(items) - maxListed; rest > 0 {
+	if rest := len(items) - count; rest > 0 {
 		shown = append(shown, fmt.Sprintf("%d more", rest))
 	}
 	if len(shown) < 2 {
@@ -116,7 +120,7 @@ func Agree(n int, one, many string) string {
 
 // Clauses joins the first several clauses with semicolons, and counts the rest.
 func Clauses(clauses []string) string {
-	const most = 20
+	most := Room(20)
 	joined := strings.Join(clauses[:min(len(clauses), most)], "; ")
 	if rest := len(clauses) - most; rest > 0 {
 		joined += fmt.Sprintf("; and %d more like these", rest)

@@ -14,6 +14,8 @@ type Finding struct {
 	Place toolhive.Place
 	// Message gives the evidence and what the vMCP would do. Remedy is the way out.
 	Message, Remedy string
+	// Lookup is a command that shows more. It may be nil. Remedy holds no command, since the right one depends on who reads it.
+	Lookup *Lookup
 	// Fixes are the ways out that need no thought to carry out, in the order of Remedy.
 	Fixes []Fix
 	// WhyNoFix is a sentence that says why a fix that the rule usually offers is missing.
@@ -52,6 +54,14 @@ type Finding struct {
 	// Masks is set if other checks cannot see past the value at Place until it is corrected.
 	// The change that corrects it is not denied for what then comes to light.
 	Masks bool
+}
+
+// A Lookup is a command about the finding's vMCP.
+type Lookup struct {
+	// Purpose starts the sentence, as in "To see the names".
+	Purpose string
+	// Command is the subcommand and its own flags, as words. It must take --server.
+	Command []string
 }
 
 // A Cure says which objects could be changed to end a fault. GitOps tools apply

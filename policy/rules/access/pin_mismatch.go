@@ -14,7 +14,10 @@ import (
 	"vmcp-guard.dev/vmcp-guard/toolhive"
 )
 
-const pinAgain = `Review the change with "vmcp-guard diff" or "vmcp-guard tools", and then run "vmcp-guard pin" again.`
+// reviewPins shows the differences, and ends with the command that accepts them.
+func reviewPins() *finding.Lookup {
+	return &finding.Lookup{Purpose: "To review the change and pin again", Command: []string{"pin", "--diff"}}
+}
 
 // pinDifferences are the tools that differ from their pins in one way.
 type pinDifferences struct {
@@ -34,7 +37,7 @@ func PinMismatch(facts *facts.Facts) []finding.Finding {
 	if err != nil {
 		return []finding.Finding{{
 			Place: place, Key: "unreadable", Doubt: &finding.Doubt{NoEvidence: true},
-			Message: fmt.Sprintf("the pins %v, so they are not checked.", err), Remedy: `Run "vmcp-guard pin" again.`,
+			Message: fmt.Sprintf("the pins %v, so they are not checked.", err), Lookup: reviewPins(),
 		}}
 	}
 	var r finding.Report
@@ -42,7 +45,7 @@ func PinMismatch(facts *facts.Facts) []finding.Finding {
 	ofEra := takeDifferencesOfEra(facts, pins, &sure)
 	if len(ofEra) > 0 {
 		r.Add(finding.Finding{
-			Place: place, Key: "era", Advisory: true, Remedy: pinAgain,
+			Place: place, Key: "era", Advisory: true, Lookup: reviewPins(),
 			Message: fmt.Sprintf("the pins of %s are from the older handshake of MCP, and the vMCP lists in MCP %s, in which the backend gives other definitions.",
 				text.QuoteAll(finding.NamesOf(ofEra)), catalog.Stateless),
 		})
@@ -53,10 +56,10 @@ func PinMismatch(facts *facts.Facts) []finding.Finding {
 		for i := range d.gone {
 			parts[len(parts)-1-i].Name = "" // No change can be said to add a tool that is gone.
 		}
-		f := finding.Finding{Place: place, Key: "tools", Parts: parts, Doubt: d.doubt, Message: d.String(), Remedy: pinAgain, SparesRemovals: true}
+		f := finding.Finding{Place: place, Key: "tools", Parts: parts, Doubt: d.doubt, Message: d.String(), Lookup: reviewPins(), SparesRemovals: true}
 		if d.doubt != nil && d.doubt.NoEvidence {
 			f.Message = fmt.Sprintf("the pins of %s could not be checked.", text.QuoteAll(names))
-			f.Remedy = ""
+			f.Lookup = nil
 		}
 		if len(parts) > 0 {
 			r.Add(f)

@@ -36,7 +36,12 @@ func ToolText(facts *facts.Facts) []finding.Finding {
 		}
 		if len(tools) > 0 {
 			f := invisibleFinding(facts.Config.In(toolhive.AggregationPath), finding.Key("backend", b.Name), clauses)
-			f.Remedy = fmt.Sprintf(`Look at it with "vmcp-guard tools", and hide the tool until you trust backend %s or its override.`, text.Quote(b.Name))
+			f.Remedy = fmt.Sprintf("Hide the tool until you trust backend %s or its override.", text.Quote(b.Name))
+			f.Lookup = &finding.Lookup{Purpose: "To see the text, escaped", Command: []string{"tools"}}
+			// A name that hides text cannot be typed, and the list of tools shows it.
+			if name := tools[0].Name; text.IsWord(name) {
+				f.Lookup.Command = append(f.Lookup.Command, "--tool", name)
+			}
 			f.Parts = finding.PartsOf(tools)
 			f.Doubt = finding.DoubtOfList(b)
 			r.Add(f)

@@ -17,7 +17,8 @@ import (
 type explanation struct {
 	evidence, remedy string
 	// meant is the name to write in its place, if one is known.
-	meant finding.Suggestion
+	meant  finding.Suggestion
+	lookup *finding.Lookup
 }
 
 // writeInstead explains a name for which there is one right replacement.
@@ -38,7 +39,7 @@ func StepUnresolved(facts *facts.Facts) []finding.Finding {
 			}
 			e := explain(call.Tool)
 			f := finding.Finding{
-				Place: composite.PlaceOf(call).Child("tool"), Key: finding.UnresolvedKey(composite, call), Remedy: e.remedy, Masks: true,
+				Place: composite.PlaceOf(call).Child("tool"), Key: finding.UnresolvedKey(composite, call), Remedy: e.remedy, Lookup: e.lookup, Masks: true,
 				Message: fmt.Sprintf("step %s calls %s, but %s. The vMCP would drop %s.",
 					text.Quote(call.ID), text.Quote(call.Tool), e.evidence, text.Quote(composite.Name)),
 			}
@@ -104,17 +105,22 @@ func explainUnresolved(facts *facts.Facts, r *finding.Report, name string) expla
 		return explainInBackend(facts, r, b, rest)
 	}
 	unlisted := "no backend lists a tool of that name"
-	remedy := `Correct the name; "vmcp-guard tools --all" lists them.`
+	remedy := "Correct the name."
+	lookup := &finding.Lookup{Purpose: "To list the tools", Command: []string{"tools", "--all"}}
 	// A backend whose tools are unknown is ruled out only by the name's lack of its prefix.
 	if i := slices.IndexFunc(facts.Backends, func(b *surface.Backend) bool { return !b.Catalog.Known() }); i >= 0 {
 		prefix := facts.PrefixOf(facts.Backends[i].Name)
 		unlisted = fmt.Sprintf("every tool's name starts with its backend's prefix, such as %s, and this one has none", text.Quote(prefix))
 		remedy = fmt.Sprintf("Put the prefix of the tool's backend in front, as in %s.", text.Quote(prefix+name))
+		lookup = nil
 	}
 	switch meant := toolsMeantBy(facts, name); len(meant) {
 	case 0:
 		near := facts.Unresolved.SuggestTool(r, name)
-		return explanation{evidence: unlisted, remedy: near.Or(remedy), meant: near}
+		if near.Name != "" {
+			lookup = nil
+		}
+		return explanation{evidence: unlisted, remedy: near.Or(remedy), meant: near, lookup: lookup}
 	case 1:
 		return explainFate(facts, name, meant[0])
 	default:

@@ -53,7 +53,7 @@ func safeOverrides(steps []toolStep, aspect catalog.Aspect) []finding.NewEntry {
 // spellSafeOverrides writes the first few of safeOverrides as YAML.
 func spellSafeOverrides(entries []finding.NewEntry, aspect catalog.Aspect) string {
 	var spelt []string
-	room := finding.MaxSpeltOut
+	room := text.Room(finding.MaxSpeltOut)
 	for _, entry := range entries {
 		var overrides []string
 		tools := slices.Sorted(maps.Keys(entry.Overrides))

@@ -114,7 +114,7 @@ func renameAllButFirst(facts *facts.Facts, tools []*surface.Tool) (remedy string
 	for _, t := range tools[1:] {
 		name := t.Listed.Name + "_" + t.Backend.Name
 		entries = finding.WithOverride(entries, t, func(o *finding.NewOverride) { o.Name = name })
-		if len(spelt) < finding.MaxSpeltOut {
+		if len(spelt) < text.Room(finding.MaxSpeltOut) {
 			spelt = append(spelt, fmt.Sprintf("{workload: %s, overrides: {%s: {name: %s}}}", text.Quote(t.Backend.Name), text.Quote(t.Listed.Name), text.Quote(name)))
 		}
 	}
