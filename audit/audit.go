@@ -110,8 +110,10 @@ func (t *term) run(ctx context.Context) {
 	}
 	t.loop.run(ctx)
 	t.runningChecks.Wait()
-	for _, r := range t.results {
-		r.addToGauges(-1) // Only the leader has gauges.
+	// Only the leader has gauges.
+	for server, r := range t.results {
+		r.addToGauges(-1)
+		nameInGauge(server, r.causes, nil)
 	}
 }
 

@@ -50,21 +50,7 @@ func unverified(f policy.Weighed) bool { return f.Unverified() }
 // conditionFindings returns the reported findings, and the unfinished checks that
 // are not reported because their rule is off. A condition claims only what was checked.
 func conditionFindings(report engine.Report) []policy.Weighed {
-	if len(report.RulesOff) == 0 {
-		return report.Findings
-	}
-	reported := idsOf(report.Findings)
-	findings := slices.Clone(report.Findings)
-	for _, unchecked := range report.Unchecked {
-		f := policy.Weighed{Found: unchecked, Level: policy.Warn}
-		isOff := slices.Contains(report.RulesOff, f.Rule) || slices.Contains(report.RulesOff, policy.Unverified)
-		if isOff && !reported[idOf(f)] && !reported[findingID{policy.Unverified, f.Key}] {
-			f.Rule = policy.Unverified
-			findings = append(findings, f)
-		}
-	}
-	policy.Sort(findings)
-	return findings
+	return policy.WithSilenced(report.Findings, report.Unchecked, report.RulesOff)
 }
 
 // conditionFor sums up findings, for a reader of obj.

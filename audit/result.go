@@ -19,6 +19,8 @@ import (
 type result struct {
 	status metav1.ConditionStatus
 	counts map[ruleLevel]int
+	// causes say why the status is not True, each once.
+	causes []string
 	// unenforced names the guardrails that cannot see its tools, each once.
 	unenforced []string
 	// definitions holds, by name, what was found of each that the vMCP uses.
@@ -42,6 +44,7 @@ type definitionResult struct {
 
 func resultOf(report engine.Report, condition metav1.Condition) *result {
 	r := &result{status: condition.Status, counts: map[ruleLevel]int{}, definitions: map[string]definitionResult{}}
+	r.causes = causesOf(condition.Status, report.Findings)
 	for _, f := range report.Findings {
 		r.counts[ruleLevel{f.Rule, f.Level}]++
 	}
@@ -66,6 +69,43 @@ func resultOf(report engine.Report, condition metav1.Condition) *result {
 		}
 	}
 	return r
+}
+
+// The values of the label cause. Users' alerts select them.
+const (
+	causeFault      = "fault"
+	causePin        = "pin"
+	causeUnverified = "unverified"
+)
+
+func causesOf(status metav1.ConditionStatus, findings []policy.Weighed) []string {
+	if status == metav1.ConditionUnknown {
+		return []string{causeUnverified}
+	}
+	var causes []string
+	for _, f := range findings {
+		switch {
+		case !broken(f):
+		case f.Rule.Rule().AwaitsReview:
+			causes = append(causes, causePin)
+		default:
+			causes = append(causes, causeFault)
+		}
+	}
+	return text.Distinct(causes)
+}
+
+// nameInGauge gives a vMCP a series for each cause that it has, and deletes those of its former causes.
+// A series that stays is never absent, even for a moment.
+func nameInGauge(server item, former, next []string) {
+	for _, cause := range next {
+		metrics.AuditProblem.WithLabelValues(server.namespace, server.ref.Name, cause).Set(1)
+	}
+	for _, cause := range former {
+		if !slices.Contains(next, cause) {
+			metrics.AuditProblem.DeleteLabelValues(server.namespace, server.ref.Name, cause)
+		}
+	}
 }
 
 func declaredTargets(composite *surface.Composite) []string {
@@ -103,7 +143,9 @@ func (r *result) addToGauges(sign float64) {
 func (t *term) publish(server item, next *result) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	var formerCauses, nextCauses []string
 	if former := t.results[server]; former != nil {
+		formerCauses = former.causes
 		delete(t.results, server)
 		former.addToGauges(-1)
 		t.queueDefinitions(server.namespace, former)
@@ -112,7 +154,9 @@ func (t *term) publish(server item, next *result) {
 		t.results[server] = next
 		next.addToGauges(+1)
 		t.queueDefinitions(server.namespace, next)
+		nextCauses = next.causes
 	}
+	nameInGauge(server, formerCauses, nextCauses)
 }
 
 func (t *term) queueDefinitions(namespace string, r *result) {

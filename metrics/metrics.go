@@ -1,5 +1,5 @@
-// Package metrics holds the Prometheus metrics. Every label takes its values from
-// a fixed list or from the administrator's guardrails, never from tenants.
+// Package metrics holds the Prometheus metrics. Every label takes its values from a fixed list
+// or from the administrator's guardrails. Only AuditProblem has names that tenants choose.
 package metrics
 
 import (
@@ -45,7 +45,12 @@ var (
 	AuditServers = factory.NewGaugeVec(prometheus.GaugeOpts{
 		Name: "audit_servers", Help: "VirtualMCPServers, by the status of their ToolsVerified condition. Only the leader has them.",
 	}, []string{"status"})
-
+	// AuditProblem names the vMCPs that need attention. Each has at most two series, and a sound one has none.
+	// The label is not "namespace", since Prometheus gives that name to the namespace of our own pod.
+	AuditProblem = factory.NewGaugeVec(prometheus.GaugeOpts{
+		Name: "audit_server_problem",
+		Help: "1 for each VirtualMCPServer whose ToolsVerified condition is not True, by cause (fault, pin or unverified). Only the leader has them.",
+	}, []string{"vmcp_namespace", "vmcp", "cause"})
 	// AuditUnenforced counts the vMCPs whose tools a guardrail cannot see, for a reason that lasts.
 	AuditUnenforced = factory.NewGaugeVec(prometheus.GaugeOpts{
 		Name: "audit_unenforced_guardrails", Help: "VirtualMCPServers on which a guardrail cannot be enforced, by guardrail. Only the leader has them.",

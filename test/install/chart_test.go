@@ -211,6 +211,12 @@ func TestAlerts(t *testing.T) {
 	_, err = cluster.Run(t.Context(), "promtool", "", "test", "rules", tests)
 	expect.NoError(t, err)
 
+	t.Run("the suggested helm test is of this release", func(t *testing.T) {
+		out, err := cluster.Run(t.Context(), "helm", "", "template", "guard", chart, "--namespace", "platform", "--set", "monitoring.alerts=true")
+		expect.NoError(t, err)
+		expect.Contains(t, out, "run: helm test guard --namespace platform --logs")
+	})
+
 	t.Run("the dashboard's queries parse", func(t *testing.T) {
 		configMap := rendered[corev1.ConfigMap](t, "monitoring.yaml", "monitoring: {dashboard: true}")
 		var dashboard struct {

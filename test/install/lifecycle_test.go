@@ -24,13 +24,23 @@ import (
 	"vmcp-guard.dev/vmcp-guard/test/mcpserver"
 )
 
-// helmTest runs `helm test`, and its pod as the kubelet would. It returns the pod's log and Helm's verdict.
+// suggested returns the arguments of the one command in the release's notes that starts with some words.
+func (r *release) suggested(start string) []string {
+	r.t.Helper()
+	notes, err := r.helm("", "get", "notes", name)
+	expect.NoError(r.t, err)
+	expect.Contains(r.t, notes, start)
+	return strings.Fields(regexp.MustCompile(start + ".*").FindString(notes))[1:]
+}
+
+// helmTest runs `helm test` as the notes print it, and its pod as the kubelet would. It returns the pod's log and Helm's verdict.
 func (r *release) helmTest() (string, error) {
 	r.t.Helper()
 	r.kubectl("delete", "pod", name+"-test", "--namespace", name, "--ignore-not-found")
+	args := r.suggested("helm test ")
 	verdict := make(chan error, 1)
 	go func() {
-		_, err := r.helm("", "test", name, "--logs") // The pod is on no node, so Helm gets an empty log.
+		_, err := r.Helm(r.t.Context(), "", args...) // The pod is on no node, so Helm gets an empty log.
 		verdict <- err
 	}()
 	var stored corev1.Pod
@@ -64,6 +74,7 @@ func TestLifecycle(t *testing.T) {
 	expect.Contains(t, r.apply("install", guardrail), "Who can call the webhook: anything that can reach it")
 	s := r.serve(2)
 	r.wantHelmTest(false, "install ToolHive's CRDs")
+	expect.Contains(t, string(readFile(t, chart, "files", "alerts.yaml")), "run: helm "+strings.Join(r.suggested("helm test "), " ")+`"`)
 
 	t.Log("It picks them up.")
 	expect.NoError(t, r.InstallCRDs())
@@ -120,7 +131,7 @@ func TestLifecycle(t *testing.T) {
 	}, r.denies)
 
 	t.Log("With the off switch thrown, helm test fails; an upgrade brings admission back.")
-	r.kubectl("delete", "validatingwebhookconfiguration", name)
+	r.kubectl(r.suggested("kubectl delete ")...)
 	expect.Eventually(t, func() error { return r.createBroken("v1beta1") })
 	r.wantHelmTest(false, "admitted")
 	r.apply("upgrade", "")

@@ -16,7 +16,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: The API server's calls to vmcp-guard are failing.
-          description: Run helm test for the error. Suspect a firewall, the NetworkPolicy or caBundle.
+          description: "Suspect a firewall, the NetworkPolicy or caBundle. To see the error, run: helm test vmcp-guard --namespace vmcp-guard --logs"
       - alert: VMCPGuardErrors
         expr: sum(rate(vmcp_guard_admissions_total{verdict="error"}[10m])) > 0
         for: 15m
@@ -44,24 +44,32 @@ groups:
         annotations:
           summary: vmcp-guard's serving certificate expires within a day.
           description: It should have been renewed by now. Look at the webhook's log, or at whatever issues it.
-      - alert: VirtualMCPServerBroken
-        expr: max(vmcp_guard_audit_servers{status="False"}) > 0
-        for: 10m
-        labels: {severity: warning}
-        annotations:
-          summary: "Virtual MCP Servers that are broken: {{ $value }}."
-          description: The ToolsVerified condition of each gives the finding.
       - alert: VMCPGuardrailUnenforced
         expr: max by (guardrail) (vmcp_guard_audit_unenforced_guardrails) > 0
         for: 10m
         labels: {severity: warning}
         annotations:
           summary: "Guardrail {{ $labels.guardrail }} cannot be enforced on Virtual MCP Servers: {{ $value }}."
-          description: They may serve tools that break it. The ToolsVerified condition of each says why its tools cannot be seen.
+          description: They may serve tools that break it. vmcp_guard_audit_server_problem{cause="unverified"} names them, and the ToolsVerified condition of each says why its tools cannot be seen.
+      # Only the leader has these series. The two minutes keep an alert firing while another takes over.
+      - alert: VirtualMCPServerBroken
+        expr: max by (vmcp_namespace, vmcp) (max_over_time(vmcp_guard_audit_server_problem{cause="fault"}[2m]))
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "Virtual MCP Server {{ $labels.vmcp_namespace }}/{{ $labels.vmcp }} is broken."
+          description: "Its ToolsVerified condition gives the fault. To read it, run: kubectl describe virtualmcpserver -n {{ $labels.vmcp_namespace }} {{ $labels.vmcp }}"
+      - alert: VirtualMCPServerPinChanged
+        expr: max by (vmcp_namespace, vmcp) (max_over_time(vmcp_guard_audit_server_problem{cause="pin"}[2m]))
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "Virtual MCP Server {{ $labels.vmcp_namespace }}/{{ $labels.vmcp }} serves other tools than are pinned."
+          description: "Its clients get definitions that nobody has reviewed. To see what changed, run: vmcp-guard pin -n {{ $labels.vmcp_namespace }} --diff --server {{ $labels.vmcp }}"
       - alert: VirtualMCPServerUnverified
-        expr: max(vmcp_guard_audit_servers{status="Unknown"}) > 0
+        expr: max by (vmcp_namespace, vmcp) (max_over_time(vmcp_guard_audit_server_problem{cause="unverified"}[2m]))
         for: 1h
         labels: {severity: info}
         annotations:
-          summary: "Virtual MCP Servers that cannot be verified: {{ $value }}."
-          description: The ToolsVerified condition of each says which backend could not be listed.
+          summary: "Virtual MCP Server {{ $labels.vmcp_namespace }}/{{ $labels.vmcp }} cannot be verified."
+          description: "Its ToolsVerified condition says why. To read it, run: kubectl describe virtualmcpserver -n {{ $labels.vmcp_namespace }} {{ $labels.vmcp }}"

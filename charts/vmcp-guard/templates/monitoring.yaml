@@ -26,7 +26,8 @@ kind: PrometheusRule
 metadata:
   {{- include "vmcp-guard.monitoringMetadata" (list . "") | nindent 2 }}
 spec:
-  {{- .Files.Get "files/alerts.yaml" | trim | nindent 2 }}
+  {{- $helmTest := printf "helm test %s --namespace %s" .Release.Name .Release.Namespace }}
+  {{- .Files.Get "files/alerts.yaml" | replace "helm test vmcp-guard --namespace vmcp-guard" $helmTest | trim | nindent 2 }}
 {{- end }}
 {{- if .Values.monitoring.dashboard }}
 {{- $metadata := include "vmcp-guard.monitoringMetadata" (list . "-dashboard") | fromYaml }}
