@@ -1,5 +1,5 @@
 # A verdict rests on files that a commit does not touch, so both hooks read whole
-# directories. Set args to the paths and flags that you want.
+# directories. They take their settings from .vmcp-guard.yaml. Set args to read other paths.
 #
 # The first is a script, because for "language: golang" pre-commit would build
 # every program of the module, the webhook and the benchmark among them.

@@ -16,6 +16,7 @@ import (
 	"golang.org/x/term"
 
 	"vmcp-guard.dev/vmcp-guard/cli/report"
+	"vmcp-guard.dev/vmcp-guard/internal/text"
 )
 
 // The exit codes.
@@ -54,6 +55,13 @@ func Main(args []string, version string, streams Streams) int {
 	case "kubectl_complete-vmcp_guard":
 		root.SetArgs(append([]string{cobra.ShellCompRequestCmd}, args[1:]...))
 	}
+	restoreLists := func() {}
+	defer func() { restoreLists() }()
+	root.PersistentPreRun = func(cmd *cobra.Command, _ []string) {
+		if output := cmd.Flag("output"); output != nil && output.Value.String() == "json" {
+			restoreLists = text.ListInFull()
+		}
+	}
 	err := root.ExecuteContext(context.Background())
 	switch {
 	case err == nil:
@@ -88,6 +96,7 @@ A repository's settings are in .vmcp-guard.yaml, here or above within the Git ch
 	in := &input{app: a}
 	in.addFlags(root)
 	root.AddCommand(
+		initCommand(in),
 		checkCommand(in),
 		toolsCommand(in),
 		accessCommand(in),

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"vmcp-guard.dev/vmcp-guard/cli/advice"
 	"vmcp-guard.dev/vmcp-guard/cli/judge"
 	"vmcp-guard.dev/vmcp-guard/cli/manifest"
 	"vmcp-guard.dev/vmcp-guard/cli/settings"
@@ -48,7 +49,7 @@ func (in *input) configure(file *settings.File, source *workspace.Source, g *jud
 	snapshot, err = file.Snapshot()
 	if err == nil && isMissing(snapshot) {
 		// The first snapshot is still to be taken. Until then, the backends are unverified.
-		source.Notes = append(source.Notes, fmt.Sprintf("The snapshot %s does not exist yet. Take it with: vmcp-guard snapshot -A", filepath.ToSlash(snapshot)))
+		source.Notes = append(source.Notes, fmt.Sprintf("The snapshot %s does not exist yet. %s", filepath.ToSlash(snapshot), source.Run.FirstSnapshot()))
 		return "", nil
 	}
 	return snapshot, err
@@ -61,6 +62,7 @@ func (in *input) configureSource(file *settings.File, source *workspace.Source) 
 		source.Release = cmp.Or(source.Release, file.Release)
 	}
 	source.Files.ExcludeIn = manifest.Patterns{Dir: file.Dir(), Patterns: file.Exclude}
+	source.Run = advice.Run{Flags: in.objectFlags(), Backends: in.backends, Snapshot: in.snapshot, Settings: file}
 	source.Notes = nil
 	if file.Exists() {
 		source.Notes = []string{fmt.Sprintf("Using the settings in %s.", file)}

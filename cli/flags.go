@@ -37,6 +37,34 @@ func (in *input) addFlags(root *cobra.Command) {
 	_ = root.RegisterFlagCompletionFunc("namespace", in.completeNamespaces)
 }
 
+// objectFlags returns, as words, the given flags that choose the objects and how to reach them.
+func (in *input) objectFlags() []string {
+	var words []string
+	add := func(flag string, values ...string) {
+		for _, value := range values {
+			if value != "" {
+				words = append(words, flag, value)
+			}
+		}
+	}
+	if in.cluster {
+		words = append(words, "--cluster")
+	}
+	if in.allNamespaces {
+		words = append(words, "-A")
+	}
+	add("-n", in.namespace)
+	add("--kubeconfig", in.kubeconfig)
+	add("--context", in.context)
+	add("--allow-cidr", in.allowCIDRs...)
+	add("--exclude", in.exclude...)
+	add("--toolhive-version", in.toolhiveVersion.String())
+	if in.loadRestrictor.value == noLoadRestrictions {
+		add("--load-restrictor", noLoadRestrictions)
+	}
+	return words
+}
+
 // A choice is a flag that takes one of a few words.
 type choice struct {
 	value   string

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/api/validation"
 
+	"vmcp-guard.dev/vmcp-guard/cli/advice"
 	"vmcp-guard.dev/vmcp-guard/cli/report"
 	"vmcp-guard.dev/vmcp-guard/cli/settings"
 	"vmcp-guard.dev/vmcp-guard/cli/snapshot"
@@ -110,7 +111,7 @@ func (in *input) snapshotFiles(file *settings.File, flags snapshotFlags) (target
 
 func configuredBackends(file *settings.File) (toolsource.Configured, error) {
 	if !file.Exists() {
-		return toolsource.Configured{}, fmt.Errorf("--from-config found no %s here or above; write one with: vmcp-guard init", settings.Name)
+		return toolsource.Configured{}, errors.New("--from-config found no " + settings.Name + " here or above. " + text.Suggest("To write one, run", "vmcp-guard", "init"))
 	}
 	backends, err := file.Backends()
 	if err == nil && len(backends) == 0 {
@@ -133,7 +134,7 @@ func (in *input) takeSnapshot(ctx context.Context, source workspace.Source, list
 		in.printNotes(fmt.Sprintf("The settings name %s under backends, which this run did not find.", text.QuoteAll(unused)))
 	}
 	if flags.check {
-		return in.checkSnapshot(survey, cmp.Or(lists.Saved(), &snapshot.Snapshot{}), flags.file)
+		return in.checkSnapshot(survey, cmp.Or(lists.Saved(), &snapshot.Snapshot{}), w.Run, flags)
 	}
 	saved := survey.Snapshot(lists.Saved())
 	if len(saved.Backends) == 0 {
@@ -207,10 +208,22 @@ func (a *app) annotationOf(saved *snapshot.Snapshot, name string) ([]byte, error
 	return []byte(patch), err
 }
 
-func (in *input) checkSnapshot(survey toolsource.Survey, saved *snapshot.Snapshot, path string) error {
+func (in *input) checkSnapshot(survey toolsource.Survey, saved *snapshot.Snapshot, run advice.Run, flags snapshotFlags) error {
 	problems, notes := survey.Compare(saved)
+	if named, _ := run.Settings.Snapshot(); named != flags.file {
+		run.Snapshot = flags.file
+	}
+	var remedy string
+	switch unsaved := survey.Unsaved(saved); {
+	case len(unsaved) > 0 && len(run.Paths) > 0:
+		remedy = run.AddToSnapshot(unsaved)
+	case flags.fromConfig:
+		remedy = run.Refresh("--from-config")
+	default:
+		remedy = run.Refresh()
+	}
 	err := in.print(in.Out, func(p *report.Page) error {
-		p.SnapshotCheck(path, problems, notes)
+		p.SnapshotCheck(flags.file, problems, notes, remedy)
 		return nil
 	})
 	if err == nil && len(problems) > 0 {

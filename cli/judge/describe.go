@@ -2,6 +2,7 @@ package judge
 
 import (
 	"slices"
+	"strings"
 
 	"vmcp-guard.dev/vmcp-guard/cli/manifest"
 	"vmcp-guard.dev/vmcp-guard/cli/report"
@@ -73,6 +74,7 @@ func (g *Judge) Report(result *Result, annotate func(described *report.Finding, 
 	for _, same := range faults {
 		first := &same[0]
 		described := Describe(same)
+		described.Remedy = strings.TrimSpace(described.Remedy + " " + first.Suggestion(result.Workspace.Run.Suggest))
 		described.Backends = unlisted[first.Key]
 		if _, found := templates[described.Template]; !found {
 			templates[described.Template] = manifest.FindTemplate(described.Template)

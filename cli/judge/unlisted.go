@@ -11,9 +11,10 @@ import (
 	"vmcp-guard.dev/vmcp-guard/policy"
 	"vmcp-guard.dev/vmcp-guard/surface"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
+	"vmcp-guard.dev/vmcp-guard/toolhive/resolve"
 )
 
-// maxNamedBackends bounds the names in one sentence. The JSON output has them all.
+// maxNamedBackends bounds the names in one sentence.
 const maxNamedBackends = 50
 
 // A serverKey names one vMCP of one view.
@@ -49,13 +50,15 @@ func (g *Judge) joinUnlisted(result *Result) (findings []Finding, backendsByKey 
 	for server, backends := range unlisted {
 		f := &findings[positions[server]]
 		var names []string
+		var resolved []*resolve.Backend
 		for _, b := range backends {
+			resolved = append(resolved, b.Backend)
 			names = append(names, b.Name)
 		}
 		f.Message = describeUnlisted(backends) + uncheckedSteps(judgements[server], backends)
 		f.Key = "unlisted " + f.Message + strings.Join(names, " ")
 		if g.Cluster == nil || len(backends) > 1 {
-			f.Remedy = g.Lists.HowToList(backends[0].Name)
+			f.Remedy = g.Lists.HowToList(resolved, result.Workspace.Run)
 		}
 		backendsByKey[f.Key] = names
 	}
@@ -90,7 +93,7 @@ func describeUnlisted(backends []*surface.Backend) string {
 	sentences := make([]string, len(reasons))
 	for i, reason := range reasons {
 		group := names[reason]
-		sentence := fmt.Sprintf("the tools of %s %s are unknown, so nothing about them is checked", text.Agree(len(group), "backend", "backends"), joinNames(group))
+		sentence := fmt.Sprintf("the tools of %s %s are unknown, so nothing about them is checked", text.Agree(len(group), "backend", "backends"), text.JoinUpTo(group, maxNamedBackends))
 		if reason != toolsource.NotAsked {
 			sentence += text.Agree(len(group), ": ", ". For each: ") + reason
 		}
@@ -100,17 +103,6 @@ func describeUnlisted(backends []*surface.Backend) string {
 		}
 	}
 	return strings.Join(sentences, " ")
-}
-
-func joinNames(names []string) string {
-	if more := len(names) - maxNamedBackends; more > 0 {
-		names = append(slices.Clone(names[:maxNamedBackends]), fmt.Sprintf("%d more", more))
-	}
-	last := len(names) - 1
-	if last == 0 {
-		return names[0]
-	}
-	return strings.Join(names[:last], ", ") + " and " + names[last]
 }
 
 // uncheckedSteps returns a sentence that names the steps which may call the backends, or "".

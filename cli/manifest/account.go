@@ -20,6 +20,8 @@ type Unread struct {
 	Position
 	// Message says what was not read and why, and Remedy how to have it checked or to accept it.
 	Message, Remedy string
+	// Exclusion is the pattern that would accept it, if one would.
+	Exclusion string
 }
 
 // String leaves out the remedy.
@@ -64,7 +66,7 @@ const (
 func (a *account) add(at Position, path, message, remedy string) {
 	a.said[path] = true
 	if !a.graph.exclude.matchPath(path) && a.isNew(at.String()+message) {
-		a.unread = append(a.unread, Unread{at, message, fmt.Sprintf("Accept it with --exclude %s, or %s", text.Quote(path), remedy)})
+		a.unread = append(a.unread, Unread{at, message, fmt.Sprintf("Accept it with --exclude %s, or %s", text.ShellWord(path), remedy), path})
 	}
 }
 
@@ -98,7 +100,7 @@ func (a *account) addUnbuilt(d *deployer.Deployer, at Position, err error) {
 func (a *account) addUndefined(d *deployer.Deployer, at Position, variable string) {
 	message := fmt.Sprintf("%s does not define %s. Flux's kustomize-controller 1.9 fails the build on an undefined variable, and earlier ones leave it empty.", d, text.Quote(variable))
 	if a.isNew(at.String() + message) {
-		a.unread = append(a.unread, Unread{at, message, "Define it or give it a default. To keep it as text, write $" + text.Plain(variable, 100) + "."})
+		a.unread = append(a.unread, Unread{at, message, "Define it or give it a default. To keep it as text, write $" + text.Plain(variable, 100) + ".", ""})
 	}
 }
 
@@ -163,9 +165,17 @@ func (a *account) addChart(dir *node) {
 		mappings := yamlfile.Parse(file.File(), template).Mappings
 		if wouldDefineObject(template) || slices.ContainsFunc(mappings, func(m *yamlfile.Mapping) bool { return contentOf(m.Object).has(hasObjects | hasTemplates) }) {
 			a.add(Position{File: dir.Child(chartFile).Name()}, dir.Name(), "this Helm chart would make ToolHive objects, which are not checked.",
-				fmt.Sprintf("run: helm template %s | vmcp-guard check -", dir.Name()))
+				fmt.Sprintf("render it with: helm template %s | vmcp-guard check -", text.ShellWord(asArgument(dir.Name()))))
 		}
 	}
+}
+
+// asArgument keeps a path from passing for a flag.
+func asArgument(path string) string {
+	if strings.HasPrefix(path, "-") {
+		return "./" + path
+	}
+	return path
 }
 
 // addVague keeps some deployers until it is known what all the others deploy.

@@ -167,7 +167,7 @@ func (g *graph) expand(dir *node) {
 	entries, _ := os.ReadDir(dir.RealPath) // A directory that cannot be read deploys nothing.
 	for _, entry := range entries {
 		name := entry.Name()
-		if isNeverRead(name) || !entry.IsDir() && !tree.IsManifestName(name) || g.exclude.matchPath(filepath.Join(dir.Path, name)) {
+		if IsNeverRead(name) || !entry.IsDir() && !tree.IsManifestName(name) || g.exclude.matchPath(filepath.Join(dir.Path, name)) {
 			continue
 		}
 		child := g.node(dir.Child(name))

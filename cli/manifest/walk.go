@@ -114,7 +114,7 @@ func (w *walker) visitEntry(top, dir *node, entry fs.DirEntry, how arrival) {
 	isLink := entry.Type()&fs.ModeSymlink != 0
 	mayBeManifest := tree.IsManifestName(name) || isTemplateName(name)
 	switch {
-	case isNeverRead(name), kustomize.IsFile(name):
+	case IsNeverRead(name), kustomize.IsFile(name):
 		return
 	case !entry.IsDir() && !isLink && !mayBeManifest:
 		return
@@ -145,4 +145,5 @@ func (w *walker) visitEntry(top, dir *node, entry fs.DirEntry, how arrival) {
 	}
 }
 
-func isNeverRead(name string) bool { return name == ".git" || name == "node_modules" }
+// IsNeverRead reports whether a directory of that name is skipped, wherever it is.
+func IsNeverRead(name string) bool { return name == ".git" || name == "node_modules" }

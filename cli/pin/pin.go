@@ -41,7 +41,7 @@ func Edits(ctx context.Context, g *judge.Judge, source workspace.Source, servers
 	names := map[string]bool{}
 	for i := range servers {
 		j := &servers[i]
-		names[j.Config.Root.Name] = true
+		names[j.View.Name+"/"+j.Config.Root.Name] = true
 		if err := addPins(changes, j, otherUser); err != nil {
 			return nil, cannotPin(j, err)
 		}
@@ -49,7 +49,7 @@ func Edits(ctx context.Context, g *judge.Judge, source workspace.Source, servers
 	// Overlays that share a file may need different pins, and only the edited files show that.
 	edited, err := Servers(ctx, g, source.Edited(changes))
 	for _, j := range edited {
-		if names[j.Config.Root.Name] && j.Config.VMCP.Annotations[toolhive.PinsAnnotation] != pinsOf(&j) {
+		if names[j.View.Name+"/"+j.Config.Root.Name] && j.Config.VMCP.Annotations[toolhive.PinsAnnotation] != pinsOf(&j) {
 			return nil, cannotPin(&j, fmt.Errorf("it shares its file with an overlay that serves other tools; give each overlay a patch that sets the annotation %s to any text, and run pin again", toolhive.PinsAnnotation))
 		}
 	}
@@ -83,7 +83,7 @@ func pinsOf(j *judge.Judgement) string { return tooldiff.FormatPins(tooldiff.Too
 func requireCertainTools(j *judge.Judgement) error {
 	switch {
 	case !j.Starts || j.ListFails() || len(j.Collisions) > 0:
-		return errors.New(`it has no settled list of tools; run "vmcp-guard check"`)
+		return errors.New("it has no settled list of tools, for a reason that the check command gives")
 	case j.Unfilled != nil:
 		return fmt.Errorf("its tools rest on %s, which is not filled in", text.QuoteAll(j.Unfilled))
 	case len(j.Disputed) > 0:

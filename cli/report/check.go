@@ -110,12 +110,14 @@ func (f *Finding) subject() string {
 	return s + inVariants(f.Variants...)
 }
 
-func (f *Finding) sentences() []string {
-	return slices.DeleteFunc([]string{f.Message, f.Remedy, f.Note, f.NotFixed}, func(s string) bool { return s == "" })
+func withoutEmpty(sentences ...string) []string {
+	return slices.DeleteFunc(sentences, func(s string) bool { return s == "" })
 }
 
-// String is the finding on one line, without its position.
-func (f *Finding) String() string { return f.subject() + ": " + strings.Join(f.sentences(), " ") }
+// String is the finding on one line, without its position. The remedy is last, since it may end in a command.
+func (f *Finding) String() string {
+	return f.subject() + ": " + strings.Join(withoutEmpty(f.Message, f.Note, f.NotFixed, f.Remedy), " ")
+}
 
 // fileForCI returns where a CI system can show the finding, which is nowhere if File is empty.
 // A template's lines are not those of its output, so a finding goes at its top.
@@ -197,7 +199,7 @@ func (c *Check) Text(p *Page) {
 			at += "(from " + f.Template + ") "
 		}
 		p.line(tint, "%s%s %s", at, f.Level, f.subject())
-		for _, sentence := range f.sentences() {
+		for _, sentence := range withoutEmpty(f.Message, f.Remedy, f.Note, f.NotFixed) {
 			p.line(plain, "    %s", sentence)
 		}
 		p.line(plain, "")

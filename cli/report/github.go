@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"vmcp-guard.dev/vmcp-guard/cli/manifest"
 	"vmcp-guard.dev/vmcp-guard/internal/text"
 	"vmcp-guard.dev/vmcp-guard/policy"
 )
@@ -22,20 +23,32 @@ func severity(level policy.Level) string {
 	return "warning"
 }
 
-// GitHub writes workflow commands, which GitHub Actions shows beside a pull request's lines.
+// Annotation writes one workflow command, which GitHub Actions shows beside a pull request's line.
+// The kind is error, warning or notice. The position is from the current directory, and may be zero.
+// One that is in no file of the repository goes into the message, since GitHub would link to nothing.
+func (p *Page) Annotation(kind, title string, at manifest.Position, message string) {
+	property := func(value string) string { return commandProperty.Replace(text.Plain(value, maxLine)) }
+	properties := "title=" + property(title)
+	if file, found := p.inRepository(at.File); found {
+		properties = fmt.Sprintf("file=%s,line=%d,col=%d,%s", property(file), max(at.Line, 1), max(at.Column, 1), properties)
+	} else if at.File != "" {
+		message = at.String() + ": " + message
+	}
+	fmt.Fprintf(p, "::%s %s::%s\n", kind, properties, commandData.Replace(Line(message)))
+}
+
+// GitHubNotes writes sentences that are no findings, as workflow commands.
+func (p *Page) GitHubNotes(notes []string) {
+	for _, note := range notes {
+		p.Annotation("notice", "vmcp-guard", manifest.Position{}, note)
+	}
+}
+
+// GitHub writes the findings as workflow commands.
 func (c *Check) GitHub(p *Page) {
-	command := func(name, properties, message string) {
-		fmt.Fprintf(p, "::%s %s::%s\n", name, properties, commandData.Replace(Line(message)))
-	}
 	for _, f := range c.Findings {
-		properties := "title=vmcp-guard " + string(f.Rule)
-		if at := f.fileForCI(); at.File != "" {
-			properties = fmt.Sprintf("file=%s,line=%d,col=%d,%s", commandProperty.Replace(text.Plain(at.File, maxLine)), at.Line, at.Column, properties)
-		}
-		command(severity(f.Level), properties, f.String())
+		p.Annotation(severity(f.Level), "vmcp-guard "+string(f.Rule), f.fileForCI(), f.String())
 	}
-	for _, note := range c.notes() {
-		command("notice", "title=vmcp-guard", note)
-	}
+	p.GitHubNotes(c.notes())
 	p.line(plain, "%s", c.verdict())
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"vmcp-guard.dev/vmcp-guard/catalog"
+	"vmcp-guard.dev/vmcp-guard/cli/manifest/tree"
 	"vmcp-guard.dev/vmcp-guard/internal/jsonutil"
 	"vmcp-guard.dev/vmcp-guard/internal/text"
 	"vmcp-guard.dev/vmcp-guard/toolhive/crd"
@@ -164,6 +165,8 @@ const (
 type Page struct {
 	bytes.Buffer
 	Colour bool
+	// files holds the paths that inRepository has looked at.
+	files *tree.Tree
 }
 
 func (p *Page) line(c colour, format string, args ...any) {

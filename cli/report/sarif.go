@@ -10,6 +10,7 @@ import (
 
 	"vmcp-guard.dev/vmcp-guard/cli/manifest"
 	"vmcp-guard.dev/vmcp-guard/docs"
+	"vmcp-guard.dev/vmcp-guard/internal/text"
 	"vmcp-guard.dev/vmcp-guard/policy"
 )
 
@@ -39,7 +40,6 @@ type (
 		ID      policy.ID  `json:"id"`
 		Summary sarifText  `json:"shortDescription"`
 		Help    sarifHelp  `json:"help"`
-		HelpURI string     `json:"helpUri"`
 		Default sarifLevel `json:"defaultConfiguration"`
 	}
 	sarifHelp struct {
@@ -107,8 +107,8 @@ func (c *Check) SARIF(p *Page, version string) error {
 	driver.Version = version
 	for _, rule := range policy.Rules() {
 		driver.Rules = append(driver.Rules, sarifRule{
-			ID: rule.ID, Summary: sarifText{rule.Summary}, Default: sarifLevel{severity(rule.Default)}, HelpURI: docs.RuleURL(string(rule.ID)),
-			Help: sarifHelp{"Run: vmcp-guard explain " + string(rule.ID), docs.Rule(string(rule.ID))},
+			ID: rule.ID, Summary: sarifText{rule.Summary}, Default: sarifLevel{severity(rule.Default)},
+			Help: sarifHelp{text.Suggest("To read about this rule, run", "vmcp-guard", "explain", string(rule.ID)), docs.Rule(string(rule.ID))},
 		})
 	}
 	invocation := &run.Invocations[0]
@@ -119,14 +119,14 @@ func (c *Check) SARIF(p *Page, version string) error {
 	for _, f := range c.Findings {
 		run.Results = append(run.Results, sarifResult{
 			RuleID: f.Rule, RuleIndex: slices.IndexFunc(driver.Rules, func(r sarifRule) bool { return r.ID == f.Rule }),
-			sarifNotice: sarifNotice{severity(f.Level), sarifMessage(f.String())}, Locations: [1]sarifLocation{f.sarifLocation()}, Fixes: f.sarifFixes(),
+			sarifNotice: sarifNotice{severity(f.Level), sarifMessage(f.String())}, Locations: [1]sarifLocation{f.sarifLocation(p)}, Fixes: f.sarifFixes(p),
 		})
 	}
 	return JSON(p, sarifLog{"https://json.schemastore.org/sarif-2.1.0.json", "2.1.0", []sarifRun{run}})
 }
 
 // sarifLocation makes a path up for what is in no file, since GitHub refuses a whole log if one result has none.
-func (f *Finding) sarifLocation() sarifLocation {
+func (f *Finding) sarifLocation(p *Page) sarifLocation {
 	var location sarifLocation
 	name := f.Namespace + "/" + string(f.Kind) + "/" + f.Name
 	if f.Kind == "" {
@@ -141,17 +141,17 @@ func (f *Finding) sarifLocation() sarifLocation {
 	default:
 		at.File = "cluster/" + name
 	}
-	location.Physical.Artifact.URI = fileURI(at.File)
+	location.Physical.Artifact.URI = p.fileURI(at.File)
 	location.Physical.Region = sarifRegion{Line: max(at.Line, 1), Column: max(at.Column, 1)}
 	return location
 }
 
-func (f *Finding) sarifFixes() []sarifFix {
+func (f *Finding) sarifFixes(p *Page) []sarifFix {
 	var fixes []sarifFix
 	for _, files := range f.Fixes {
 		fix := sarifFix{Description: sarifMessage(cmp.Or(f.Remedy, f.Message))}
 		for _, file := range files {
-			fix.Changes = append(fix.Changes, sarifChangeOf(file))
+			fix.Changes = append(fix.Changes, p.sarifChangeOf(file))
 		}
 		fixes = append(fixes, fix)
 	}
@@ -159,7 +159,7 @@ func (f *Finding) sarifFixes() []sarifFix {
 }
 
 // sarifChangeOf replaces the lines from the first that differs to the last.
-func sarifChangeOf(file manifest.FileChange) sarifChange {
+func (p *Page) sarifChangeOf(file manifest.FileChange) sarifChange {
 	before, after := linesOf(file.Before), linesOf(file.After)
 	first := 1
 	for len(before) > 0 && len(after) > 0 && before[0] == after[0] {
@@ -172,13 +172,17 @@ func sarifChangeOf(file manifest.FileChange) sarifChange {
 		after = after[:len(after)-1]
 	}
 	end := manifest.Position{Line: first, Column: 1}.After([]byte(strings.Join(before, "")))
-	change := sarifChange{Artifact: sarifArtifact{fileURI(file.Path)}}
+	change := sarifChange{Artifact: sarifArtifact{p.fileURI(file.Path)}}
 	change.Replacements[0].Deleted = sarifRegion{first, 1, end.Line, end.Column}
 	change.Replacements[0].Inserted.Text = strings.Join(after, "")
 	return change
 }
 
-func fileURI(file string) string {
+// fileURI starts from the repository's root, for a file that is in it.
+func (p *Page) fileURI(file string) string {
+	if fromRoot, found := p.inRepository(file); found {
+		file = fromRoot
+	}
 	if filepath.IsAbs(file) {
 		return (&url.URL{Scheme: "file", Path: path.Join("/", file)}).String()
 	}

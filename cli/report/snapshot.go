@@ -1,7 +1,7 @@
 package report
 
 // SnapshotCheck writes the result of snapshot --check.
-func (p *Page) SnapshotCheck(file string, problems, notes []string) {
+func (p *Page) SnapshotCheck(file string, problems, notes []string, remedy string) {
 	for _, problem := range problems {
 		p.line(yellow, "%s", problem)
 	}
@@ -10,5 +10,6 @@ func (p *Page) SnapshotCheck(file string, problems, notes []string) {
 		p.line(bold, "%s is up to date.", file)
 		return
 	}
-	p.line(bold, "%s is out of date. Refresh it with: vmcp-guard snapshot -A --file %[1]s", file)
+	p.line(bold, "%s is out of date.", file)
+	p.line(plain, "%s", remedy)
 }

@@ -58,6 +58,7 @@ type backend struct {
 
 // Find reads the settings that hold in a directory: the nearest file in it, or above it
 // within its Git checkout. The empty string stands for the current directory.
+// Even with an error, the result tells whether there is a file.
 func Find(start string) (*File, error) {
 	files := tree.New(start, nil)
 	dir := files.At(".")
@@ -145,6 +146,12 @@ func (f *File) Backends() ([]string, error) {
 	}
 	return flags, nil
 }
+
+// NamesSnapshot reports whether the file has the key snapshot.
+func (f *File) NamesSnapshot() bool { return f.snapshot.text != "" }
+
+// NamesBackends reports whether the key backends has any entry.
+func (f *File) NamesBackends() bool { return len(f.backends) > 0 }
 
 // HasBackend reports whether the key backends has an entry for a backend.
 func (f *File) HasBackend(namespace, name string) bool {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"vmcp-guard.dev/vmcp-guard/catalog"
 	"vmcp-guard.dev/vmcp-guard/internal/text"
 	"vmcp-guard.dev/vmcp-guard/toolhive/resolve"
 )
@@ -148,4 +149,15 @@ func (e *Backend) closeness(b *resolve.Backend) int {
 		}
 	}
 	return score
+}
+
+// Versions returns every list that the snapshot has under a backend's name, whatever image and settings gave it.
+func (s *Snapshot) Versions(b *resolve.Backend) []catalog.Catalog {
+	var lists []catalog.Catalog
+	for _, e := range s.Backends {
+		if e.hasName(KeyOf(b)) {
+			lists = append(lists, e.Catalog())
+		}
+	}
+	return lists
 }

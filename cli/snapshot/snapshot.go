@@ -189,7 +189,7 @@ func Decode(data []byte) (*Snapshot, error) {
 	err := json.Unmarshal(data, &h)
 	switch {
 	case err != nil || h.Format != format || h.Version < 1:
-		return nil, errors.New("not a snapshot: make one with vmcp-guard snapshot")
+		return nil, errors.New("not a snapshot, as the snapshot command writes them")
 	case h.Version > Version:
 		return nil, fmt.Errorf("the snapshot has format version %d, and this vmcp-guard reads up to version %d: upgrade vmcp-guard", h.Version, Version)
 	}

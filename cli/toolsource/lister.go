@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"vmcp-guard.dev/vmcp-guard/catalog"
+	"vmcp-guard.dev/vmcp-guard/cli/advice"
 	"vmcp-guard.dev/vmcp-guard/cli/manifest"
 	"vmcp-guard.dev/vmcp-guard/cli/report"
 	"vmcp-guard.dev/vmcp-guard/cli/snapshot"
@@ -257,18 +258,19 @@ func (l *Lister) Describe(b *surface.Backend) report.Backend {
 	return described
 }
 
-// HowToList gives the commands that supply a backend's tools.
-func (l *Lister) HowToList(example string) string {
+// HowToList says how to supply the tools of some backends.
+func (l *Lister) HowToList(backends []*resolve.Backend, run advice.Run) string {
+	example := backends[0].Name
 	if !text.IsWord(example) {
 		example = "NAME"
 	}
-	direct := fmt.Sprintf("pass --backend %[1]s=URL, --backend '%[1]s=stdio:COMMAND' or --backend %[1]s=file:PATH", example)
+	direct := fmt.Sprintf("pass --backend %[1]s=URL, --backend '%[1]s=stdio:COMMAND' or --backend %[1]s=file:PATH.", example)
 	switch {
 	case l.options.Cluster != nil:
-		return "Until they can be listed, " + direct + "."
-	case l.options.Snapshot != "":
-		return fmt.Sprintf("Refresh the snapshot with: vmcp-guard snapshot -A --file %[1]s. With no cluster, %s.", l.options.Snapshot, direct)
+		return "Until they can be listed, " + direct
+	case l.saved != nil:
+		return run.AddToSnapshot(backends)
 	default:
-		return "Run: vmcp-guard snapshot -A --file tools.snapshot.json, and then pass --snapshot tools.snapshot.json. With no cluster, " + direct + "."
+		return "With no cluster, " + direct + " " + run.FirstSnapshot()
 	}
 }

@@ -184,6 +184,17 @@ func (listed Survey) Compare(saved *snapshot.Snapshot) (problems, notes []string
 	return text.Distinct(problems), text.Distinct(notes)
 }
 
+// Unsaved returns the backends that this run did not try to list as the files have them, and that a snapshot lacks.
+func (listed Survey) Unsaved(saved *snapshot.Snapshot) []*resolve.Backend {
+	var backends []*resolve.Backend
+	for _, b := range listed.missingFrom(saved) {
+		if problems, _ := (Survey{b}).Compare(saved); b.entry == nil && !b.unreachable && len(problems) > 0 {
+			backends = append(backends, b.Backend)
+		}
+	}
+	return backends
+}
+
 // HasUnreachable reports whether a backend that is ready did not answer.
 func (listed Survey) HasUnreachable() bool {
 	return slices.ContainsFunc(listed, func(b listedBackend) bool { return b.unreachable })

@@ -9,6 +9,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"vmcp-guard.dev/vmcp-guard/cli/advice"
 	"vmcp-guard.dev/vmcp-guard/cli/manifest"
 	"vmcp-guard.dev/vmcp-guard/cli/manifest/tree"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
@@ -32,6 +33,8 @@ type Source struct {
 	CRDs [][]byte
 	// Notes say how the run was set up. They start the notes of what is loaded, so every report has them.
 	Notes []string
+	// Run words the commands that read the same. Its paths are filled in by Load.
+	Run advice.Run
 }
 
 // A Workspace is what a Source held when it was loaded.
@@ -45,6 +48,8 @@ type Workspace struct {
 	CRDs [][]byte
 	// Tests are the files of tests among the paths.
 	Tests []*tree.Entry
+	// Run words the commands that read the same.
+	Run advice.Run
 }
 
 // Caveats returns a sentence for each unread part, and then the notes.
@@ -71,7 +76,8 @@ func (s Source) Load(ctx context.Context) (*Workspace, error) {
 	if err != nil {
 		return nil, err
 	}
-	w := &Workspace{Unread: set.Unread, Notes: slices.Concat(s.Notes, set.Notes), CRDs: slices.Concat(set.CRDs, s.CRDs), Tests: set.Tests}
+	w := &Workspace{Unread: set.Unread, Notes: slices.Concat(s.Notes, set.Notes), CRDs: slices.Concat(set.CRDs, s.CRDs), Tests: set.Tests, Run: s.Run}
+	w.Run.Paths = s.Paths
 	var crds []crd.CRD
 	for _, data := range w.CRDs {
 		if decoded, err := crd.Decode(data); err == nil {
@@ -101,7 +107,7 @@ func (s Source) loadCluster(ctx context.Context) (*Workspace, error) {
 		return nil, err
 	}
 	objects.GiveRelease(s.Release)
-	w := &Workspace{Notes: slices.Clone(s.Notes)}
+	w := &Workspace{Notes: slices.Clone(s.Notes), Run: s.Run}
 	for _, name := range objects.Namespaces() {
 		w.Views = append(w.Views, &View{Namespace: objects.Namespace(name), Variant: &manifest.Variant{}})
 	}

@@ -24,6 +24,7 @@ type commands = map[string]func(ts *testscript.TestScript, negated bool, args []
 // params gives each script a copy of examples/, and these commands:
 //
 //	exits CODE PROGRAM ARG...        runs a program, which must exit with that code
+//	follow FILE CODE LEAD            runs the command that a message suggests, as it is printed
 //	replace FILE OLD NEW             edits a file; \n in either is a line break
 //	serve NAME FILE [MODE [HEADER VALUE]]
 //	                                 serves the tools in FILE at the URL $NAME
@@ -40,7 +41,7 @@ func params(dir string) testscript.Params {
 			return errors.Join(err, os.CopyFS(filepath.Join(env.WorkDir, "examples"), os.DirFS(examples)))
 		},
 		Cmds: commands{
-			"exits": exits, "replace": replace, "serve": serve,
+			"exits": exits, "follow": follow, "replace": replace, "serve": serve,
 			"stop-serving": func(ts *testscript.TestScript, _ bool, args []string) { servers(ts)[args[0]].Stop() },
 			"hang":         func(ts *testscript.TestScript, _ bool, args []string) { servers(ts)[args[0]].Hang() },
 			"requests": func(ts *testscript.TestScript, negated bool, args []string) {

@@ -46,7 +46,7 @@ func (s *sandbox) refuse(reason error) error {
 
 func (s *sandbox) refuseToFetch(what string) error {
 	return s.refuse(yamlfile.Errorf(yamlfile.Position{File: s.top.Name()}, "it needs %s, and vmcp-guard fetches and runs nothing; "+
-		"if you trust it, pipe the output of kustomize build into vmcp-guard, with - as the path", what))
+		"if you trust it, pipe the output of kustomize build into: vmcp-guard check -", what))
 }
 
 // RoundTrip refuses every request.
