@@ -85,7 +85,7 @@ func (c *callerTests) audiences(extra []Audience) []Audience {
 // for a group is there and empty, because a policy that reads an absent claim denies every call.
 func (c *callerTests) outsider() Claims {
 	subject := someone
-	for c.literals[subject] {
+	for literals := literalsIn(c.Statements); literals[subject] || c.entityStrings[subject]; {
 		subject += "-else"
 	}
 	claims := Claims{"sub": subject}

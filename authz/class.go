@@ -14,8 +14,11 @@ type class struct {
 }
 
 func (e *evaluator) classOf(tool Tool) class {
+	if e.literals == nil {
+		e.literals = literalsIn(e.applicable)
+	}
 	c := class{backend: tool.Backend, hints: tool.Hints}
-	if e.parsesNames || e.literals[tool.Name] || e.claimStrings[tool.Name] {
+	if e.parsesNames || e.literals[tool.Name] || e.entityStrings[tool.Name] || e.claimStrings[tool.Name] {
 		c.name = tool.Name
 	}
 	matches := make([]byte, len(e.patterns))
@@ -31,4 +34,15 @@ func (e *evaluator) classOf(tool Tool) class {
 func (e *evaluator) matches(pattern Pattern, name string) bool {
 	e.stepsLeft -= 1 + len(pattern.Text)*len(name)/bytesPerStep
 	return !e.exhausted() && pattern.Matches(name)
+}
+
+// literalsIn returns the strings in some policies, with which a tool's name could be compared.
+func literalsIn(policies []*Policy) map[string]bool {
+	literals := map[string]bool{}
+	for _, p := range policies {
+		for _, literal := range p.literals {
+			literals[literal] = true
+		}
+	}
+	return literals
 }

@@ -46,6 +46,10 @@ type evaluator struct {
 	*Policies
 	view
 	*caller
+	// applicable are the policies that a verdict rests on. See narrowToCaller.
+	applicable []*Policy
+	// literals are those in the applicable policies. They are gathered when they are first needed.
+	literals map[string]bool
 	// current is the tool of the request, and tool its entity. That is made only when Cedar is asked.
 	current Tool
 	tool    cedar.Entity
@@ -57,6 +61,8 @@ type evaluator struct {
 	// assumed holds values for terms that are open. Undecided is the first open term that was met and has none.
 	assumed   map[*term]outcomes
 	undecided *term
+	// metOpenTerm is set by any open term.
+	metOpenTerm bool
 	// failure is Cedar's message for the last term that failed, and failedTerm is that term.
 	failure    string
 	failedTerm *term
@@ -71,6 +77,7 @@ type result struct {
 // newEvaluator takes nil for a caller who is not known. It ignores claims where every caller is anonymous.
 func (p *Policies) newEvaluator(claims Claims) *evaluator {
 	e := &evaluator{Policies: p, results: map[*term]result{}, assumed: map[*term]outcomes{}, stepsLeft: maxSteps}
+	e.applicable = p.Statements
 	if p.Anonymous {
 		claims = anonymousClaims()
 	}
@@ -210,6 +217,7 @@ func (e *evaluator) term(t *term) outcomes {
 }
 
 func (e *evaluator) openTerm(t *term) outcomes {
+	e.metOpenTerm = true
 	if assumed := e.assumed[t]; assumed != 0 {
 		return assumed
 	}
@@ -248,7 +256,7 @@ type verdict struct {
 
 func (e *evaluator) verdict(tool Tool) verdict {
 	var mayPermit, mustPermit, mayRefuse, mustRefuse bool
-	for _, p := range e.Statements {
+	for _, p := range e.applicable {
 		possible := e.policy(p, tool)
 		refusing := fails
 		if p.Forbids {

@@ -40,6 +40,7 @@ func (p *Policies) Grants(claims Claims, tools []surface.Served) ([]Grant, error
 		return nil, err
 	}
 	e := p.newEvaluator(claims)
+	e.narrowToCaller()
 	readsArguments := p.reads(theArguments)
 	byClass := map[class]Grant{}
 	grantOf := func(tool Tool) Grant {
@@ -64,6 +65,17 @@ func (p *Policies) Grants(claims Claims, tools []surface.Served) ([]Grant, error
 		}
 	}
 	return grants, nil
+}
+
+// narrowToCaller sets aside the policies that are false before they read the tool or the arguments, such as
+// those of other groups. One that reads either first could fail there, and so deny the call.
+// Call it before classOf.
+func (e *evaluator) narrowToCaller() {
+	e.view = view{open: theTool | theArguments}
+	e.applicable = slices.DeleteFunc(slices.Clone(e.Statements), func(p *Policy) bool {
+		e.metOpenTerm = false
+		return e.policy(p, Tool{}) == isFalse && !e.metOpenTerm
+	})
 }
 
 // grant leaves the arguments open only if some policy reads them.
@@ -116,7 +128,7 @@ func List(s *surface.Surface, p *Policies, claims Claims) ([]surface.Served, err
 func (e *evaluator) refusal(tool Tool) string {
 	refusal := "permitted by no policy"
 	failure := ""
-	for _, p := range e.Statements {
+	for _, p := range e.applicable {
 		switch ending := e.policy(p, tool); {
 		case ending == isTrue && p.Forbids:
 			return "forbidden by " + e.Label(p.Position)

@@ -48,6 +48,9 @@ type Mentions struct {
 	Impossible []Comparison
 	// Unknown are the attributes that it reads, and that no request has.
 	Unknown []Attribute
+
+	// literals are its strings, and the ids of its entities.
+	literals []string
 }
 
 // A Comparison is that of a variable with an entity, or with a type alone if ID is empty.
@@ -113,9 +116,9 @@ func (r termReader) visit(node ast.IsNode) bool {
 func (r termReader) literal(value cedar.Value) {
 	switch v := value.(type) {
 	case cedar.String:
-		r.set.literals[string(v)] = true
+		r.mentions.literals = append(r.mentions.literals, string(v))
 	case cedar.EntityUID:
-		r.set.literals[string(v.ID)] = true
+		r.mentions.literals = append(r.mentions.literals, string(v.ID))
 		if v.Type == toolType {
 			r.term.reads |= theTool
 			r.mentions.Tools = append(r.mentions.Tools, string(v.ID))

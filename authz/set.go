@@ -51,8 +51,8 @@ type Set struct {
 	entities entities
 	// terms holds the comparisons that the policies are made of, by their text.
 	terms map[string]*term
-	// literals are all the strings with which a tool's name could be compared.
-	literals map[string]bool
+	// entityStrings are all those in the declared entities, with which a tool's name could be compared.
+	entityStrings map[string]bool
 	// patterns are those that a tool's name is matched with.
 	patterns []Pattern
 	// parsesNames is set if a tool's name may be read as a number, a date or an address.
@@ -125,7 +125,7 @@ func sizeOf(source Source) int {
 
 // Parse reads a source as ToolHive would.
 func Parse(source Source) *Set {
-	s := &Set{Source: source, terms: map[string]*term{}, literals: map[string]bool{}, named: map[string]bool{}, statements: map[string]bool{}}
+	s := &Set{Source: source, terms: map[string]*term{}, entityStrings: map[string]bool{}, named: map[string]bool{}, statements: map[string]bool{}}
 	statements, overLimit := s.scanAll()
 	if overLimit != "" {
 		return &Set{Source: source, OverLimit: overLimit}
@@ -165,7 +165,7 @@ func (s *Set) scanAll() (statements [][]statementText, overLimit string) {
 		statements = append(statements, parts)
 	}
 	_, overLimit = scan(s.GroupEntityType)
-	return statements, cmp.Or(overLimit, scanJSON(s.Entities, s.literals))
+	return statements, cmp.Or(overLimit, scanJSON(s.Entities, s.entityStrings))
 }
 
 // isEntityType reports whether ToolHive accepts a name for the type of groups.

@@ -23,7 +23,7 @@ func (g *Judge) Access(ctx context.Context, w *workspace.Workspace, glob surface
 		exposure := report.NewExposure(g.server(&j), &j.Report, g.Audiences, glob)
 		exposure.Doubts = slices.Concat(exposure.Doubts, j.doubts(), j.doubtsOfPlaceholders())
 		if len(exposure.Doubts) == 0 {
-			exposure.Doubts = j.notChecked()
+			exposure.Doubts = g.unverifiedIn(&j)
 		}
 		exposure.Complete = len(exposure.Doubts) == 0 && len(w.Unread) == 0
 		servers = append(servers, exposure)
@@ -50,11 +50,14 @@ func (j *Judgement) doubtsOfPlaceholders() []string {
 	return []string{fmt.Sprintf("Who gets what may rest on %s, which is not filled in.", text.QuoteAll(placeholders))}
 }
 
-// notChecked returns the message of each check that could not be made, such as that of a group with no members.
-func (j *Judgement) notChecked() []string {
+// unverifiedIn returns the message of each finding that is only about what could not be checked, such as a
+// group with no members. Those on the policies are left out, since an inventory evaluates these itself.
+func (g *Judge) unverifiedIn(j *Judgement) []string {
+	rule := g.notChecked(j.View.Name).Rule
 	var sentences []string
 	for _, f := range j.Unchecked {
-		if f.Rule.Rule().NotChecked {
+		onPolicies := j.Policies != nil && f.Place.Object == j.Policies.ListAt.Object && f.Place.Path.Equal(j.Policies.ListAt.Path)
+		if f.Rule == rule && !onPolicies {
 			sentences = append(sentences, "Unverified: "+f.Message)
 		}
 	}
