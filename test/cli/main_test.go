@@ -47,7 +47,7 @@ func (s suite) Run() int {
 func TestMain(m *testing.M) {
 	program := func() { os.Exit(cli.Main(os.Args, "test", cli.Streams{In: os.Stdin, Out: os.Stdout, Err: os.Stderr})) }
 	testscript.Main(suite{m}, map[string]func(){
-		"vmcp-guard": program, "kubectl-vmcp_guard": program, "kubectl_complete-vmcp_guard": program, "stdio-server": stdioServer,
+		"vmcp-guard": program, "kubectl-vmcp_guard": program, "kubectl_complete-vmcp_guard": program, "stdio-server": stdioServer, "fake-vmcp": fakeVMCP,
 	})
 }
 

@@ -3,6 +3,7 @@ package yamlfile
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 	"regexp"
 	"strconv"
@@ -39,10 +40,17 @@ var trailingComma = regexp.MustCompile(`^,\s*[}\]]`)
 
 var yamlError = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)$`)
 
+var unknownAnchor = regexp.MustCompile(`unknown anchor '(.+)' referenced`)
+
 // explainYAML does the same for the YAML parser.
 func (d *document) explainYAML(err error) error {
 	if at, found := d.unquotedTemplate(); found {
 		return &Error{at, `not valid YAML: a value that starts with {{ must be in quotes, as in '{{.params.name}}'`}
+	}
+	if alias := unknownAnchor.FindStringSubmatch(err.Error()); alias != nil {
+		// The parser names no line for this.
+		at := d.start.After(d.text[:max(bytes.Index(d.text, []byte("*"+alias[1])), 0)])
+		return &Error{at, fmt.Sprintf("not valid YAML: there is no anchor &%s, and a text that starts with * must be in quotes", alias[1])}
 	}
 	parts := yamlError.FindStringSubmatch(err.Error())
 	line, _ := strconv.Atoi(parts[1])
