@@ -21,6 +21,9 @@ func (g *Judge) Access(ctx context.Context, w *workspace.Workspace, glob surface
 			continue
 		}
 		exposure := report.NewExposure(g.server(&j), &j.Report, g.Audiences, glob)
+		if exposure.Outcome != report.Serves {
+			exposure.Doubts = append(exposure.Doubts, adviceOnFailure(w))
+		}
 		exposure.Doubts = slices.Concat(exposure.Doubts, j.doubts(), j.doubtsOfPlaceholders())
 		if len(exposure.Doubts) == 0 {
 			exposure.Doubts = g.unverifiedIn(&j)

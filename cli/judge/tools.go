@@ -3,6 +3,7 @@ package judge
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"vmcp-guard.dev/vmcp-guard/authz"
 	"vmcp-guard.dev/vmcp-guard/cli/report"
@@ -24,7 +25,15 @@ func (g *Judge) Tools(ctx context.Context, w *workspace.Workspace, claims authz.
 		served.Doubts = j.doubts()
 		tools.Servers = append(tools.Servers, served)
 	}
+	if slices.ContainsFunc(tools.Servers, func(s report.Served) bool { return s.Outcome != report.Serves }) {
+		tools.Notes = append(tools.Notes, adviceOnFailure(w))
+	}
 	return tools
+}
+
+// adviceOnFailure is for a vMCP that serves nothing because of a fault.
+func adviceOnFailure(w *workspace.Workspace) string {
+	return w.Run.Suggest("To see what keeps a vMCP from serving", "check")
 }
 
 // doubts says what could make the list wrong, other than a backend's evidence.

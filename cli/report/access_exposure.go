@@ -98,7 +98,7 @@ func NewExposure(server Server, r *engine.Report, extra []authz.Audience, glob s
 			}
 		}
 	} else {
-		e.doubt("It %s as it is written, so no tool is shown. An earlier version may still be running. Run vmcp-guard check to see why.", e.Outcome.phrase())
+		e.doubt("It %s as it is written, so no tool is shown. An earlier version may still be running.", e.Outcome.phrase())
 	}
 	e.doubtUnknownLists()
 	if err := e.authorize(r.Policies, r.Policies.Audiences(extra), served); err != nil {

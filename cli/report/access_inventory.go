@@ -12,6 +12,7 @@ import (
 	"vmcp-guard.dev/vmcp-guard/authz"
 	"vmcp-guard.dev/vmcp-guard/internal/text"
 	"vmcp-guard.dev/vmcp-guard/surface"
+	"vmcp-guard.dev/vmcp-guard/toolhive"
 )
 
 // An Inventory says which vMCPs expose which tools, and to whom.
@@ -24,8 +25,8 @@ type Inventory struct {
 	Unread int `json:"unread,omitzero"`
 
 	glob surface.Glob
-	// searched counts the vMCPs, and exposing those through which some caller may reach one of the tools.
-	searched, exposing int
+	// searched counts the vMCPs, and reachable the tools of each that some caller may be able to call.
+	searched, reachable int
 	// evidence are the sentences on what the tools of all that were searched were worked out from.
 	evidence []string
 }
@@ -39,8 +40,10 @@ func NewInventory(servers []Exposure, glob surface.Glob, notes []string, unread 
 		v.Complete = v.Complete && e.Complete
 		backends = append(backends, e.Backends...)
 		releases = append(releases, e.Release.sentence())
-		if slices.ContainsFunc(e.tools, (*ExposedTool).mayBeCalled) {
-			v.exposing++
+		for _, tool := range e.tools {
+			if tool.otherCallers || slices.ContainsFunc(tool.grants, isCallable) {
+				v.reachable++
+			}
 		}
 		if glob == "" || len(e.tools) > 0 || len(e.Doubts) > 0 {
 			v.Servers = append(v.Servers, e)
@@ -51,10 +54,6 @@ func NewInventory(servers []Exposure, glob surface.Glob, notes []string, unread 
 		v.Notes = append(v.Notes, fmt.Sprintf("No known tool matches %s, not even a hidden one.", text.Quote(string(glob))))
 	}
 	return v
-}
-
-func (t *ExposedTool) mayBeCalled() bool {
-	return t.otherCallers || slices.ContainsFunc(t.grants, isCallable)
 }
 
 // knowsToolLike reports whether a glob matches any of the vMCP's tools, served or not.
@@ -69,15 +68,14 @@ func (e *Exposure) knowsToolLike(glob surface.Glob) bool {
 
 // summary has no text from users or backends.
 func (v *Inventory) summary() string {
-	what := "tools"
+	tools := text.Count(v.reachable, "tool")
 	if v.glob != "" {
-		what = "a matching tool"
+		tools = text.Count(v.reachable, "matching tool")
 	}
-	read := "Read " + text.Count(v.searched, "vMCP")
 	if !v.Complete {
-		return fmt.Sprintf("%s: %d %s known to expose %s. This inventory is incomplete.", read, v.exposing, text.Agree(v.exposing, "is", "are"), what)
+		return fmt.Sprintf("Searched %s: callers can reach %s, as far as is known. This inventory is incomplete.", text.Count(v.searched, "vMCP"), tools)
 	}
-	return fmt.Sprintf("%s: %d %s %s.", read, v.exposing, text.Agree(v.exposing, "exposes", "expose"), what)
+	return fmt.Sprintf("Searched %s: callers can reach %s.", text.Count(v.searched, "vMCP"), tools)
 }
 
 // remarks returns a line for each doubt and note. What holds for several vMCPs is said once.
@@ -152,13 +150,22 @@ func (e *Exposure) title() string {
 
 func (e *Exposure) describeAudiences() string {
 	if !e.Authorized {
-		return authz.Anyone + " (no policies)"
+		return e.nameOfAudience(0) + " (no policies)"
 	}
 	names := make([]string, len(e.Audiences))
-	for i, audience := range e.Audiences {
-		names[i] = word(audience.Name)
+	for i := range names {
+		names[i] = e.nameOfAudience(i)
 	}
 	return strings.Join(names, ", ")
+}
+
+// nameOfAudience says of the first, who is anyone, whether it needs a token.
+func (e *Exposure) nameOfAudience(position int) string {
+	name := e.Audiences[position].Name
+	if position == 0 && name == authz.Anyone && e.Login.Type == toolhive.AuthOIDC {
+		return name + " with a token"
+	}
+	return word(name)
 }
 
 // rowsOf returns a row for each backend tool that a call reaches, or one if it reaches none.
@@ -198,16 +205,16 @@ func (e *Exposure) audiencesWith(tool *ExposedTool, test func(authz.Grant) bool)
 	var differing []string
 	for i, grant := range tool.grants {
 		if test(grant) != anyone {
-			differing = append(differing, word(e.Audiences[i].Name))
+			differing = append(differing, e.nameOfAudience(i))
 		}
 	}
 	switch {
 	case !anyone:
 		return strings.Join(differing, ", ")
 	case len(differing) == 0:
-		return e.Audiences[0].Name
+		return e.nameOfAudience(0)
 	default:
-		return e.Audiences[0].Name + " but " + strings.Join(differing, ", ")
+		return e.nameOfAudience(0) + " except " + strings.Join(differing, ", ")
 	}
 }
 

@@ -133,7 +133,7 @@ func (t *Tools) Text(p *Page) {
 		}
 		switch {
 		case s.Outcome != Serves:
-			p.line(red, "%s %s, so clients see no tools. Run vmcp-guard check to see why.", &s.Server, s.Outcome.phrase())
+			p.line(red, "%s %s, so clients see no tools.", &s.Server, s.Outcome.phrase())
 		case len(s.Tools) == 0:
 			p.line(bold, "%s serves no known tool", &s.Server)
 		default:
