@@ -134,7 +134,7 @@ func (a *Analysis) classify(e *evaluator, s *surface.Surface) []*members {
 		}
 		a.Tools++
 		m.count++
-		if len(m.examples) < maxExamples {
+		if len(m.examples) < text.Room(maxExamples) {
 			m.examples = append(m.examples, tool.Name)
 		}
 	}
@@ -184,7 +184,7 @@ func (a *Analysis) addFailure(p *Policy, m *members, message string, everyCaller
 	f := &a.Failures[i]
 	f.Tools += m.count
 	f.EveryCaller = f.EveryCaller && everyCaller
-	f.Examples = append(f.Examples, m.examples[:min(len(m.examples), maxExamples-len(f.Examples))]...)
+	f.Examples = append(f.Examples, m.examples[:min(len(m.examples), text.Room(maxExamples)-len(f.Examples))]...)
 }
 
 // findBypasses reports each tool of a composite once.
