@@ -42,7 +42,7 @@ func TestSARIFIsValid(t *testing.T) {
 		paths   []string
 		results int
 	}{
-		"findings":        {[]string{examples}, 4},
+		"findings":        {[]string{examples, "--exclude=tutorial"}, 4},
 		"none":            {[]string{filepath.Join(examples, "backends.yaml"), filepath.Join(examples, "sound.yaml")}, 0},
 		"standard input":  {[]string{filepath.Join(examples, "backends.yaml"), "-"}, 1},
 		"an awkward path": {[]string{filepath.Join(examples, "backends.yaml"), odd}, 1},

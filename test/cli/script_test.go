@@ -21,7 +21,7 @@ func update() bool { return flag.Lookup("update").Value.String() == "true" }
 
 type commands = map[string]func(ts *testscript.TestScript, negated bool, args []string)
 
-// params gives each script a copy of examples/, and these commands:
+// params gives each script a copy of examples/ without the tutorial's repository, and these commands:
 //
 //	exits CODE PROGRAM ARG...        runs a program, which must exit with that code
 //	follow FILE CODE LEAD            runs the command that a message suggests, as it is printed
@@ -38,7 +38,8 @@ func params(dir string) testscript.Params {
 			env.Setenv("GORACE", "atexit_sleep_ms=0")
 			testdata, err := filepath.Abs("testdata")
 			env.Setenv("TESTDATA", testdata)
-			return errors.Join(err, os.CopyFS(filepath.Join(env.WorkDir, "examples"), os.DirFS(examples)))
+			copied := filepath.Join(env.WorkDir, "examples")
+			return errors.Join(err, os.CopyFS(copied, os.DirFS(examples)), os.RemoveAll(filepath.Join(copied, "tutorial")))
 		},
 		Cmds: commands{
 			"exits": exits, "follow": follow, "replace": replace, "serve": serve,
