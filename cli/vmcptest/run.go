@@ -166,7 +166,10 @@ func (r *Runner) runSubject(ctx context.Context, s *subject) {
 	if p.version != "" {
 		s.notes = append(s.notes, fmt.Sprintf("The program calls its version %s.", text.Quote(p.version)))
 	}
-	if leftOut := p.leftOut(); len(leftOut) > 0 && len(s.results) > 0 {
+	if !s.vmcp.Starts && p.startErr == nil {
+		s.notes = append(s.notes, fmt.Sprintf("As a whole, %s would not start. The check command says why.", &s.server))
+	}
+	if leftOut := p.leftOut(); len(leftOut) > 0 {
 		s.notes = append(s.notes, fmt.Sprintf("%s ran with stand-ins for its backends, and without %s.", &s.server, strings.Join(leftOut, ", ")))
 	}
 }
