@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -36,10 +37,10 @@ func (g Growth) tools() string { return oneToOther(g.Before.Tools, g.After.Tools
 
 func (g Growth) bytes() string { return oneToOther(g.Before.Bytes, g.After.Bytes) }
 
-// rate returns a phrase such as " (+12%)", or "" if the list was empty, is empty, or keeps its size.
+// rate returns a phrase such as " (+12%)", or "" if the list was empty, is empty, or all but keeps its size.
 func (g Growth) rate() string {
 	was, now := float64(g.Before.Bytes), float64(g.After.Bytes)
-	if was == 0 || now == 0 || was == now {
+	if was == 0 || now == 0 || math.Abs(now-was) < was/2000 {
 		return ""
 	}
 	return fmt.Sprintf(" (%+.1f%%)", 100*(now-was)/was)

@@ -87,11 +87,19 @@ func (d *Diff) linesOf(grade tooldiff.Grade) []*sharedLine {
 		server := &d.Servers[i]
 		title := server.title()
 		repeats := map[string]int{}
+		gained, lost := server.toolsThatAre(tooldiff.Gained, grade), server.toolsThatAre(tooldiff.Lost, grade)
 		for _, c := range server.Changes {
 			if c.Grade != grade {
 				continue
 			}
 			line := c.line()
+			switch count := text.Count(len(c.Tools), "tool"); {
+			case len(c.Tools) < fewestMerged:
+			case slices.Equal(c.Tools, gained):
+				line.brief = strings.TrimSuffix(c.Detail, count) + "the " + count + " marked +"
+			case slices.Equal(c.Tools, lost):
+				line.brief = strings.TrimSuffix(c.Detail, count) + "the " + count + " marked -"
+			}
 			key := line.key(&c)
 			if server.Before != server.After {
 				key += title
@@ -109,6 +117,17 @@ func (d *Diff) linesOf(grade tooldiff.Grade) []*sharedLine {
 		}
 	}
 	return lines
+}
+
+// toolsThatAre returns the names of the tools that have a change of some type and grade, in order.
+func (c *Changed) toolsThatAre(what tooldiff.ChangeType, grade tooldiff.Grade) []string {
+	var names []string
+	for _, change := range c.Changes {
+		if change.Type == what && change.Grade == grade {
+			names = append(names, change.Tool)
+		}
+	}
+	return names
 }
 
 func (l diffLine) key(c *Change) string {
@@ -175,6 +194,10 @@ func (l layout) rows(lines []diffLine, grade tooldiff.Grade) []string {
 	for _, line := range lines {
 		if l.isHeaded {
 			line.remark = ""
+		}
+		if line.brief != "" && !l.isWhole {
+			line.predicate = line.brief
+			line.names = nil
 		}
 		for _, row := range line.rows(mostNames) {
 			rows = append(rows, text.Cut(row, mostRunes))

@@ -24,6 +24,8 @@ type diffLine struct {
 	predicate string
 	// names are listed after the predicate.
 	names []string
+	// brief is a predicate that needs no names, if other lines have them.
+	brief string
 	// foldsAs is the noun by which the line is counted, if it is shown only on request.
 	foldsAs string
 }

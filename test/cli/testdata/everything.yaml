@@ -34,6 +34,7 @@ spec:
     audit: {enabled: true, excludeEventTypes: [mcp_ping]}
     optimizer: {maxToolsToReturn: 5, semanticDistanceThreshold: "0.5"}
     outgoingAuth:
+      source: inline
       default: {type: header_injection, headerInjection: {headerName: X-Id, headerValue: hunter2}}
       backends:
         wiki: {type: token_exchange, tokenExchange: {clientSecret: hunter2, tokenUrl: "https://login.example.com/t?k=hunter2"}}
