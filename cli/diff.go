@@ -11,6 +11,7 @@ import (
 	"vmcp-guard.dev/vmcp-guard/cli/judge"
 	"vmcp-guard.dev/vmcp-guard/cli/report"
 	"vmcp-guard.dev/vmcp-guard/cli/workspace"
+	"vmcp-guard.dev/vmcp-guard/internal/text"
 	"vmcp-guard.dev/vmcp-guard/tooldiff"
 )
 
@@ -39,6 +40,9 @@ Each change has a grade, and --fail-on picks the grades that exit with 1.`,
 		failing, err := parseFailOn(*failOn)
 		if err := cmp.Or(err, old.validate(paths, in.usesCluster())); err != nil {
 			return err
+		}
+		if *all {
+			defer text.ListInFull()()
 		}
 		return in.run(paths, func(source workspace.Source, g *judge.Judge) error {
 			before, after, err := in.bothSides(cmd.Context(), source, g, old)

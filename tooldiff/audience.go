@@ -18,6 +18,9 @@ const (
 	AccessLost   ChangeType = "access-lost"
 )
 
+// TheCaller names the one audience of a comparison for given claims.
+const TheCaller = "the caller"
+
 // A right says which calls of a tool an audience may make.
 type right int8
 
@@ -200,7 +203,9 @@ func (c *serverComparison) compareAudiences(audiences []audiencePair, before, af
 				}
 			}
 		}
-		byText := func(a, b shift) int { return cmp.Or(cmp.Compare(a.predicate, b.predicate), cmp.Compare(a.grade, b.grade)) }
+		byText := func(a, b shift) int {
+			return cmp.Or(cmp.Compare(a.predicate, b.predicate), cmp.Compare(a.grade, b.grade))
+		}
 		for _, s := range slices.SortedFunc(maps.Keys(names), byText) {
 			tools := text.Distinct(names[s])
 			key := string(s.grade) + s.predicate + strings.Join(tools, "\x00")

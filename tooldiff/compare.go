@@ -83,11 +83,8 @@ func (c *Change) Name() string {
 // Compare returns the changes between two lists, in order of name. Both lists must
 // be sorted by name, as those from Tools are. Order and formatting within a
 // definition are no change, and neither is writing out a hint's default.
-// Past the first several changes of one grade to one schema, the rest are only counted.
-func Compare(before, after []Tool) []Change { return compareTools(before, after, 20) }
-
-func compareTools(before, after []Tool, limit int) []Change {
-	c := comparison{limit: limit}
+func Compare(before, after []Tool) []Change {
+	var c comparison
 	for len(before) > 0 || len(after) > 0 {
 		switch {
 		case len(after) == 0 || len(before) > 0 && before[0].Name < after[0].Name:
@@ -114,8 +111,6 @@ func gradeOfGain(tool *Tool) Grade {
 
 // A comparison gathers changes.
 type comparison struct {
-	// limit bounds the changes of one grade that are told of one schema.
-	limit   int
 	changes []Change
 }
 
@@ -162,8 +157,8 @@ func (c *comparison) compareDefinitions(before, after *Tool) {
 	now = withGapsFilled(after, before)
 	c.compareText(Title, was.Title, now.Title, before.Override.Annotations.Title != "" || after.Override.Annotations.Title != "")
 	c.compareText(Description, was.Description, now.Description, before.Override.Description != "" || after.Override.Description != "")
-	c.changes = append(c.changes, compareSchemas(InputSchema, inputSchemaOf(was), inputSchemaOf(now), c.limit)...)
-	c.changes = append(c.changes, compareSchemas(OutputSchema, was.OutputSchema, now.OutputSchema, c.limit)...)
+	c.changes = append(c.changes, compareSchemas(InputSchema, inputSchemaOf(was), inputSchemaOf(now))...)
+	c.changes = append(c.changes, compareSchemas(OutputSchema, was.OutputSchema, now.OutputSchema)...)
 }
 
 func (c *comparison) compareText(part ChangeType, before, after string, byOverride bool) {

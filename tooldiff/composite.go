@@ -83,7 +83,9 @@ func (p *compositePair) add(grade Grade, path, detail string) {
 }
 
 func (p *compositePair) compare() []Change {
-	p.compareToolsRun()
+	ran, runs := toolsRunBy(p.before.Composite), toolsRunBy(p.after.Composite)
+	p.compareToolsRun(ran, runs)
+	p.compareHiddenTools(ran, runs)
 	if bytes.Equal(p.before.source, p.after.source) {
 		return p.changes
 	}
@@ -120,8 +122,7 @@ func (p *compositePair) compareMember(key string, before, after jsontext.Value) 
 }
 
 // compareToolsRun also sees a step that is written as it was, and now leads to another tool.
-func (p *compositePair) compareToolsRun() {
-	ran, runs := toolsRunBy(p.before.Composite), toolsRunBy(p.after.Composite)
+func (p *compositePair) compareToolsRun(ran, runs map[string]*surface.Tool) {
 	added, dropped := keysNotIn(runs, ran), keysNotIn(ran, runs)
 	// Of a composite that comes or goes with its backend, that is all there is to say.
 	if p.told[topic{Gained, "", p.after.Name}] || len(added)+len(dropped) == 0 {
@@ -136,12 +137,29 @@ func (p *compositePair) compareToolsRun() {
 	}
 	var clauses []string
 	if len(added) > 0 {
-		clauses = append(clauses, "it now runs "+quoteAll(added))
+		clauses = append(clauses, "it now runs "+text.QuoteAll(added))
 	}
 	if len(dropped) > 0 {
-		clauses = append(clauses, "it no longer runs "+quoteAll(dropped))
+		clauses = append(clauses, "it no longer runs "+text.QuoteAll(dropped))
 	}
 	p.add(grade, "", text.Clauses(clauses))
+}
+
+// compareHiddenTools reports on the tools that it runs, and that no list has. Nobody reads their text.
+func (p *compositePair) compareHiddenTools(ran, runs map[string]*surface.Tool) {
+	for _, origin := range slices.Sorted(maps.Keys(runs)) {
+		was, now := ran[origin], runs[origin]
+		if was == nil || was.Shown() && now.Shown() {
+			continue
+		}
+		var c comparison
+		c.compareTool(new(NewTool(surface.Served{Tool: was, Hints: was.Hints})), new(NewTool(surface.Served{Tool: now, Hints: now.Hints})))
+		for _, change := range c.changes {
+			if change.Grade != Reworded {
+				p.add(change.Grade, "", "it runs "+text.Quote(origin)+", which is hidden and changes: "+change.Detail)
+			}
+		}
+	}
 }
 
 // toolsRunBy returns the tools by their origin.

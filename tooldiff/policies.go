@@ -14,7 +14,7 @@ import (
 const Policy ChangeType = "policy"
 
 // maxPolicyRunes bounds the text of a policy in a change.
-const maxPolicyRunes = 500
+const maxPolicyRunes = 10_000
 
 // ComparePolicies returns the changes to what callers are authorized to do. Nil means that
 // there are no policies. Their order, layout and comments are no change, and neither is where they are kept.

@@ -15,6 +15,9 @@ import (
 	"vmcp-guard.dev/vmcp-guard/internal/text"
 )
 
+// maxSchemaChanges is how many changes of one grade a person is told of one schema.
+const maxSchemaChanges = 20
+
 // An effect says what a change does to the values that a schema allows.
 type effect int
 
@@ -53,7 +56,7 @@ func (l location) child(suffix string) location {
 
 // compareSchemas grades the changes to a tool's input or output schema. Clients write
 // the input and read the output, so a narrower input breaks them, and a wider output.
-func compareSchemas(part ChangeType, before, after string, limit int) []Change {
+func compareSchemas(part ChangeType, before, after string) []Change {
 	if before == after {
 		return nil
 	}
@@ -61,7 +64,7 @@ func compareSchemas(part ChangeType, before, after string, limit int) []Change {
 	budget := 100 * (len(was) + len(now))
 	c := schemaComparison{
 		part: part, before: newDocument(was, budget), after: newDocument(now, budget),
-		limit: limit, counts: map[Grade]int{}, following: map[[2]string]bool{},
+		limit: text.Room(maxSchemaChanges), counts: map[Grade]int{}, following: map[[2]string]bool{},
 	}
 	var root location
 	switch {
@@ -317,7 +320,7 @@ func shownAll(values []jsontext.Value) string {
 	for i, value := range values {
 		all[i] = shown(value)
 	}
-	return listAll(all)
+	return text.Join(all)
 }
 
 // compareDefinitions compares the schemas that $ref points to. One that comes or goes

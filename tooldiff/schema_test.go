@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"math"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -141,9 +140,11 @@ func TestAChangeIsBreakingExactlyIfItRefusesAValue(t *testing.T) {
 		after, edited := m.whole(t, m.edit(m.edit(s)))
 		refused := slices.IndexFunc(values, func(v any) bool { return old.Validate(schema{"a": v}) == nil && edited.Validate(schema{"a": v}) != nil })
 		verdicts[refused >= 0]++
-		for _, changes := range [][]Change{compareSchemas(InputSchema, before, after, math.MaxInt), compareSchemas(OutputSchema, after, before, math.MaxInt)} {
+		for _, changes := range [][]Change{compareSchemas(InputSchema, before, after), compareSchemas(OutputSchema, after, before)} {
 			// A field that is gone, or new, is graded by what it means, and not by what is let through.
-			if slices.ContainsFunc(changes, func(c Change) bool { return strings.HasSuffix(c.Detail, "is gone") || strings.Contains(c.Detail, "is new") }) {
+			if slices.ContainsFunc(changes, func(c Change) bool {
+				return strings.HasSuffix(c.Detail, "is gone") || strings.Contains(c.Detail, "is new")
+			}) {
 				continue
 			}
 			if breaks := slices.ContainsFunc(changes, func(c Change) bool { return c.Grade == Breaking }); breaks != (refused >= 0) {
@@ -162,7 +163,7 @@ func TestSchemasThatMultiplyAreGivenUpOn(t *testing.T) {
 		definitions = append(definitions, fmt.Sprintf(`"d%d":{"anyOf":[{"$ref":"#/$defs/d%d"},{"items":{"$ref":"#/$defs/d%[2]d"},"$ref":"#/$defs/d%[2]d"}]}`, i, i+1))
 	}
 	before := `{"properties":{"a":{"$ref":"#/$defs/d0"}},"$defs":{` + strings.Join(definitions, ",") + `}}`
-	changes := compareSchemas(InputSchema, before, strings.NewReplacer(`"d`, `"e`, "/d", "/e").Replace(before), math.MaxInt)
+	changes := compareSchemas(InputSchema, before, strings.NewReplacer(`"d`, `"e`, "/d", "/e").Replace(before))
 	if len(changes) != 1 || changes[0].Grade != Breaking {
 		t.Errorf("got %v", changes)
 	}

@@ -3,7 +3,6 @@ package tooldiff
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"slices"
 
 	"vmcp-guard.dev/vmcp-guard/authz"
@@ -77,7 +76,7 @@ func CompareServers(before, after Server, caller authz.Claims) Comparison {
 	if after.Serves && (before.Policies != nil || after.Policies != nil) {
 		audiences := pairAudiences(before.Policies.Audiences(before.Audiences), after.Policies.Audiences(after.Audiences))
 		if caller != nil {
-			audiences = []audiencePair{{"the caller", caller, caller}}
+			audiences = []audiencePair{{TheCaller, caller, caller}}
 		}
 		var changes []Change
 		changes, c.AudiencesErr = c.compareAudiences(audiences, was, now)
@@ -107,7 +106,7 @@ func (c *serverComparison) compareLists(before, after []Tool, caller authz.Claim
 		c.After = withoutRefused(after, refusedAfter)
 		c.Refusals = refusedAfter
 	}
-	c.Changes = append(c.Changes, compareTools(c.Before, c.After, math.MaxInt)...)
+	c.Changes = append(c.Changes, Compare(c.Before, c.After)...)
 }
 
 // refusals returns why the caller is not shown some tools, by name, or nil if it is not known who calls or what they get.

@@ -49,7 +49,7 @@ func (c fieldChange) membersChanged() string {
 		for i, value := range values {
 			quoted[i], _ = c.show(value)
 		}
-		return listAll(quoted)
+		return text.Join(quoted)
 	}
 	switch added, removed := list(without(now, was)), list(without(was, now)); {
 	case added != "" && removed != "":
@@ -132,8 +132,7 @@ func withoutCredentials(s, key string) (string, bool) {
 	s = WithoutURLSecrets(s)
 	user, _, hasUser := strings.Cut(s, "@")
 	hasToken := slices.ContainsFunc(randomWord.FindAllString(s, -1), func(word string) bool { return strings.ContainsAny(word, "0123456789") })
-	isTemplate := strings.HasPrefix(s, "{{") && strings.HasSuffix(s, "}}") && key == "condition"
-	namesSecret := !isTemplate && withoutSpace(secret.BlankText(s)) != withoutSpace(s)
+	namesSecret := withoutSpace(secret.BlankText(s)) != withoutSpace(s)
 	return s, !hasToken && !namesSecret && (!hasUser || !strings.Contains(user, ":"))
 }
 

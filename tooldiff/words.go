@@ -76,20 +76,3 @@ func compareWords(before, after string) Words {
 	}
 	return words
 }
-
-// listAll lists items as a sentence would, however many they are.
-func listAll(items []string) string {
-	if len(items) < 2 {
-		return strings.Join(items, "")
-	}
-	return strings.Join(items[:len(items)-1], ", ") + " and " + items[len(items)-1]
-}
-
-// quoteAll is listAll for names.
-func quoteAll(names []string) string {
-	quoted := make([]string, len(names))
-	for i, name := range names {
-		quoted[i] = text.Quote(name)
-	}
-	return listAll(quoted)
-}

@@ -50,6 +50,8 @@ type Change struct {
 	Reason string `json:"reason,omitzero"`
 
 	aspect catalog.Aspect
+	// needsToken is set if the vMCP now asks its callers for one.
+	needsToken bool
 }
 
 func describeChanges(found tooldiff.Comparison) []Change {
@@ -60,13 +62,14 @@ func describeChanges(found tooldiff.Comparison) []Change {
 		}
 		return described[t]
 	}
+	needsToken := found.Assumed != nil && tooldiff.IncomingAuthOf(found.Assumed.Config.VMCP).Type == toolhive.AuthOIDC
 	var reasons map[identity]string
 	changes := make([]Change, len(found.Changes))
 	for i, c := range found.Changes {
 		changes[i] = Change{
 			Type: c.Type, Tool: c.Name(), Grade: c.Grade, Detail: c.Detail, Audiences: c.Audiences, Tools: c.Tools,
 			Kind: c.Object.Kind, Name: c.Object.Name, Field: c.Field, Added: c.Words.Added, Removed: c.Words.Removed,
-			Override: c.ByOverride, Before: describeOnce(c.Before), After: describeOnce(c.After), aspect: c.Hint,
+			Override: c.ByOverride, Before: describeOnce(c.Before), After: describeOnce(c.After), aspect: c.Hint, needsToken: needsToken,
 		}
 		if c.Type == tooldiff.HintSafer || c.Type == tooldiff.HintLessSafe {
 			changes[i].Hint = c.Hint.String()

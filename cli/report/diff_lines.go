@@ -5,8 +5,10 @@ import (
 	"fmt"
 	"strings"
 
+	"vmcp-guard.dev/vmcp-guard/authz"
 	"vmcp-guard.dev/vmcp-guard/catalog"
 	"vmcp-guard.dev/vmcp-guard/internal/text"
+	"vmcp-guard.dev/vmcp-guard/surface"
 	"vmcp-guard.dev/vmcp-guard/tooldiff"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
 )
@@ -43,6 +45,9 @@ func (c *Change) line() diffLine {
 	switch c.Type {
 	case tooldiff.Gained:
 		l.ofWholeTool("+", claimsOf(c.After.Annotations))
+		if composite := c.After.source.Composite; composite != nil && len(composite.Calls) > 0 {
+			l.predicate += ", and runs " + strings.Join(originsOf(composite), ", ")
+		}
 	case tooldiff.Lost:
 		l.ofWholeTool("-", c.Reason)
 	case tooldiff.NoLongerKnown:
@@ -54,7 +59,7 @@ func (c *Change) line() diffLine {
 		l.remark = spaced(c.Type)
 		l.predicate = fmt.Sprintf("%s %s -> %s", c.Hint, c.Before.Annotations.Get(c.aspect), c.After.Annotations.Get(c.aspect))
 	case tooldiff.AccessGained, tooldiff.AccessLost:
-		l.subject = strings.Join(words(c.Audiences), ", ")
+		l.subject = c.audiences()
 		l.names = words(c.Tools)
 	case tooldiff.Authentication:
 		l.subject = "incomingAuth"
@@ -90,6 +95,27 @@ func (l *diffLine) ofWholeTool(mark, predicate string) {
 	l.showsOrigin = true
 	l.remark = ""
 	l.predicate = predicate
+}
+
+func (c *Change) audiences() string {
+	names := words(c.Audiences)
+	for i, name := range c.Audiences {
+		switch {
+		case name == authz.Anyone && c.needsToken:
+			names[i] = "anyone with a token"
+		case name == tooldiff.TheCaller:
+			names[i] = name
+		}
+	}
+	return strings.Join(names, ", ")
+}
+
+func originsOf(composite *surface.Composite) []string {
+	var origins []string
+	for t := range composite.Runs {
+		origins = append(origins, word(t.Origin()))
+	}
+	return origins
 }
 
 func claimsOf(hints catalog.Hints) string {

@@ -6,11 +6,14 @@ import (
 	"maps"
 	"math/rand/v2"
 	"os"
+	"path/filepath"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/rogpeppe/go-internal/testscript"
 	"sigs.k8s.io/yaml"
 
 	"vmcp-guard.dev/vmcp-guard/test/expect"
@@ -107,4 +110,22 @@ func TestNoChangeIsNeverSaidOfAChangedField(t *testing.T) {
 	if tried < 250 {
 		t.Errorf("only %d mutations were tried", tried)
 	}
+}
+
+// TestTheGuideToDiff runs the guide's command on the pull request that it describes.
+func TestTheGuideToDiff(t *testing.T) {
+	guide, err := os.ReadFile("../../docs/diff.md")
+	expect.NoError(t, err)
+	example := regexp.MustCompile("(?s)```console\n\\$ (.*?\n)(.*?)```").FindStringSubmatch(string(guide))
+	if example == nil {
+		t.Fatal("the guide has no example")
+	}
+	setUp, err := os.ReadFile("testdata/pull-request.txtar")
+	expect.NoError(t, err)
+	script := strings.Replace(string(setUp), "# The guide's command.\n", "exits 1 "+example[1], 1) + "-- shown.txt --\n" + example[2]
+	p := params("")
+	p.Dir = t.TempDir()
+	p.UpdateScripts = false
+	expect.NoError(t, os.WriteFile(filepath.Join(p.Dir, "guide.txtar"), []byte(script), 0o600))
+	testscript.Run(t, p)
 }
