@@ -84,6 +84,7 @@ func (in *input) check(ctx context.Context, source workspace.Source, g *judge.Ju
 	if err != nil {
 		return err
 	}
+	source.Notes = append(source.Notes, settingsPassedOver(source)...)
 	result, err := g.Check(ctx, source)
 	if err != nil {
 		return err

@@ -14,6 +14,7 @@ import (
 	"vmcp-guard.dev/vmcp-guard/cli/manifest"
 	"vmcp-guard.dev/vmcp-guard/cli/settings"
 	"vmcp-guard.dev/vmcp-guard/cli/workspace"
+	"vmcp-guard.dev/vmcp-guard/internal/text"
 	"vmcp-guard.dev/vmcp-guard/policy"
 )
 
@@ -67,6 +68,23 @@ func (in *input) configureSource(file *settings.File, source *workspace.Source) 
 	if file.Exists() {
 		source.Notes = []string{fmt.Sprintf("Using the settings in %s.", file)}
 	}
+}
+
+// settingsPassedOver returns a note for each settings file that holds where a path is, and is not the one in use.
+// Without it, a check from outside a repository would pass in silence over that repository's guardrails.
+func settingsPassedOver(source workspace.Source) []string {
+	inUse, _ := os.Stat(source.Run.Settings.Path)
+	var notes []string
+	for _, path := range source.Paths {
+		other, err := settings.Beside(path)
+		if err != nil || !other.Exists() {
+			continue
+		}
+		if info, _ := os.Stat(other.Path); !os.SameFile(info, inUse) {
+			notes = append(notes, fmt.Sprintf("The settings in %s are not used, since they are not in the working directory or above it.", other))
+		}
+	}
+	return text.Distinct(notes)
 }
 
 // isMissing reports whether a path is given, and nothing is there.

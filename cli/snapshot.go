@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/validation"
 
 	"vmcp-guard.dev/vmcp-guard/cli/advice"
+	"vmcp-guard.dev/vmcp-guard/cli/manifest/yamlfile"
 	"vmcp-guard.dev/vmcp-guard/cli/report"
 	"vmcp-guard.dev/vmcp-guard/cli/settings"
 	"vmcp-guard.dev/vmcp-guard/cli/snapshot"
@@ -192,7 +193,11 @@ func (a *app) mergeSnapshot(survey toolsource.Survey, saved *snapshot.Snapshot, 
 		}
 	}
 	data, err := saved.Encode()
-	return report.PrintableJSON(data), err
+	data = report.PrintableJSON(data)
+	if len(data) > yamlfile.MaxFileBytes {
+		return nil, fmt.Errorf("nothing was written, since the snapshot could not be read again: %w; take one for each part of the repository", yamlfile.ErrTooLarge)
+	}
+	return data, err
 }
 
 func (a *app) annotationOf(saved *snapshot.Snapshot, name string) ([]byte, error) {

@@ -3,6 +3,7 @@ package pin
 import (
 	"fmt"
 	"slices"
+	"sync"
 
 	"vmcp-guard.dev/vmcp-guard/catalog"
 	"vmcp-guard.dev/vmcp-guard/cli/judge"
@@ -38,7 +39,7 @@ func Compare(j *judge.Judgement, saved *snapshot.Snapshot) report.PinDiff {
 		isPinned[pin.Digest] = true
 		unmatched[pin.Label] = append(unmatched[pin.Label], pin.Digest)
 	}
-	earlier := earlierTools(j, saved)
+	earlier := sync.OnceValue(func() map[tooldiff.Digest]tooldiff.Tool { return earlierTools(j, saved) })
 	tools := tooldiff.Tools(j.Surface)
 	for i, digest := range tooldiff.Digests(tools) {
 		label := tooldiff.LabelOf(tools[i].Name)
@@ -53,7 +54,7 @@ func Compare(j *judge.Judgement, saved *snapshot.Snapshot) report.PinDiff {
 			continue
 		}
 		changed := report.UnpinnedTool{Now: tools[i], HadPin: pinned != ""}
-		if was, found := earlier[pinned]; found {
+		if was, found := earlier()[pinned]; found {
 			changed.Changes = tooldiff.Compare([]tooldiff.Tool{was}, tools[i:i+1])
 		}
 		diff.Tools = append(diff.Tools, changed)

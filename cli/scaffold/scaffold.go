@@ -47,9 +47,10 @@ type backend struct{ namespace, name string }
 func Search(dir string) *Draft {
 	d := &Draft{}
 	files := tree.New(dir, nil)
-	_ = fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
+	// Errors are passed over, since the reader of manifests reports what may not be read.
+	_ = fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, _ error) error {
 		switch {
-		case err != nil: // The reader of manifests reports what may not be read.
+		case entry == nil:
 		case entry.IsDir() && manifest.IsNeverRead(entry.Name()):
 			return fs.SkipDir
 		case entry.Type().IsRegular() && tree.IsManifestName(name):

@@ -37,7 +37,11 @@ func (f *File) decode(data []byte) error {
 		case errors.Is(err, io.EOF):
 			return f.eachEntry(root, "the file", "snapshot: tools.snapshot.json", f.decodeKey)
 		case err != nil:
-			return yamlfile.ErrorIn(f.Path, errors.New("not valid YAML: "+strings.TrimPrefix(err.Error(), "yaml: ")))
+			// The reader of manifests knows more of the usual causes.
+			if explained := yamlfile.Parse(yamlfile.File{Name: f.String()}, data).Err(); explained != nil {
+				return explained
+			}
+			return yamlfile.ErrorIn(f.Path, err)
 		case isNull(document.Content[0]):
 		case root != nil:
 			return f.errorAt(document.Content[0], "the settings must be one YAML document, and this is a second")

@@ -93,7 +93,7 @@ func TestFaultsAreNamedWithTheirPlace(t *testing.T) {
 		"snapshot: a\n---\nsnapshot: b": `3:1: the settings must be one YAML document, and this is a second`,
 		"- snapshot":                    `1:1: the file must be a mapping, such as {snapshot: tools.snapshot.json}`,
 		"snapshot: [a]":                 `1:11: snapshot must be the path of one file`,
-		"snapshot: 'a":                  ` not valid YAML: found unexpected end of stream`,
+		"snapshot: 'a":                  `1: not valid YAML: found unexpected end of stream`,
 		"toolhiveVersion: latest":       `1:18: "latest" is not a ToolHive version, such as v0.69.1`,
 		"rules: {unverified: false}":    `1:9: the level of "unverified" must be deny, warn or off`,
 		"rules: [unverified=deny]":      `1:8: rules must be a mapping, such as {unverified: deny}`,
