@@ -140,7 +140,11 @@ func (in *input) takeSnapshot(ctx context.Context, source workspace.Source, list
 	saved := survey.Snapshot(lists.Saved())
 	if len(saved.Backends) == 0 {
 		in.printNotes(survey.Unlisted(saved)...)
-		return errors.New("no backend could be listed, so nothing was saved; pass --cluster, --backend or --from-config")
+		ways := "--backend or --from-config"
+		if source.Cluster == nil {
+			ways = "--cluster, " + ways
+		}
+		return errors.New("no backend could be listed, so nothing was saved; pass " + ways)
 	}
 	out, err := in.openOutput(flags.file)
 	if err != nil {

@@ -22,7 +22,7 @@ const reducedFieldRunes = 100
 const ReducedNote = `vmcp-guard left out the details, because this request reached it from an address that may be a pod's. ` +
 	`If the API server calls from there, an administrator can add ` +
 	`the pod's namespace to the chart value controlPlaneNamespaces, or the address to controlPlaneCIDRs. The webhook's log has both. ` +
-	`To see the details, run beside your manifests: vmcp-guard check . --cluster`
+	`To see the details, run beside your manifests: vmcp-guard check --cluster .`
 
 // respondReduced gives respond's verdict to a caller that may be a tenant's pod. The answer
 // holds only rule ids, each once, and fields of the object that the caller itself sent.

@@ -27,7 +27,7 @@ func TestAPodGetsTheVerdictWithoutItsDetails(t *testing.T) {
 vmcp-guard left out the details, because this request reached it from an address that may be a pod's. ` +
 		`If the API server calls from there, an administrator can add ` +
 		`the pod's namespace to the chart value controlPlaneNamespaces, or the address to controlPlaneCIDRs. The webhook's log has both. ` +
-		`To see the details, run beside your manifests: vmcp-guard check . --cluster`
+		`To see the details, run beside your manifests: vmcp-guard check --cluster .`
 	if got.Allowed || got.UID != "7" || got.Result.Code != http.StatusForbidden || got.Result.Message != want {
 		t.Errorf("got %+v", got.Result)
 	}

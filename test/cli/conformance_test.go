@@ -12,7 +12,9 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"vmcp-guard.dev/vmcp-guard/catalog"
+	"vmcp-guard.dev/vmcp-guard/cli/advice"
 	"vmcp-guard.dev/vmcp-guard/engine/review"
+	"vmcp-guard.dev/vmcp-guard/internal/text"
 	"vmcp-guard.dev/vmcp-guard/test/cluster"
 	"vmcp-guard.dev/vmcp-guard/test/conformance"
 	"vmcp-guard.dev/vmcp-guard/test/expect"
@@ -43,6 +45,9 @@ func manifestsOf(t *testing.T, c conformance.Case) string {
 
 func TestCheckFindsWhatAdmissionDoes(t *testing.T) {
 	t.Parallel()
+	// JSON has its lists in full, and its commands read the same input again.
+	defer text.ListInFull()()
+	piped := advice.Run{Paths: []string{"-"}, Flags: []string{"--toolhive-version", release.LastRun}}
 	for _, c := range conformance.Cases() {
 		result, code := runJSON[checked](t, manifestsOf(t, c), "check", "-", asRecorded)
 		var got, want []string
@@ -54,7 +59,8 @@ func TestCheckFindsWhatAdmissionDoes(t *testing.T) {
 		// The command line puts what was not checked after what is wrong.
 		var notChecked []string
 		for _, f := range w.Review(review.Change{New: v}) {
-			line := fmt.Sprintln(f.Level, f.Rule, f.Place.Path, f.Message, f.Remedy)
+			f.Root.Name = "vmcp" // The fixture has another name for it.
+			line := fmt.Sprintln(f.Level, f.Rule, f.Place.Path, f.Message, strings.TrimSpace(f.Remedy+" "+f.Suggestion(piped.Suggest)))
 			if f.Unverified() {
 				notChecked = append(notChecked, line)
 			} else {
