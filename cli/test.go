@@ -47,7 +47,7 @@ It exits with 0 if every test ran and passed, 1 if one failed, and otherwise 2 i
   vmcp-guard test . --vmcp 'thv vmcp'          # the same and the calls, on your ToolHive
   vmcp-guard test . --vmcp vmcp --run restart -v`,
 	}
-	flags := &testFlags{output: choose(cmd, "output", "o", "the format", "text", "json", "junit")}
+	flags := &testFlags{output: choose(cmd, "output", "o", "the format", "text", "json", "junit", "github")}
 	cmd.Flags().StringVar(&flags.vmcp, "vmcp", "", "run the vMCPs with this `command`, such as vmcp or 'thv vmcp'")
 	cmd.Flags().StringVar(&flags.run, "run", "", "run only the tests whose names match this regular `expression`")
 	cmd.Flags().BoolVarP(&flags.verbose, "verbose", "v", false, "show the tests that pass too, with their calls")
@@ -138,6 +138,8 @@ func (f *testFlags) write(p *report.Page, tests *report.Tests) error {
 		return report.JSON(p, tests)
 	case "junit":
 		return tests.JUnit(p)
+	case "github":
+		tests.GitHub(p)
 	default:
 		tests.Text(p, f.verbose)
 	}

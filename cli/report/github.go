@@ -52,3 +52,19 @@ func (c *Check) GitHub(p *Page) {
 	p.GitHubNotes(c.notes())
 	p.line(plain, "%s", c.verdict())
 }
+
+// GitHub writes a workflow command for each problem, at its own line, and then the calls of its test.
+func (t *Tests) GitHub(p *Page) {
+	for _, r := range t.Results {
+		for _, problem := range r.Problems {
+			p.Annotation("error", "vmcp-guard test", problem.Position, r.subject()+": "+problem.Message)
+		}
+		if r.Status != Passed {
+			for _, line := range r.history() {
+				p.line(plain, "    %s", line)
+			}
+		}
+	}
+	p.GitHubNotes(t.notes())
+	p.line(plain, "%s", t.verdict())
+}
