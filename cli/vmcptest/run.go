@@ -39,7 +39,9 @@ type subject struct {
 	vmcp *judge.Judgement
 	// server names it in reports.
 	server report.Server
-	tests  []*test
+	// position is found before the subjects run, since a kustomization's objects are traced to their files one at a time.
+	position manifest.Position
+	tests    []*test
 	// doubts are clauses about what was not read of it. No test passes with one.
 	doubts []string
 
@@ -57,7 +59,7 @@ func (r *Runner) Run(ctx context.Context, w *workspace.Workspace) (*report.Tests
 	var subjects []*subject
 	for _, vmcp := range r.Judge.All(ctx, w) {
 		if vmcp.IsServer() {
-			subjects = append(subjects, &subject{vmcp: &vmcp, server: r.Judge.Server(&vmcp), doubts: doubtsOf(&vmcp, w)})
+			subjects = append(subjects, &subject{vmcp: &vmcp, server: r.Judge.Server(&vmcp), position: vmcp.Document().Locate(nil), doubts: doubtsOf(&vmcp, w)})
 		}
 	}
 	if err := r.Judge.Lists.Err(); err != nil {
@@ -156,7 +158,7 @@ func (r *Runner) runSubject(ctx context.Context, s *subject) {
 	p := r.newProgram(s.vmcp)
 	defer p.stop()
 	if r.Only.MatchString(comparisonName) && ctx.Err() == nil {
-		s.run(comparisonName, s.vmcp.Document().Locate(nil), func(o *outcome) { p.compare(ctx, o) })
+		s.run(comparisonName, s.position, func(o *outcome) { p.compare(ctx, o) })
 	}
 	for _, t := range s.tests {
 		if ctx.Err() == nil {

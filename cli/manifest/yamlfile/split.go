@@ -6,6 +6,7 @@ import (
 	"io"
 	"path/filepath"
 	"strings"
+	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
 	yamlv3 "go.yaml.in/yaml/v3"
@@ -20,16 +21,14 @@ type document struct {
 	offset int
 	text   []byte
 	isJSON bool
-	// tree is parsed when it is first needed.
-	tree *yamlv3.Node
+	// tree is parsed when it is first needed, which several goroutines may find at once.
+	tree  yamlv3.Node
+	parse sync.Once
 }
 
 // root returns the document's top node, or nil if it is empty or does not parse.
 func (d *document) root() *yamlv3.Node {
-	if d.tree == nil {
-		d.tree = &yamlv3.Node{}
-		_ = yamlv3.Unmarshal(d.text, d.tree)
-	}
+	d.parse.Do(func() { _ = yamlv3.Unmarshal(d.text, &d.tree) })
 	if len(d.tree.Content) == 0 {
 		return nil
 	}
