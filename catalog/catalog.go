@@ -64,6 +64,8 @@ type Catalog struct {
 	LacksTitles bool
 	// Through is the backend's own tool config that Tools already reflects.
 	Through ToolConfig
+	// Withheld has the server's names of the tools that Through is known to filter out.
+	Withheld []string
 	// ListedAt is when a listing produced Tools, if one did.
 	ListedAt time.Time
 

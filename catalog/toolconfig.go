@@ -66,13 +66,17 @@ func (c Catalog) Under(config ToolConfig) Catalog {
 	prev := c.Through.index()
 	next := config.index()
 	list := List{notes: slices.Clone(c.Notes)}
+	c.Withheld = nil
 	for _, tool := range c.Tools {
-		if own := prev.sources(tool.Name); len(own) > 0 {
-			tool.Name = own[0]
+		own := tool.Name
+		if sources := prev.sources(tool.Name); len(sources) > 0 {
+			own = sources[0]
 		}
-		tool.Name = next.Name(tool.Name)
+		tool.Name = next.Name(own)
 		if next.allows(tool.Name) {
 			list.tools = append(list.tools, tool)
+		} else {
+			c.Withheld = append(c.Withheld, own)
 		}
 	}
 	c.Tools, c.Notes = list.Finish()

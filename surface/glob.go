@@ -43,9 +43,19 @@ func (g Glob) MayStartWith(prefix string) bool {
 	return strings.HasPrefix(head, prefix) || strings.HasPrefix(prefix, head)
 }
 
-// MatchesTool goes by a backend tool's final name, its own name and its origin.
+// MatchesOwn goes by the own name of a backend's tool: alone, after the backend and a dot, and after the backend's prefix.
+func (g Glob) MatchesOwn(b *Backend, own string) bool {
+	return g.Matches(own) || g.Matches(b.Name+"."+own) || g.Matches(b.prefix+own)
+}
+
+// MatchesTool goes by a backend tool's final name and by its own names, so that no rename hides it.
 func (g Glob) MatchesTool(t *Tool) bool {
-	return g.Matches(t.Name) || g.Matches(t.Listed.Name) || g.Matches(t.Origin())
+	for own := range t.OwnNames {
+		if g.MatchesOwn(t.Backend, own) {
+			return true
+		}
+	}
+	return g.Matches(t.Name)
 }
 
 // Finds reports whether the pattern matches a served tool, or one that it runs.

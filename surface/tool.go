@@ -80,6 +80,19 @@ func (t *Tool) Shown() bool { return t.Hidden == NotHidden && t.Loss == NoLoss &
 // Origin returns the tool's backend and its own name, in the form that a step may use.
 func (t *Tool) Origin() string { return t.Backend.Name + "." + t.Listed.Name }
 
+// OwnNames yields the name that the tool's backend lists, and then, in no order, each name of
+// the server's that the backend's own tool config changes into that one.
+func (t *Tool) OwnNames(yield func(string) bool) {
+	if !yield(t.Listed.Name) {
+		return
+	}
+	for own, renamed := range t.Backend.Catalog.Through.Rename {
+		if renamed == t.Listed.Name && !yield(own) {
+			return
+		}
+	}
+}
+
 // String quotes the tool's origin.
 func (t *Tool) String() string { return text.Quote(t.Origin()) }
 

@@ -8,6 +8,7 @@ import (
 
 	"vmcp-guard.dev/vmcp-guard/cli/judge"
 	"vmcp-guard.dev/vmcp-guard/internal/text"
+	"vmcp-guard.dev/vmcp-guard/surface"
 )
 
 // findMistake returns the first name in a test that none of its vMCPs can have, with the problem as a sentence.
@@ -62,8 +63,10 @@ func mayBeUnknown(vmcp *judge.Judgement, tool string) bool {
 }
 
 func suggestOrigin(name string, vmcp *judge.Judgement, origins []string) string {
-	if t := vmcp.Named(name); t != nil {
-		return fmt.Sprintf(" Did you mean %s?", t)
+	for t := range vmcp.Tools {
+		if surface.Glob(name).MatchesTool(t) {
+			return fmt.Sprintf(" Did you mean %s?", t)
+		}
 	}
 	return suggest(name, origins)
 }

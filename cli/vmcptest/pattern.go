@@ -40,7 +40,7 @@ func (p pattern) covers(tool surface.Served) bool {
 	case t == nil:
 		return false
 	case p.byAnyName:
-		return p.MatchesTool(t) || p.Matches(p.in.PrefixOf(t.Backend.Name)+t.Listed.Name)
+		return p.MatchesTool(t)
 	default:
 		return p.hasDot() && p.Matches(t.Origin())
 	}
@@ -86,6 +86,11 @@ func (p pattern) matchesCompositeNamedLike(b *surface.Backend) bool {
 // mayMatch is false if the pattern surely matches no backend's tool and no composite.
 func (p pattern) mayMatch() bool {
 	isCovered := func(o offer) bool { return p.covers(o.Served) }
-	mayHold := func(b *surface.Backend) bool { return isUnknown(b) && p.mayMatchIn(b.Name) }
-	return slices.ContainsFunc(everyTool(p.in), isCovered) || slices.ContainsFunc(p.in.Backends, mayHold) || p.doubt() != ""
+	return slices.ContainsFunc(everyTool(p.in), isCovered) || slices.ContainsFunc(p.in.Backends, p.mayMatchUnlisted) || p.doubt() != ""
+}
+
+// mayMatchUnlisted reports whether the pattern may match a tool that a backend has, and that is not in its list.
+func (p pattern) mayMatchUnlisted(b *surface.Backend) bool {
+	matches := func(own string) bool { return p.MatchesOwn(b, own) }
+	return slices.ContainsFunc(b.Catalog.Withheld, matches) || isUnknown(b) && p.mayMatchIn(b.Name)
 }
