@@ -53,6 +53,15 @@ func (w *walker) addTest(e *tree.Entry) {
 	}
 }
 
+// addTestsOfChart finds the tests in a chart, whose other files are not read.
+func (w *walker) addTestsOfChart(top, chart *node) {
+	for _, file := range filesOfChart(chart.Entry) {
+		if IsTestName(file.Path) && !w.graph.exclude.matchPath(file.Path, top.Path) {
+			w.addTest(file)
+		}
+	}
+}
+
 func (w *walker) add(path string) error {
 	e := w.graph.tree.At(filepath.Clean(path))
 	if e.Err != nil {
@@ -97,6 +106,7 @@ func (w *walker) visit(top, dir *node, how arrival) {
 	w.visited[dir] = how == walked
 	if dir.isChart() {
 		w.roots = append(w.roots, root{dir, how})
+		w.addTestsOfChart(top, dir)
 		return
 	}
 	entries, err := os.ReadDir(dir.RealPath)
