@@ -22,7 +22,7 @@ func (g *Judge) Access(ctx context.Context, w *workspace.Workspace, glob surface
 		}
 		exposure := report.NewExposure(g.server(&j), &j.Report, g.Audiences, glob)
 		if exposure.Outcome != report.Serves {
-			exposure.Doubts = append(exposure.Doubts, adviceOnFailure(w))
+			exposure.Doubts = append(exposure.Doubts, AdviceOnFailure(w))
 		}
 		exposure.Doubts = slices.Concat(exposure.Doubts, j.doubts(), j.doubtsOfPlaceholders())
 		if len(exposure.Doubts) == 0 {
@@ -34,13 +34,19 @@ func (g *Judge) Access(ctx context.Context, w *workspace.Workspace, glob surface
 	return servers
 }
 
+// UnfilledInPolicies returns the placeholders in a vMCP's policies. In a cluster there are none.
+func (j *Judgement) UnfilledInPolicies() []string {
+	p := j.Policies
+	if p == nil || p.Set == nil || j.View.Documents == nil {
+		return nil
+	}
+	written := append([]string{p.Entities, p.GroupClaimName, p.RoleClaimName, p.GroupEntityType}, p.Texts...)
+	return manifest.AllPlaceholders(strings.Join(written, `"`))
+}
+
 // doubtsOfPlaceholders names those in the policies and those that a finding rests on, unless doubts has.
 func (j *Judgement) doubtsOfPlaceholders() []string {
-	var placeholders []string
-	if p := j.Policies; p != nil && p.Set != nil && j.View.Documents != nil {
-		written := append([]string{p.Entities, p.GroupClaimName, p.RoleClaimName, p.GroupEntityType}, p.Texts...)
-		placeholders = manifest.AllPlaceholders(strings.Join(written, `"`))
-	}
+	placeholders := j.UnfilledInPolicies()
 	for _, f := range j.Unchecked {
 		if f.Doubt != nil {
 			placeholders = append(placeholders, f.Doubt.Placeholders...)

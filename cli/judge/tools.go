@@ -26,13 +26,13 @@ func (g *Judge) Tools(ctx context.Context, w *workspace.Workspace, claims authz.
 		tools.Servers = append(tools.Servers, served)
 	}
 	if slices.ContainsFunc(tools.Servers, func(s report.Served) bool { return s.Outcome != report.Serves }) {
-		tools.Notes = append(tools.Notes, adviceOnFailure(w))
+		tools.Notes = append(tools.Notes, AdviceOnFailure(w))
 	}
 	return tools
 }
 
-// adviceOnFailure is for a vMCP that serves nothing because of a fault.
-func adviceOnFailure(w *workspace.Workspace) string {
+// AdviceOnFailure is for a vMCP that serves nothing because of a fault.
+func AdviceOnFailure(w *workspace.Workspace) string {
 	return w.Run.Suggest("To see what keeps a vMCP from serving", "check")
 }
 

@@ -29,7 +29,8 @@ type Login struct {
 	Upstreams []string `json:"upstreams,omitempty"`
 }
 
-func loginOf(config *resolve.Config) Login {
+// LoginOf reads a vMCP's login, from its own settings and from those that it refers to.
+func LoginOf(config *resolve.Config) Login {
 	auth := tooldiff.IncomingAuthOf(config.VMCP)
 	login := Login{Type: cmp.Or(auth.Type, toolhive.AuthAnonymous)}
 	if login.Type != toolhive.AuthOIDC {

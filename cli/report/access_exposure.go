@@ -85,7 +85,7 @@ type UngrantedTool struct {
 // Unless the glob is empty, it leaves out the tools that this does not find.
 func NewExposure(server Server, r *engine.Report, extra []authz.Audience, glob surface.Glob) Exposure {
 	e := Exposure{
-		Server: server, Outcome: availabilityOf(r.Surface, r.Starts), Login: loginOf(r.Config), Authorized: r.Policies != nil,
+		Server: server, Outcome: availabilityOf(r.Surface, r.Starts), Login: LoginOf(r.Config), Authorized: r.Policies != nil,
 		OtherClaims: r.Policies.OtherClaims(), Images: imagesOf(r.Surface), surface: r.Surface,
 	}
 	var served []surface.Served

@@ -57,7 +57,7 @@ func (c *Check) GitHub(p *Page) {
 func (t *Tests) GitHub(p *Page) {
 	for _, r := range t.Results {
 		for _, problem := range r.Problems {
-			p.Annotation("error", "vmcp-guard test", problem.Position, r.subject()+": "+problem.Message)
+			p.Annotation("error", "vmcp-guard "+string(r.Status), problem.Position, r.subject()+": "+problem.Message)
 		}
 		if r.Status != Passed {
 			for _, line := range r.history() {

@@ -14,6 +14,7 @@ import (
 	"vmcp-guard.dev/vmcp-guard/internal/jsonutil"
 	"vmcp-guard.dev/vmcp-guard/internal/text"
 	"vmcp-guard.dev/vmcp-guard/policy/workflow"
+	"vmcp-guard.dev/vmcp-guard/tooldiff"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
 	"vmcp-guard.dev/vmcp-guard/toolhive/release"
 	"vmcp-guard.dev/vmcp-guard/toolhive/resolve"
@@ -132,10 +133,8 @@ func incomingAuthOf(v *toolhive.VirtualMCPServer, policies *authz.Policies, orig
 
 // AudienceOf returns what the vMCP demands of a token's claim aud.
 func AudienceOf(v *toolhive.VirtualMCPServer) string {
-	if ref := v.Spec.IncomingAuth.OIDCConfigRef; ref != nil && ref.Audience != "" {
-		return ref.Audience
-	}
-	return v.Name
+	auth := tooldiff.IncomingAuthOf(v)
+	return cmp.Or(auth.ConfigRef.Audience, auth.Inline.Audience, v.Name)
 }
 
 func aggregationOf(config *resolve.Config) aggregation {

@@ -227,16 +227,16 @@ func (s *Sandbox) Issued(claims authz.Claims) authz.Claims {
 	return Issued(claims, s.origin, s.audience)
 }
 
-// Connect opens a session as a caller, as the function Connect does. An anonymous vMCP gets no token.
-func (s *Sandbox) Connect(ctx context.Context, claims authz.Claims, answer Answerer) (_ *Session, err error) {
+// Connect opens a session as the function Connect does. An anonymous vMCP gets no token.
+func (s *Sandbox) Connect(ctx context.Context, caller Caller) (_ *Session, err error) {
 	token := ""
 	if s.issuer != nil {
-		token, err = s.issuer.Sign(s.Issued(claims))
+		token, err = s.issuer.Sign(s.Issued(caller.Claims))
 		if err != nil {
 			return nil, err
 		}
 	}
-	return Connect(ctx, s.url+"/mcp", token, answer)
+	return Connect(ctx, s.url+"/mcp", token, caller)
 }
 
 // Stop ends the program with all that it started, and removes its files.

@@ -7,10 +7,30 @@ import (
 	"slices"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"vmcp-guard.dev/vmcp-guard/authz"
+	"vmcp-guard.dev/vmcp-guard/catalog"
 )
 
-// protocolVersion is of the handshake era, which is the one that predictions are for.
-const protocolVersion = "2025-06-18"
+// handshakeVersion is of the era that predictions are for.
+const handshakeVersion = "2025-06-18"
+
+// A Caller is a client of a vMCP.
+type Caller struct {
+	// Claims are those for which a Sandbox issues a token.
+	Claims authz.Claims
+	// Answer is nil if the client takes no questions.
+	Answer Answerer
+	// Stateless is set if the client shakes hands only with a vMCP that refuses the stateless era.
+	Stateless bool
+}
+
+func (c Caller) protocolVersion() string {
+	if c.Stateless {
+		return string(catalog.Stateless)
+	}
+	return handshakeVersion
+}
 
 // A Session is one caller's connection to a running vMCP.
 type Session struct {
@@ -22,22 +42,22 @@ type Session struct {
 // An Answerer answers a question that a composite puts to the caller.
 type Answerer func(question string) *mcp.ElicitResult
 
-// Connect shakes hands with the vMCP at a URL. The token and the answerer may be missing.
+// Connect opens a session with the vMCP at a URL. The token may be empty.
 // The session lasts no longer than ctx, and the caller must close it.
-func Connect(ctx context.Context, url, token string, answer Answerer) (*Session, error) {
+func Connect(ctx context.Context, url, token string, caller Caller) (*Session, error) {
 	s := &Session{}
 	capabilities := &mcp.ClientCapabilities{}
-	if answer != nil {
+	if caller.Answer != nil {
 		capabilities.Elicitation = &mcp.ElicitationCapabilities{}
 	}
 	client := mcp.NewClient(&mcp.Implementation{Name: "vmcp-guard", Version: "1"}, &mcp.ClientOptions{Capabilities: capabilities})
 	client.AddSendingMiddleware(s.keepPages)
-	client.AddReceivingMiddleware(answer.intercept)
+	client.AddReceivingMiddleware(caller.Answer.intercept)
 	transport := &mcp.StreamableClientTransport{
-		Endpoint: url, HTTPClient: &http.Client{Transport: &caller{ctx, token}}, MaxRetries: -1, DisableStandaloneSSE: answer == nil,
+		Endpoint: url, HTTPClient: &http.Client{Transport: &bearer{ctx, token}}, MaxRetries: -1, DisableStandaloneSSE: caller.Answer == nil,
 	}
 	var err error
-	s.session, err = client.Connect(ctx, transport, &mcp.ClientSessionOptions{ProtocolVersion: protocolVersion})
+	s.session, err = client.Connect(ctx, transport, &mcp.ClientSessionOptions{ProtocolVersion: caller.protocolVersion()})
 	return s, err
 }
 
@@ -95,19 +115,19 @@ func (answer Answerer) intercept(next mcp.MethodHandler) mcp.MethodHandler {
 // direct uses no proxy, and keeps no connection, since the next process may get the same port.
 var direct = &http.Transport{DisableKeepAlives: true}
 
-// A caller adds its token to each request, and ends each with its session's context.
+// A bearer adds its token to each request, and ends each with its session's context.
 // The SDK alone would let the standing stream and the last request outlast that.
-type caller struct {
+type bearer struct {
 	ctx   context.Context
 	token string
 }
 
-func (c *caller) RoundTrip(request *http.Request) (*http.Response, error) {
+func (b *bearer) RoundTrip(request *http.Request) (*http.Response, error) {
 	ctx, cancel := context.WithCancel(request.Context())
-	context.AfterFunc(c.ctx, cancel)
+	context.AfterFunc(b.ctx, cancel)
 	request = request.Clone(ctx)
-	if c.token != "" {
-		request.Header.Set("Authorization", "Bearer "+c.token)
+	if b.token != "" {
+		request.Header.Set("Authorization", "Bearer "+b.token)
 	}
 	return direct.RoundTrip(request)
 }

@@ -37,7 +37,7 @@ func (p *program) compare(ctx context.Context, o *outcome) {
 	for _, audience := range predicted.Policies.Audiences(p.Judge.Audiences) {
 		var mismatches []tooldiff.Mismatch
 		var notPredicted error
-		err := p.visit(ctx, audience.Claims, nil, func(_ context.Context, _ *sandbox.Session, listed *catalog.Catalog) {
+		err := p.visit(ctx, sandbox.Caller{Claims: audience.Claims}, func(_ context.Context, _ *sandbox.Session, listed *catalog.Catalog) {
 			mismatches, notPredicted = mismatchesOf(&predicted, p.box.Issued(audience.Claims), listed)
 		})
 		if err != nil {

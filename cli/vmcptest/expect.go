@@ -54,10 +54,13 @@ func textOf(reply *mcp.CallToolResult) string {
 }
 
 // expectResults fails the test if a call had no result, whatever the composite made of that.
+// So does a call that a stand-in refused, unless the test expects a failure.
 func (o *outcome) expectResults(t *test) {
 	for _, call := range o.Calls {
 		given, isGiven := t.results[call.Tool]
 		switch {
+		case call.Outcome == report.Refused && !t.Fails:
+			o.fail(t.child("call").position(), "A call of %s was refused: %s.", text.Quote(call.Tool), text.Cut(call.Refusal, maxShown))
 		case call.Outcome != report.NoResult:
 		case isGiven:
 			o.fail(t.child("results").child(call.Tool).position(), "The test has %s for %s, and it was called more often.", text.Count(len(given.items), "result"), text.Quote(call.Tool))

@@ -64,6 +64,16 @@ func offersTo(claims authz.Claims, reading engine.Reading) ([]offer, error) {
 	return offers, nil
 }
 
+// findServed returns the offer that is served under a name, or the zero value.
+func findServed(offers []offer, name string) offer {
+	for _, o := range offers {
+		if o.isServed && o.Name == name {
+			return o
+		}
+	}
+	return offer{}
+}
+
 // mayBe reports whether the offer is a served tool, or collides with it and may take its place at a restart.
 func (o *offer) mayBe(tool surface.Served) bool {
 	if o.Tool != nil && tool.Tool != nil && o.Tool.Collision() != nil {

@@ -1,7 +1,6 @@
 package vmcptest
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -10,7 +9,6 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"vmcp-guard.dev/vmcp-guard/authz"
 	"vmcp-guard.dev/vmcp-guard/catalog"
 	"vmcp-guard.dev/vmcp-guard/cli/judge"
 	"vmcp-guard.dev/vmcp-guard/cli/manifest/yamlfile"
@@ -37,6 +35,7 @@ type program struct {
 
 func (r *Runner) newProgram(vmcp *judge.Judgement) *program {
 	p := &program{Runner: r, vmcp: vmcp}
+	p.script.Store(newScript(&test{}))
 	for _, b := range vmcp.Backends {
 		if b.Catalog.Known() && !b.ServesNothing() {
 			p.backends = append(p.backends, b)
@@ -81,7 +80,7 @@ func (p *program) standInFor(b *surface.Backend) sandbox.StandIn {
 		standIn.Tools = append(standIn.Tools, definition)
 	}
 	standIn.Call = func(tool string, arguments json.RawMessage) *mcp.CallToolResult {
-		return cmp.Or(p.script.Load(), newScript(&test{})).call(b.Name+"."+tool, b.Catalog.Find(tool), arguments)
+		return p.script.Load().call(b.Name+"."+tool, b.Catalog.Find(tool), arguments)
 	}
 	return standIn
 }
@@ -99,16 +98,15 @@ func conversationOf(b *surface.Backend) catalog.Conversation {
 // A refusedList is the program's answer to a caller who asked for its tools.
 type refusedList struct{ error }
 
-// visit gives a caller a session and its tool list. The script may be nil if no call is to be made.
+// visit gives a caller a session and its tool list.
 // The error is a refusedList, or else says why the program could not be asked.
-func (p *program) visit(ctx context.Context, claims authz.Claims, s *script, use func(context.Context, *sandbox.Session, *catalog.Catalog)) error {
+func (p *program) visit(ctx context.Context, caller sandbox.Caller, use func(context.Context, *sandbox.Session, *catalog.Catalog)) error {
 	if err := p.start(ctx); err != nil {
 		return err
 	}
-	p.script.Store(s)
 	ctx, cancel := p.withTimeout(ctx)
 	defer cancel()
-	err := p.converse(ctx, claims, s, use)
+	err := p.converse(ctx, caller, use)
 	if trouble := p.box.Trouble(ctx); trouble != nil {
 		p.stop()
 		return trouble
@@ -119,12 +117,8 @@ func (p *program) visit(ctx context.Context, claims authz.Claims, s *script, use
 	return nil
 }
 
-func (p *program) converse(ctx context.Context, claims authz.Claims, s *script, use func(context.Context, *sandbox.Session, *catalog.Catalog)) error {
-	var answer sandbox.Answerer
-	if s != nil {
-		answer = s.answer
-	}
-	session, err := p.box.Connect(ctx, claims, answer)
+func (p *program) converse(ctx context.Context, caller sandbox.Caller, use func(context.Context, *sandbox.Session, *catalog.Catalog)) error {
+	session, err := p.box.Connect(ctx, caller)
 	if err != nil {
 		return err
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -83,7 +84,10 @@ func (r *Runner) Run(ctx context.Context, w *workspace.Workspace) (*report.Tests
 		all.Add(s.results...)
 		if len(s.results) > 0 {
 			all.Servers = append(all.Servers, s.server)
-			all.Notes = append(all.Notes, s.notes...)
+			all.Notes = slices.Concat(all.Notes, s.notes, s.notesOnClaims())
+		}
+		if len(s.results) > 0 && (!s.vmcp.Starts || s.vmcp.ListFails()) {
+			all.Notes = append(all.Notes, judge.AdviceOnFailure(w))
 		}
 	}
 	return all, nil
@@ -110,8 +114,8 @@ func doubtsOf(vmcp *judge.Judgement, w *workspace.Workspace) (doubts []string) {
 	if len(w.Unread) > 0 {
 		doubts = append(doubts, fmt.Sprintf("part of %s was not read, and may add to the vMCP (see the note)", w.Unread[0].File))
 	}
-	if vmcp.Unfilled != nil {
-		doubts = append(doubts, fmt.Sprintf("its tools rest on %s, which is not filled in", text.QuoteAll(vmcp.Unfilled)))
+	if unfilled := text.Distinct(slices.Concat(vmcp.Unfilled, vmcp.UnfilledInPolicies())); len(unfilled) > 0 {
+		doubts = append(doubts, fmt.Sprintf("who gets what rests on %s, which is not filled in", text.QuoteAll(unfilled)))
 	}
 	for _, missing := range vmcp.Config.Missing {
 		if missing.Ref.Kind.ShapesTools() {
@@ -134,7 +138,10 @@ func assign(t *test, subjects []*subject) *outcome {
 		}
 	}
 	at, problem := t.serverAt, fmt.Sprintf("The files have no vMCP %s.%s", text.Quote(t.server), suggest(t.server, names))
-	if len(named) > 0 {
+	switch {
+	case len(subjects) == 0:
+		problem = "The paths hold no vMCP. Give those of the manifests too, such as the repository's root."
+	case len(named) > 0:
 		at, problem = findMistake(t, vmcps)
 	}
 	if problem != "" {
@@ -169,11 +176,32 @@ func (r *Runner) runSubject(ctx context.Context, s *subject) {
 		s.notes = append(s.notes, fmt.Sprintf("The program calls its version %s.", text.Quote(p.version)))
 	}
 	if !s.vmcp.Starts && p.startErr == nil {
-		s.notes = append(s.notes, fmt.Sprintf("As a whole, %s would not start. The check command says why.", &s.server))
+		s.notes = append(s.notes, fmt.Sprintf("As a whole, %s would not start.", &s.server))
 	}
 	if leftOut := p.leftOut(); len(leftOut) > 0 {
 		s.notes = append(s.notes, fmt.Sprintf("%s ran with stand-ins for its backends, and without %s.", &s.server, strings.Join(leftOut, ", ")))
 	}
+}
+
+// notesOnClaims names the claims that the policies read and that a test of lacks does not give.
+// Such a test may pass only because its token is barer than a real one.
+func (s *subject) notesOnClaims() []string {
+	read := slices.Concat(slices.Collect(maps.Keys(s.vmcp.Policies.Audiences(nil)[0].Claims)), s.vmcp.Policies.OtherClaims())
+	var absent []string
+	for _, t := range s.tests {
+		claims := t.claimsOn(s.vmcp)
+		for _, name := range read {
+			outermost, _, _ := strings.Cut(name, ".")
+			if len(t.Lacks) > 0 && claims[name] == nil && claims[outermost] == nil {
+				absent = append(absent, name)
+			}
+		}
+	}
+	if absent = text.Distinct(absent); len(absent) == 0 {
+		return nil
+	}
+	return []string{fmt.Sprintf("The policies of %s read the %s %s, which a test of lacks does not give. A real token may get more tools.",
+		&s.server, text.Agree(len(absent), "claim", "claims"), text.QuoteAll(absent))}
 }
 
 func (s *subject) run(name string, at manifest.Position, work func(*outcome)) {

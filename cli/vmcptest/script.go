@@ -10,6 +10,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"vmcp-guard.dev/vmcp-guard/catalog"
+	"vmcp-guard.dev/vmcp-guard/cli/manifest/yamlfile"
 	"vmcp-guard.dev/vmcp-guard/cli/report"
 	"vmcp-guard.dev/vmcp-guard/internal/limits"
 )
@@ -22,11 +23,31 @@ type script struct {
 	mu        sync.Mutex
 	calls     []report.TestCall
 	questions []report.TestQuestion
-	// used counts the results that each tool has given.
-	used map[string]int
+	// unused has the results that each tool with a list has yet to give.
+	unused map[string][]unusedResult
 }
 
-func newScript(t *test) *script { return &script{test: t, used: map[string]int{}} }
+// An unusedResult is an item of a list of results.
+type unusedResult struct {
+	result
+	// arguments are those of the tool's expected call at the same position, if the test has one.
+	arguments map[string]string
+}
+
+func newScript(t *test) *script {
+	s := &script{test: t, unused: map[string][]unusedResult{}}
+	for tool, given := range t.results {
+		expected := slices.DeleteFunc(slices.Clone(t.calls), func(c expectedCall) bool { return c.Tool != tool })
+		for i, item := range given.items {
+			next := unusedResult{result: item}
+			if i < len(expected) {
+				next.arguments = canonical(yamlfile.Fields(expected[i].Arguments))
+			}
+			s.unused[tool] = append(s.unused[tool], next)
+		}
+	}
+	return s
+}
 
 // call answers a call of a tool, which is named as <backend>.<own name>. Listed is nil if the backend has no such tool.
 func (s *script) call(tool string, listed *catalog.Tool, arguments json.RawMessage) *mcp.CallToolResult {
@@ -48,7 +69,7 @@ func (s *script) call(tool string, listed *catalog.Tool, arguments json.RawMessa
 	if call.Refusal != "" {
 		call.Outcome = report.Refused
 		reply.Error = new("invalid arguments: " + call.Refusal)
-	} else if next, exists := s.nextResult(tool); exists {
+	} else if next, exists := s.resultFor(call); exists {
 		reply = next
 	} else {
 		call.Outcome = report.NoResult
@@ -61,16 +82,20 @@ func (s *script) call(tool string, listed *catalog.Tool, arguments json.RawMessa
 	return reply.toMCP()
 }
 
-func (s *script) nextResult(tool string) (result, bool) {
-	given := s.test.results[tool]
-	position := s.used[tool]
-	if position >= len(given.items) {
+// resultFor takes the first result whose expected call fits, or else the first of all.
+// So calls that run at once get the same results in whichever order they arrive.
+func (s *script) resultFor(call report.TestCall) (result, bool) {
+	unused := s.unused[call.Tool]
+	if len(unused) == 0 {
 		return result{}, false
 	}
-	if !given.repeats {
-		s.used[tool]++
+	sent := canonical(yamlfile.FieldsOf(call.Arguments))
+	position := max(slices.IndexFunc(unused, func(r unusedResult) bool { return includes(sent, r.arguments) }), 0)
+	next := unused[position].result
+	if !s.test.results[call.Tool].repeats {
+		s.unused[call.Tool] = slices.Delete(unused, position, position+1)
 	}
-	return given.items[position], true
+	return next, true
 }
 
 // toMCP gives structured content as text too, as MCP asks of a server.

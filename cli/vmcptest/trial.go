@@ -8,6 +8,7 @@ import (
 	"vmcp-guard.dev/vmcp-guard/authz"
 	"vmcp-guard.dev/vmcp-guard/catalog"
 	"vmcp-guard.dev/vmcp-guard/cli/judge"
+	"vmcp-guard.dev/vmcp-guard/cli/report"
 	"vmcp-guard.dev/vmcp-guard/cli/sandbox"
 	"vmcp-guard.dev/vmcp-guard/surface"
 )
@@ -24,11 +25,13 @@ func (t trial) onModel() {
 	switch {
 	case len(t.test.Has)+len(t.test.Lacks) == 0:
 	case !t.vmcp.Starts:
-		t.fail(t.Position, "The vMCP would not start. The check command says why.")
+		t.fail(t.Position, "The vMCP would not start.")
 	case t.vmcp.ListFails():
-		t.fail(t.Position, "The vMCP would give an error in place of its tools. The check command says why.")
+		t.fail(t.Position, "The vMCP would give an error in place of its tools.")
 	default:
-		t.expectTools(t.claims(), nil)
+		if offers, areKnown := t.predict(); areKnown {
+			t.expectTools(offers)
+		}
 	}
 	if t.test.Call != "" {
 		t.doubt(t.test.child("call").position(), "a call needs ToolHive's own program: pass --vmcp")
@@ -41,15 +44,25 @@ func (t trial) onProgram(ctx context.Context, p *program) {
 		t.doubt(t.Position, "the policies test the claim iss, and under --vmcp every token is from a local issuer")
 		return
 	}
-	var s *script
-	if t.test.Call != "" {
-		s = newScript(t.test)
+	offers, areKnown := t.predict()
+	if !areKnown {
+		return
 	}
-	claims := t.claims()
+	s := newScript(t.test)
+	predicted := findServed(offers[0], t.test.Call)
+	// Only a client of the stateless era can call a tool that its list does not have.
+	caller := sandbox.Caller{Claims: t.test.claimsOn(t.vmcp), Stateless: predicted.Callable && !predicted.Listed}
+	if t.test.Call != "" {
+		caller.Answer = s.answer
+	}
 	wasCalled := false
-	err := p.visit(ctx, claims, s, func(ctx context.Context, session *sandbox.Session, listed *catalog.Catalog) {
-		t.expectTools(claims, listed)
-		if s != nil && t.canCall(listed) {
+	p.script.Store(s)
+	err := p.visit(ctx, caller, func(ctx context.Context, session *sandbox.Session, listed *catalog.Catalog) {
+		for i := range offers {
+			offers[i] = asListed(offers[i], listed)
+		}
+		t.expectTools(offers)
+		if t.test.Call != "" && t.canCall(predicted, offers[0]) {
 			wasCalled = true
 			t.makeCall(ctx, session, t.test)
 			t.Calls, t.Questions = s.record()
@@ -67,37 +80,39 @@ func (t trial) onProgram(ctx context.Context, p *program) {
 	}
 }
 
-// claims returns those of the test's caller, as the vMCP's issuer would complete them.
+// claimsOn returns the claims of the test's caller, as a vMCP's issuer would complete them.
 // A test that gives none is of anyone with a token.
-func (t trial) claims() authz.Claims {
-	anyone := t.vmcp.Policies.Audiences(nil)[0].Claims
+func (t *test) claimsOn(vmcp *judge.Judgement) authz.Claims {
+	anyone := vmcp.Policies.Audiences(nil)[0].Claims
 	claims := anyone
-	if t.test.Claims != nil {
+	if t.Claims != nil {
 		claims = authz.Claims{"sub": anyone["sub"]}
-		maps.Copy(claims, t.test.Claims)
+		maps.Copy(claims, t.Claims)
 	}
 	issuer, isGiven := claims["iss"].(string)
-	if config := t.vmcp.Config.OIDCConfig; !isGiven && config != nil && config.Spec.Inline != nil {
-		issuer = config.Spec.Inline.Issuer
+	if !isGiven {
+		issuer = report.LoginOf(vmcp.Config).Issuer
 	}
-	return sandbox.Issued(claims, issuer, sandbox.AudienceOf(t.vmcp.Config.VMCP))
+	return sandbox.Issued(claims, issuer, sandbox.AudienceOf(vmcp.Config.VMCP))
 }
 
-// expectTools holds the caller to has and lacks. Listed is the program's list, or nil.
-func (t trial) expectTools(claims authz.Claims, listed *catalog.Catalog) {
-	readings := t.vmcp.Readings()
-	offers := make([][]offer, len(readings))
-	for i, reading := range readings {
-		var err error
-		offers[i], err = offersTo(claims, reading)
+// predict returns what our model offers the caller under each reading of the release, or adds why that is not known.
+func (t trial) predict() (offers [][]offer, areKnown bool) {
+	claims := t.test.claimsOn(t.vmcp)
+	for _, reading := range t.vmcp.Readings() {
+		offered, err := offersTo(claims, reading)
 		if err != nil {
 			t.doubt(t.Position, "who gets what is not known, since "+err.Error())
-			return
+			return nil, false
 		}
-		if listed != nil {
-			offers[i] = asListed(offers[i], listed)
-		}
+		offers = append(offers, offered)
 	}
+	return offers, true
+}
+
+// expectTools holds the caller to has and lacks. It takes the offers of each reading.
+func (t trial) expectTools(offers [][]offer) {
+	readings := t.vmcp.Readings()
 	expect := func(key string, globs []surface.Glob, read func(surface.Glob, *surface.Surface) pattern, holds func(pattern, []offer) verdict) {
 		for position, glob := range globs {
 			verdicts := make([]verdict, len(readings))
@@ -111,28 +126,20 @@ func (t trial) expectTools(claims authz.Claims, listed *catalog.Catalog) {
 	expect("lacks", t.test.Lacks, forbidden, lacks)
 }
 
-// canCall reports whether the call would say anything of the vMCP, and adds the reason if not.
-// A tool that is gone must not pass for one that fails as expected.
-func (t trial) canCall(listed *catalog.Catalog) bool {
+// canCall reports whether the call would say anything of the vMCP, and adds the reason if not. It takes our prediction
+// for the called tool, and the offers as the program lists them. A tool that is gone must not pass for one that fails as expected.
+func (t trial) canCall(predicted offer, offers []offer) bool {
 	at := t.test.child("call")
 	called := t.test.called(t.vmcp)
 	if doubt := called.doubt(); doubt != "" {
 		t.doubt(at.position(), doubt)
 		return false
 	}
-	if listed.Find(t.test.Call) != nil {
-		return true
-	}
-	offers, err := offersTo(t.claims(), t.vmcp.Readings()[0])
-	if err != nil {
-		return false // expectTools has said why.
-	}
 	// A test may expect the policies to refuse the call, or to allow it for its arguments.
-	isRefused := func(o offer) bool { return o.Name == t.test.Call && o.isServed && !o.Listed }
-	if slices.ContainsFunc(offers, isRefused) {
+	if predicted.isServed && !predicted.Listed || findServed(offers, t.test.Call).Listed {
 		return true
 	}
-	t.addVerdict(at, has(called, asListed(offers, listed)))
+	t.addVerdict(at, has(called, offers))
 	return false
 }
 

@@ -102,7 +102,7 @@ func (t *trial) connect(ctx context.Context, claims authz.Claims) (_ *sandbox.Se
 			return nil, err
 		}
 	}
-	return sandbox.Connect(ctx, vmcpOrigin+"/mcp", token, nil)
+	return sandbox.Connect(ctx, vmcpOrigin+"/mcp", token, sandbox.Caller{})
 }
 
 // visit lists the tools as one caller. The first caller also calls the

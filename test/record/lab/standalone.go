@@ -53,7 +53,7 @@ func (l *Lab) RunStandalone(ctx context.Context, c *recording.Case) (*recording.
 	}
 	defer box.Stop()
 	return t.result, t.visitAll(ctx, func(ctx context.Context, claims authz.Claims) (*sandbox.Session, error) {
-		return box.Connect(ctx, claims, nil)
+		return box.Connect(ctx, sandbox.Caller{Claims: claims})
 	})
 }
 
