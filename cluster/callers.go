@@ -11,7 +11,6 @@ import (
 	"github.com/hashicorp/golang-lru/v2/simplelru"
 	"golang.org/x/time/rate"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 )
 
 const (
@@ -95,8 +94,8 @@ func newCallers(pods, nodes source, apiServer func(context.Context) []netip.Addr
 		controlPlane: controlPlane, apiServer: apiServer, podSource: pods, nodeSource: nodes,
 		ready: make(chan struct{}), clearings: rate.NewLimiter(rate.Every(clearingInterval), clearingBurst), ghosts: map[pod]bool{},
 	}
-	c.pods = newMirror(func(obj runtime.Object) (pod, error) { return shrinkPod(obj, controlPlane.Namespaces) }, c.podChanged)
-	c.nodes = newMirror(shrinkNode, c.nodeChanged)
+	c.pods = newMirror(typed(controlPlane.shrinkPod), c.podChanged)
+	c.nodes = newMirror(typed(shrinkNode), c.nodeChanged)
 	c.records, _ = simplelru.NewLRU[netip.Addr, *record](maxCallers, nil) // It fails only for a size below one.
 	return c
 }

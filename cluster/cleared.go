@@ -2,7 +2,6 @@ package cluster
 
 import (
 	"context"
-	"fmt"
 	"net/netip"
 	"strings"
 	"time"
@@ -11,7 +10,6 @@ import (
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/cache"
 )
@@ -23,9 +21,9 @@ const (
 	clearedWriteTimeout = 10 * time.Second
 )
 
-// clearedAddresses are those that some replica has found to be no pod's. They are the keys of a
-// ConfigMap, so a pod that gets stuck later takes nothing from a replica that starts later still.
-// Nil holds none.
+// clearedAddresses are the addresses that some replica has confirmed to belong to no pod. They are
+// stored as the keys of a ConfigMap. So a new replica trusts them too, even while a stuck pod with no
+// reported address keeps it from clearing any itself. A nil *clearedAddresses holds none.
 type clearedAddresses struct {
 	source source
 	stored *mirror[*corev1.ConfigMap]
@@ -45,13 +43,7 @@ func (c *Callers) ShareCleared(reader *Reader, namespace, name string, log logr.
 }
 
 func newClearedAddresses(from source, patch func(context.Context, []byte) error) *clearedAddresses {
-	keep := func(obj runtime.Object) (*corev1.ConfigMap, error) {
-		configMap, ok := obj.(*corev1.ConfigMap)
-		if !ok {
-			return nil, fmt.Errorf("unexpected %T among ConfigMaps", obj)
-		}
-		return configMap, nil
-	}
+	keep := typed(func(whole *corev1.ConfigMap) *corev1.ConfigMap { return whole })
 	return &clearedAddresses{source: from, stored: newMirror(keep, func(_, _ *corev1.ConfigMap) {}), patch: patch}
 }
 

@@ -2,12 +2,11 @@ package cluster
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
-	"golang.org/x/sync/singleflight"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"vmcp-guard.dev/vmcp-guard/toolhive"
@@ -24,10 +23,9 @@ const (
 // ConfigMaps reads the keys that hold policies, one ConfigMap at a time. It never
 // lists or watches. It is safe for concurrent use.
 type ConfigMaps struct {
-	reader  *Reader
-	timeout time.Duration
-	recent  *lru.Cache[string, configMapValue]
-	reads   singleflight.Group
+	reader *Reader
+	recent *lru.Cache[string, configMapValue]
+	reads  sharedReads[string]
 }
 
 type configMapValue struct {
@@ -39,7 +37,7 @@ type configMapValue struct {
 // NewConfigMaps makes no request. It gives up on each read after timeout.
 func NewConfigMaps(reader *Reader, timeout time.Duration) *ConfigMaps {
 	recent, _ := lru.New[string, configMapValue](maxCachedValues) // It fails only for a size that is not positive.
-	return &ConfigMaps{reader: reader, timeout: timeout, recent: recent}
+	return &ConfigMaps{reader: reader, recent: recent, reads: sharedReads[string]{timeout: timeout}}
 }
 
 // ConfigMapValue implements engine.ConfigMapReader. It remembers no failure, since
@@ -49,43 +47,28 @@ func (c *ConfigMaps) ConfigMapValue(ctx context.Context, namespace string, ref t
 	if value, known := c.recent.Get(key); known && time.Since(value.asked) < configMapAge && !value.asked.Before(since) {
 		return value.text, nil
 	}
-	for {
-		shared := c.reads.DoChan(key, func() (any, error) {
-			value, err := c.read(context.WithoutCancel(ctx), namespace, ref)
-			if err == nil && len(value.text) <= maxCachedValueBytes {
-				c.recent.Add(key, value)
-			} else {
-				c.recent.Remove(key)
-			}
-			return value, err
-		})
-		select {
-		case <-ctx.Done():
-			return "", unreadableError{ctx.Err()}
-		case outcome := <-shared:
-			// A read that began too early may have missed a write, so we go again.
-			if value, _ := outcome.Val.(configMapValue); !value.asked.Before(since) {
-				return value.text, outcome.Err
-			}
+	text, err := c.reads.since(ctx, since, key, func(ctx context.Context) (string, error) {
+		asked := time.Now()
+		text, err := c.read(ctx, namespace, ref)
+		if err == nil && len(text) <= maxCachedValueBytes {
+			c.recent.Add(key, configMapValue{text, asked})
+		} else {
+			c.recent.Remove(key)
 		}
+		return text, err
+	})
+	if err != nil && errors.Is(err, ctx.Err()) {
+		return "", unreadableError{ctx.Err()}
 	}
+	return text, err
 }
 
 // read uses the budget of rereads, since any tenant can cause it. Like the operator, it ignores binaryData.
-func (c *ConfigMaps) read(ctx context.Context, namespace string, ref toolhive.KeyRef) (configMapValue, error) {
-	ctx, cancel := context.WithTimeout(ctx, c.timeout)
-	defer cancel()
-	value := configMapValue{asked: time.Now()}
+func (c *ConfigMaps) read(ctx context.Context, namespace string, ref toolhive.KeyRef) (string, error) {
 	config, err := c.reader.rereading.core.ConfigMaps(namespace).Get(ctx, ref.Name, metav1.GetOptions{})
-	switch {
-	case apierrors.IsNotFound(err):
-		return value, errNotFound
-	case apierrors.IsForbidden(err):
-		return value, errForbidden
-	case err != nil:
-		return value, unreadableError{err}
+	if err != nil {
+		return "", forUsers(err)
 	}
 	data, err := lookUp(config.Data, ref.Key)
-	value.text = string(data)
-	return value, err
+	return string(data), err
 }

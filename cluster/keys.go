@@ -28,15 +28,22 @@ type unreadableError struct{ cause error }
 func (unreadableError) Error() string   { return "could not be read" }
 func (e unreadableError) Unwrap() error { return e.cause }
 
-func get[T any](ctx context.Context, r *Reader, resource schema.GroupVersionResource, namespace, name string) (*T, error) {
-	u, err := r.dynamic.Resource(resource).Namespace(namespace).Get(ctx, name, metav1.GetOptions{})
+// forUsers puts the error of a request for one object into our own words.
+func forUsers(err error) error {
 	switch {
 	case apierrors.IsNotFound(err):
-		return nil, errNotFound
+		return errNotFound
 	case apierrors.IsForbidden(err):
-		return nil, errForbidden
-	case err != nil:
-		return nil, unreadableError{err}
+		return errForbidden
+	default:
+		return unreadableError{err}
+	}
+}
+
+func get[T any](ctx context.Context, r *Reader, resource schema.GroupVersionResource, namespace, name string) (*T, error) {
+	u, err := r.dynamic.Resource(resource).Namespace(namespace).Get(ctx, name, metav1.GetOptions{})
+	if err != nil {
+		return nil, forUsers(err)
 	}
 	obj := new(T)
 	if runtime.DefaultUnstructuredConverter.FromUnstructured(u.Object, obj) != nil {

@@ -62,6 +62,17 @@ func newMirror[T comparable](shrink func(runtime.Object) (T, error), onChange fu
 	return m
 }
 
+// typed makes a mirror's shrink function of one that takes the Go type of a typed client.
+func typed[Whole runtime.Object, T any](shrink func(Whole) T) func(runtime.Object) (T, error) {
+	return func(obj runtime.Object) (small T, err error) {
+		whole, ok := obj.(Whole)
+		if !ok {
+			return small, fmt.Errorf("unexpected %T in place of %T", obj, whole)
+		}
+		return shrink(whole), nil
+	}
+}
+
 // run lists and watches until ctx ends. Only one run may be under way at a time.
 func (m *mirror[T]) run(ctx context.Context, name string, from source) {
 	listWatch := &cache.ListWatch{

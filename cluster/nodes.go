@@ -1,12 +1,10 @@
 package cluster
 
 import (
-	"fmt"
 	"net/netip"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 )
 
 // A node is all that is kept of a node.
@@ -18,11 +16,7 @@ type node struct {
 	podRanges []netip.Prefix
 }
 
-func shrinkNode(obj runtime.Object) (*node, error) {
-	whole, ok := obj.(*corev1.Node)
-	if !ok {
-		return nil, fmt.Errorf("unexpected %T among nodes", obj)
-	}
+func shrinkNode(whole *corev1.Node) *node {
 	small := &node{name: whole.Name}
 	// Only the first of each family counts, since some clouds go on to list the pods' addresses.
 	for _, listed := range whole.Status.Addresses {
@@ -43,7 +37,7 @@ func shrinkNode(obj runtime.Object) (*node, error) {
 			small.podRanges = append(small.podRanges, podRange.Masked())
 		}
 	}
-	return small, nil
+	return small
 }
 
 // rulesOut reports whether the node's ranges say that none of its pods has an address.

@@ -32,11 +32,10 @@ func (c clients) operators() source {
 	return sourceOf(deployments, selector{labels: operatorLabel})
 }
 
-func decodeOperator(obj runtime.Object) (operator, error) {
-	data, err := toJSON(obj)
-	if err != nil {
-		return operator{}, err
-	}
+func decodeOperator(obj runtime.Object) (operator, error) { return decodeAs(obj, operatorIn) }
+
+// operatorIn reads the JSON of a Deployment.
+func operatorIn(data []byte) (operator, error) {
 	var deployment struct {
 		Metadata struct {
 			Created time.Time `json:"creationTimestamp"`

@@ -1,13 +1,11 @@
 package cluster
 
 import (
-	"fmt"
 	"net/netip"
 	"slices"
 	"unique"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 )
 
 // unfinishedPods selects the pods that can still make a call.
@@ -29,16 +27,13 @@ type pod struct {
 	controlPlane bool
 }
 
-func shrinkPod(obj runtime.Object, controlPlaneNamespaces []string) (pod, error) {
-	whole, ok := obj.(*corev1.Pod)
-	if !ok {
-		return pod{}, fmt.Errorf("unexpected %T among pods", obj)
-	}
+// shrinkPod returns the zero pod for one that has no address of its own.
+func (c ControlPlane) shrinkPod(whole *corev1.Pod) pod {
 	scheduled := whole.Spec.NodeName != ""
 	finished := whole.Status.Phase == corev1.PodSucceeded || whole.Status.Phase == corev1.PodFailed
 	reported := whole.Status.PodIPs
 	if whole.Spec.HostNetwork || finished || !scheduled && len(reported) == 0 {
-		return pod{}, nil
+		return pod{}
 	}
 	grace := whole.DeletionGracePeriodSeconds
 	small := pod{
@@ -46,14 +41,14 @@ func shrinkPod(obj runtime.Object, controlPlaneNamespaces []string) (pod, error)
 		created:      uint32(whole.CreationTimestamp.Unix()), //nolint:gosec // It fits until 2106.
 		unreported:   len(reported) == 0 || slices.ContainsFunc(whole.Status.Conditions, awaitsSandbox),
 		forced:       scheduled && grace != nil && *grace == 0,
-		controlPlane: slices.Contains(controlPlaneNamespaces, whole.Namespace),
+		controlPlane: slices.Contains(c.Namespaces, whole.Namespace),
 	}
 	for i, ip := range reported[:min(len(reported), len(small.addresses))] {
 		if address, err := netip.ParseAddr(ip.IP); err == nil {
 			small.addresses[i] = address.As16()
 		}
 	}
-	return small, nil
+	return small
 }
 
 // awaitsSandbox reports whether a pod is to get a new network namespace, and so a new address.

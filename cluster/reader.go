@@ -105,31 +105,22 @@ func versionsOf(r toolhive.Resource) []string {
 	return []string{"v1"}
 }
 
-// toJSON writes keys in order, as the API server does, so that equal specs have equal sums.
-func toJSON(obj runtime.Object) ([]byte, error) {
+// decodeAs hands an object of a dynamic client to a decoder of JSON. It writes
+// keys in order, as the API server does, so that equal specs have equal sums.
+func decodeAs[T any](obj runtime.Object, decode func([]byte) (T, error)) (none T, _ error) {
 	u, ok := obj.(*unstructured.Unstructured)
 	if !ok {
-		return nil, fmt.Errorf("unexpected %T from a dynamic client", obj)
+		return none, fmt.Errorf("unexpected %T from a dynamic client", obj)
 	}
 	u.SetManagedFields(nil)
-	return json.Marshal(u.Object, json.Deterministic(true), jsonutil.Lenient)
+	data, err := json.Marshal(u.Object, json.Deterministic(true), jsonutil.Lenient)
+	if err != nil {
+		return none, err
+	}
+	return decode(data)
 }
 
-func decode(obj runtime.Object) (toolhive.Object, error) {
-	data, err := toJSON(obj)
-	if err != nil {
-		return nil, err
-	}
-	return toolhive.Decode(data)
-}
-
-func decodeCRD(obj runtime.Object) (crd.CRD, error) {
-	data, err := toJSON(obj)
-	if err != nil {
-		return crd.CRD{}, err
-	}
-	return crd.Decode(data)
-}
+func decode(obj runtime.Object) (toolhive.Object, error) { return decodeAs(obj, toolhive.Decode) }
 
 func (c clients) list(ctx context.Context, r toolhive.Resource, version, namespace string) ([]toolhive.Object, error) {
 	var objects []toolhive.Object
@@ -155,8 +146,8 @@ func (r *Reader) Load(ctx context.Context, namespace string) (*store.Store, erro
 		if resource.Group == toolhive.Group {
 			group.Go(func() error {
 				if u, err := r.dynamic.Resource(crds).Get(ctx, crdName(resource), metav1.GetOptions{}); err == nil {
-					crd, _ := decodeCRD(u)
-					loaded.SetFields(resource.Kind, crd.Fields)
+					definition, _ := decodeAs(u, crd.Decode)
+					loaded.SetFields(resource.Kind, definition.Fields)
 				}
 				return nil
 			})

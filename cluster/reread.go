@@ -37,39 +37,15 @@ func (w *Watcher) Confirm(ctx context.Context, ns *store.Namespace) (*store.Name
 	return w.reread(ctx, ns)
 }
 
-type rereadResult struct {
-	started time.Time
-	ns      *store.Namespace
-}
-
-// reread shares requests between concurrent callers, so a namespace has one reread at a time.
+// reread returns ns itself if nothing differs, or with an error.
 func (w *Watcher) reread(ctx context.Context, ns *store.Namespace) (*store.Namespace, error) {
-	asked := time.Now()
-	for ctx.Err() == nil {
-		shared := w.rereads.DoChan(ns.Name, func() (any, error) {
-			ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), rereadTimeout)
-			defer cancel()
-			started := time.Now()
-			current, err := w.catchUp(ctx, w.Store.Namespace(ns.Name))
-			return rereadResult{started, current}, err
-		})
-		select {
-		case <-ctx.Done():
-		case outcome := <-shared:
-			result, _ := outcome.Val.(rereadResult)
-			switch {
-			case result.started.Before(asked):
-				// It may have missed a write that came before our caller's, so we go again.
-			case outcome.Err != nil:
-				return ns, outcome.Err
-			case result.ns.Same(ns):
-				return ns, nil
-			default:
-				return result.ns, nil
-			}
-		}
+	current, err := w.rereads.since(ctx, time.Now(), ns.Name, func(ctx context.Context) (*store.Namespace, error) {
+		return w.catchUp(ctx, w.Store.Namespace(ns.Name))
+	})
+	if err != nil || current.Same(ns) {
+		return ns, err
 	}
-	return ns, ctx.Err()
+	return current, nil
 }
 
 // catchUp compares versions first, and reads whole objects only for a kind that differs.

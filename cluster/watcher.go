@@ -6,7 +6,6 @@ import (
 	"sync"
 
 	"github.com/go-logr/logr"
-	"golang.org/x/sync/singleflight"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -25,7 +24,7 @@ type Watcher struct {
 	// operatorsFound follows the Deployments of ToolHive's operator.
 	operatorsFound *mirror[operator]
 	synced         chan struct{}
-	rereads        singleflight.Group
+	rereads        sharedReads[*store.Namespace]
 	running        sync.WaitGroup
 
 	mu       sync.Mutex
@@ -54,6 +53,7 @@ func (k *kindWatch) forbidden() bool {
 // NewWatcher makes no request until Start.
 func NewWatcher(reader *Reader) *Watcher {
 	w := &Watcher{Reader: reader, Store: &store.Store{}, synced: make(chan struct{}), kinds: map[toolhive.Kind]*kindWatch{}, awaited: "everything"}
+	w.rereads.timeout = rereadTimeout
 	w.operatorsFound = newMirror(decodeOperator, nil)
 	for _, r := range toolhive.Resources {
 		w.kinds[r.Kind] = &kindWatch{resource: r, objects: newMirror(decode, w.apply), stop: func() {}}
@@ -196,7 +196,7 @@ func await(ctx context.Context, signal <-chan struct{}) bool {
 
 func (w *Watcher) followCRD(ctx context.Context, watch *kindWatch) {
 	shrink := func(obj runtime.Object) (*crd.CRD, error) {
-		definition, err := decodeCRD(obj)
+		definition, err := decodeAs(obj, crd.Decode)
 		return &definition, err
 	}
 	watch.definition = newMirror(shrink, func(_, definition *crd.CRD) {

@@ -10,7 +10,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/watch"
 
 	"vmcp-guard.dev/vmcp-guard/toolhive"
@@ -120,7 +119,7 @@ func TestAStreamedListIsCurrentOnlyOnceItIsWhole(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		events := watch.NewRaceFreeFake()
 		changes := 0
-		m := newMirror(func(obj runtime.Object) (pod, error) { return shrinkPod(obj, nil) }, func(_, _ pod) { changes++ })
+		m := newMirror(typed(ControlPlane{}.shrinkPod), func(_, _ pod) { changes++ })
 		go m.run(t.Context(), "Pod", source{watch: func(context.Context, metav1.ListOptions) (watch.Interface, error) { return events, nil }})
 
 		events.Add(newPod("team", "a", "127.1.0.1"))
