@@ -1,7 +1,6 @@
 package catalog
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -33,8 +32,6 @@ const ErrMalformed ListError = "is not a JSON array of MCP tools"
 type List struct {
 	// KeepRaw fills in Tool.Raw.
 	KeepRaw bool
-	// Pages counts the arrays that were added.
-	Pages int
 
 	tools []Tool
 	notes []string
@@ -44,7 +41,7 @@ type List struct {
 // Parse reads a whole JSON array of MCP tools, keeping each as written.
 // The error is a ListError.
 func Parse(evidence Evidence, array []byte) (Catalog, error) {
-	list := List{KeepRaw: true, tools: make([]Tool, 0, min(bytes.Count(array, []byte(`"name"`)), MaxTools))}
+	list := List{KeepRaw: true}
 	if err := json.Unmarshal(array, &list, jsonutil.Lenient); err != nil {
 		return Catalog{}, AsListError(err)
 	}
@@ -63,7 +60,6 @@ func AsListError(err error) ListError {
 
 // UnmarshalJSONFrom adds one JSON array of MCP tools. Null stands for absent throughout.
 func (l *List) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
-	l.Pages++
 	switch dec.PeekKind() {
 	case jsontext.KindNull:
 		return dec.SkipValue()

@@ -8,15 +8,9 @@ var expiryDesc = prometheus.NewDesc("vmcp_guard_certificate_expiry_timestamp_sec
 // ExpiryCollector reports when provider's certificate expires. It reports nothing
 // until there is one, because a zero would set off an expiry alert at every start.
 func ExpiryCollector(provider Provider) prometheus.Collector {
-	return expiryCollector{provider}
-}
-
-type expiryCollector struct{ provider Provider }
-
-func (expiryCollector) Describe(descs chan<- *prometheus.Desc) { descs <- expiryDesc }
-
-func (c expiryCollector) Collect(metrics chan<- prometheus.Metric) {
-	if expiry, err := expiresAt(c.provider); err == nil {
-		metrics <- prometheus.MustNewConstMetric(expiryDesc, prometheus.GaugeValue, float64(expiry.Unix()))
-	}
+	return prometheus.CollectorFunc(func(metrics chan<- prometheus.Metric) {
+		if expiry, err := expiresAt(provider); err == nil {
+			metrics <- prometheus.MustNewConstMetric(expiryDesc, prometheus.GaugeValue, float64(expiry.Unix()))
+		}
+	})
 }

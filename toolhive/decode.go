@@ -137,15 +137,11 @@ func (e *envelope) fillMetadata(obj Object) {
 		_ = json.Unmarshal(meta.Labels, &labels, jsonutil.Lenient)
 		obj.SetLabels(labels)
 	}
-	var annotations map[string]string
+	annotations := map[string]string{}
 	keep := func(name string, value *string) {
-		if value == nil {
-			return
+		if value != nil {
+			annotations[name] = *value
 		}
-		if annotations == nil {
-			annotations = map[string]string{}
-		}
-		annotations[name] = *value
 	}
 	workload, isWorkload := obj.(Workload)
 	switch {

@@ -63,16 +63,10 @@ func (p *Path) InList() bool { return p != nil && (p.Index >= 0 || p.parent.InLi
 
 // Segments returns the steps from the object down.
 func (p *Path) Segments() []Segment {
-	depth := 0
-	for above := p; above != nil; above = above.parent {
-		depth++
+	if p == nil {
+		return nil
 	}
-	segments := make([]Segment, depth)
-	for ; p != nil; p = p.parent {
-		depth--
-		segments[depth] = p.Segment
-	}
-	return segments
+	return append(p.parent.Segments(), p.Segment)
 }
 
 // String writes the path as Kubernetes does. Keys that are not plain words are quoted.

@@ -109,8 +109,11 @@ func (s *Step) Is(stepType string) bool {
 	return s.Type == stepType || s.Type == "" && stepType == StepTool
 }
 
+// ContinuesOnError reports whether the composite goes on if the step fails.
+func (s *Step) ContinuesOnError() bool { return s.OnError.Action == "continue" }
+
 // Skippable reports whether the workflow can go on without the step's output.
-func (s *Step) Skippable() bool { return s.Condition != "" || s.OnError.Action == "continue" }
+func (s *Step) Skippable() bool { return s.Condition != "" || s.ContinuesOnError() }
 
 // Caller returns the step that names a tool: s, a loop's inner step, or nil.
 func (s *Step) Caller() *Step {
@@ -173,6 +176,3 @@ func (j *JSON) UnmarshalJSON(data []byte) error {
 
 // MarshalJSON returns the value as it was read.
 func (j JSON) MarshalJSON() ([]byte, error) { return j.Raw.MarshalJSON() }
-
-// ContinuesOnError reports whether the composite goes on if the step fails.
-func (s *Step) ContinuesOnError() bool { return s.OnError.Action == "continue" }

@@ -62,8 +62,7 @@ func (c *Checker) Violations(keywords string, instance any) ([]*jsonschema.Valid
 	if !c.Spend(costPerEnumByte*len(keywords) + (limits.instructions+1)*len(s)) {
 		return nil, ErrBudget
 	}
-	root, _ := errors.AsType[*jsonschema.ValidationError](limits.schema.Validate(instance))
-	return leaves(root), nil
+	return violations(limits.schema, instance), nil
 }
 
 func (c *Checker) compile(keywords string) (*compiled, error) {
@@ -90,11 +89,15 @@ func (c *Checker) compile(keywords string) (*compiled, error) {
 	return limits, limits.err
 }
 
-// leaves returns the innermost errors of a validation.
-func leaves(err *jsonschema.ValidationError) []*jsonschema.ValidationError {
-	if err == nil {
-		return nil
+// violations returns the innermost errors of a validation.
+func violations(schema *jsonschema.Schema, instance any) []*jsonschema.ValidationError {
+	if root, refused := errors.AsType[*jsonschema.ValidationError](schema.Validate(instance)); refused {
+		return leaves(root)
 	}
+	return nil
+}
+
+func leaves(err *jsonschema.ValidationError) []*jsonschema.ValidationError {
 	if len(err.Causes) == 0 {
 		return []*jsonschema.ValidationError{err}
 	}

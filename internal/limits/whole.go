@@ -2,7 +2,6 @@ package limits
 
 import (
 	"bytes"
-	"errors"
 	"regexp"
 	"slices"
 	"strings"
@@ -41,20 +40,10 @@ func (s *Schema) Refusal(data []byte) string {
 	if err != nil {
 		return err.Error()
 	}
-	refused, isRefused := errors.AsType[*jsonschema.ValidationError](s.compiled.Validate(value))
-	if !isRefused {
-		return ""
+	var reasons []string
+	for _, violation := range violations(s.compiled, value) {
+		reasons = append(reasons, strings.TrimPrefix(violation.Error(), "at '': "))
 	}
-	// The library finds them in no fixed order.
-	return strings.Join(slices.Sorted(slices.Values(reasonsOf(refused))), "; ")
-}
-
-func reasonsOf(refused *jsonschema.ValidationError) (reasons []string) {
-	if len(refused.Causes) == 0 {
-		return []string{strings.TrimPrefix(refused.Error(), "at '': ")}
-	}
-	for _, cause := range refused.Causes {
-		reasons = append(reasons, reasonsOf(cause)...)
-	}
-	return reasons
+	slices.Sort(reasons) // The library finds them in no fixed order.
+	return strings.Join(reasons, "; ")
 }

@@ -17,12 +17,7 @@ const (
 
 // Quote returns s in double quotes, bounded, with every character that is not
 // printable escaped.
-func Quote(s string) string {
-	if len(s) <= maxQuoted && IsWord(s) {
-		return `"` + s + `"`
-	}
-	return strconv.Quote(Cut(s, maxQuoted))
-}
+func Quote(s string) string { return strconv.Quote(Cut(s, maxQuoted)) }
 
 // Plain escapes s as Quote does, but adds no quotes. It suits error text that
 // may have a user's words inside.

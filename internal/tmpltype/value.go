@@ -46,7 +46,8 @@ func (v *value) path() []string {
 
 func (v *value) isNil() bool { return v.Kind == Missing || v.Kind == Null }
 
-// newValue takes values from a block, since a run makes many and keeps none.
+// newValue takes values from a block that the next run uses again. A value of its own for
+// each would take a template with many branches past a review's bound on allocation.
 func (r *run) newValue(variant Variant) *value {
 	if len(r.values) == cap(r.values) {
 		r.values = make([]value, 0, 2*cap(r.values)+8)

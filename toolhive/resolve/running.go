@@ -23,7 +23,7 @@ func deploymentOf(n *store.Namespace, v *toolhive.VirtualMCPServer) *toolhive.Ro
 // settled. Under the optimizer a listing is costly, and shows only two built-in tools.
 func (e *Config) Running() *Backend {
 	v := e.VMCP
-	if v == nil || e.Optimizer || len(e.Missing) > 0 || v.Spec.IncomingAuth.Type != "anonymous" || v.Spec.AuthServerConfig != nil {
+	if v == nil || e.Optimizer || len(e.Missing) > 0 || v.Spec.IncomingAuth.Type != toolhive.AuthAnonymous || v.Spec.AuthServerConfig != nil {
 		return nil
 	}
 	for _, obj := range e.Objects {

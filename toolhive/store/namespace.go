@@ -98,12 +98,8 @@ func (n *Namespace) Committed() *Namespace {
 	if len(n.proposed) == 0 {
 		return n
 	}
-	objects := maps.Clone(n.proposed)
-	for ref, obj := range n.stored.objects {
-		if _, replaced := objects[ref]; !replaced {
-			objects[ref] = obj
-		}
-	}
+	objects := maps.Collect(maps.All(n.stored.objects))
+	maps.Copy(objects, n.proposed)
 	maps.DeleteFunc(objects, func(_ toolhive.Ref, obj toolhive.Object) bool { return obj == nil })
 	return &Namespace{Name: n.Name, Releases: n.Releases, stored: newIndex(objects), fields: n.fields, forbidden: n.forbidden}
 }

@@ -47,13 +47,13 @@ func (s *Store) Put(obj toolhive.Object) toolhive.Object {
 	return old
 }
 
-// Delete removes an object, and returns it if it was there.
-func (s *Store) Delete(namespace string, ref toolhive.Ref) toolhive.Object {
+// Delete removes an object, if it is there.
+func (s *Store) Delete(namespace string, ref toolhive.Ref) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	sh := s.shards[namespace]
 	if sh == nil {
-		return nil
+		return
 	}
 	old := sh.objects[ref]
 	delete(sh.objects, ref)
@@ -64,7 +64,6 @@ func (s *Store) Delete(namespace string, ref toolhive.Ref) toolhive.Object {
 	if len(sh.objects) == 0 {
 		delete(s.shards, namespace)
 	}
-	return old
 }
 
 // SetFields records the keys that the installed CRD of a kind knows.
