@@ -2,9 +2,7 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"time"
 
@@ -20,12 +18,7 @@ func audiences(ctx context.Context, l *lab) ([]figure, error) {
 	if err != nil {
 		return nil, err
 	}
-	backends := l.backends(largeShape)
-	before, after := filepath.Join(l.Dir, "before"), filepath.Join(l.Dir, "after")
-	err = errors.Join(
-		writeRepository(before, l.configWithTeams(largeShape, backends), backends),
-		writeRepository(after, l.configWithTeams(largeShape, backends), backends),
-	)
+	before, after, err := l.twoVersions(largeShape, l.configWithTeams)
 	if err != nil {
 		return nil, err
 	}

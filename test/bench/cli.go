@@ -25,12 +25,7 @@ func cli(ctx context.Context, l *lab) ([]figure, error) {
 	if err != nil {
 		return nil, err
 	}
-	backends := l.backends(smallShape)
-	before, after := filepath.Join(l.Dir, "before"), filepath.Join(l.Dir, "after")
-	err = errors.Join(
-		writeRepository(before, l.config(smallShape, backends), backends),
-		writeRepository(after, l.config(smallShape, backends), backends),
-	)
+	before, after, err := l.twoVersions(smallShape, l.config)
 	if err != nil {
 		return nil, err
 	}
@@ -73,6 +68,14 @@ func timeCommand(ctx context.Context, exitCode int, program string, args ...stri
 		return 0, errors.Join(fmt.Errorf("%s did not exit with %d: %.2000s", cmd, exitCode, output), err)
 	}
 	return time.Since(start), nil
+}
+
+// twoVersions writes two repositories with the same backends, and returns their directories.
+func (l *lab) twoVersions(s shape, newConfig func(shape, []backend) config) (before, after string, err error) {
+	backends := l.backends(s)
+	before, after = filepath.Join(l.Dir, "before"), filepath.Join(l.Dir, "after")
+	err = errors.Join(writeRepository(before, newConfig(s, backends), backends), writeRepository(after, newConfig(s, backends), backends))
+	return before, after, err
 }
 
 // writeRepository writes a kustomization of one vMCP and its backends, which

@@ -193,11 +193,15 @@ func (c *Cluster) AddUser(name string, groups ...string) (string, error) {
 	return path, os.WriteFile(path, kubeconfig, 0o600)
 }
 
-// Eventually polls check until it returns nil. When ctx ends, or after two
-// minutes, it returns check's last error.
+// Eventually is Poll, for at most two minutes.
 func Eventually(ctx context.Context, check func() error) error {
+	return Poll(ctx, 50*time.Millisecond, patience, check)
+}
+
+// Poll calls check until it returns nil. When ctx ends, or after the timeout, it returns check's last error.
+func Poll(ctx context.Context, interval, timeout time.Duration, check func() error) error {
 	var last error
-	err := wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, patience, true, func(context.Context) (bool, error) {
+	err := wait.PollUntilContextTimeout(ctx, interval, timeout, true, func(context.Context) (bool, error) {
 		last = check()
 		return last == nil, nil
 	})

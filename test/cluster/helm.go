@@ -2,11 +2,9 @@ package cluster
 
 import (
 	"context"
-	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strings"
 )
 
 // Run runs a program that Tool knows, and returns what it printed. An error quotes
@@ -30,14 +28,8 @@ func run(ctx context.Context, env []string, tool, stdin string, args []string) (
 			return "", err
 		}
 	}
-	var stderr strings.Builder
 	cmd := exec.CommandContext(ctx, path, args...)
 	cmd.Env = append(os.Environ(), env...)
-	cmd.Stdin = strings.NewReader(stdin)
-	cmd.Stderr = &stderr
-	stdout, err := cmd.Output()
-	if err != nil {
-		err = fmt.Errorf("%s %s: %w\n%s%s", tool, strings.Join(args, " "), err, stdout, &stderr)
-	}
-	return string(stdout), err
+	got := Exec(cmd, stdin)
+	return got.Stdout, got.Err
 }

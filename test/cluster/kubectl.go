@@ -11,26 +11,32 @@ import (
 	"strings"
 )
 
-// Result is what one run of kubectl printed.
+// Result is what one run of a program printed.
 type Result struct {
 	Stdout, Stderr string
-	// Err is nil if kubectl exited with 0. Otherwise it quotes Stderr.
+	// Err is nil if it exited with 0. Otherwise it quotes the command and all of its output.
 	Err error
 }
 
-// Kubectl runs the real kubectl as the administrator, in the repository's top
-// directory, with stdin as its input.
-func (c *Cluster) Kubectl(ctx context.Context, stdin string, args ...string) Result {
+// Exec runs a command to its end, with stdin as its input.
+func Exec(cmd *exec.Cmd, stdin string) Result {
 	var stdout, stderr strings.Builder
+	cmd.Stdin = strings.NewReader(stdin)
+	cmd.Stdout = &stdout
+	cmd.Stderr = &stderr
+	err := cmd.Run()
+	if err != nil {
+		err = fmt.Errorf("%s: %w\n%s%s", cmd, err, &stdout, &stderr)
+	}
+	return Result{Stdout: stdout.String(), Stderr: stderr.String(), Err: err}
+}
+
+// Kubectl runs the real kubectl as the administrator, in the repository's top directory.
+func (c *Cluster) Kubectl(ctx context.Context, stdin string, args ...string) Result {
 	cmd := exec.CommandContext(ctx, c.KubectlPath, args...)
 	cmd.Dir = Root()
 	cmd.Env = append(os.Environ(), "KUBECONFIG="+c.Kubeconfig, "KUBECACHEDIR="+filepath.Join(c.Dir, "kubectl"), "KUBERC=off")
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(stdin), &stdout, &stderr
-	err := cmd.Run()
-	if err != nil {
-		err = fmt.Errorf("kubectl %s: %w: %s", strings.Join(args, " "), err, stderr.String())
-	}
-	return Result{Stdout: stdout.String(), Stderr: stderr.String(), Err: err}
+	return Exec(cmd, stdin)
 }
 
 // Apply runs kubectl apply on a manifest, with any further flags.

@@ -70,6 +70,31 @@ type Backend struct {
 	Spec string
 }
 
+// MCPServers returns the MCPServers among the objects that kubectl printed as a JSON list.
+// Each must declare its tools.
+func (r Result) MCPServers() ([]Backend, error) {
+	if r.Err != nil {
+		return nil, r.Err
+	}
+	var list unstructured.UnstructuredList
+	if err := list.UnmarshalJSON([]byte(r.Stdout)); err != nil {
+		return nil, err
+	}
+	var servers []Backend
+	for _, object := range list.Items {
+		if object.GetKind() != MCPServer {
+			continue
+		}
+		b := Backend{Namespace: object.GetNamespace(), Name: object.GetName()}
+		b.Transport, _, _ = unstructured.NestedString(object.Object, "spec", "transport")
+		if err := json.Unmarshal([]byte(object.GetAnnotations()[ToolDefinitions]), &b.Declared); err != nil {
+			return nil, fmt.Errorf("the tools of %s: %w", b.Name, err)
+		}
+		servers = append(servers, b)
+	}
+	return servers, nil
+}
+
 // CreateBackend creates a backend, and marks it ready unless it is Pending.
 func (c *Cluster) CreateBackend(ctx context.Context, b Backend) error {
 	object := Object(cmp.Or(b.Kind, MCPServer), b.Namespace, b.Name)

@@ -1,7 +1,6 @@
 package cluster
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -24,11 +23,11 @@ func Root() string {
 // Tool returns the path of a program that hack/tools.sh knows, such as
 // "kubectl" or "helm". The first call on a machine downloads it.
 func Tool(ctx context.Context, name string) (string, error) {
-	path, err := output(exec.CommandContext(ctx, filepath.Join(Root(), "hack", "tools.sh"), name))
-	if err != nil {
-		return "", fmt.Errorf("cannot get %s; set KUBEBUILDER_ASSETS or go online, then run `make test`: %w", name, err)
+	got := Exec(exec.CommandContext(ctx, filepath.Join(Root(), "hack", "tools.sh"), name), "")
+	if got.Err != nil {
+		return "", fmt.Errorf("cannot get %s; set KUBEBUILDER_ASSETS or go online, then run `make test`: %w", name, got.Err)
 	}
-	return path, nil
+	return strings.TrimSpace(got.Stdout), nil
 }
 
 var builds sync.Map // path → func() error
@@ -51,8 +50,7 @@ func build(ctx context.Context, pkg string, race bool) (string, error) {
 		// A debugger's tables would take half of the linker's time.
 		cmd := exec.CommandContext(ctx, "go", "build", flag, "-ldflags=-w", "-o", path, pkg)
 		cmd.Dir = Root()
-		_, err = output(cmd)
-		return err
+		return Exec(cmd, "").Err
 	}))
 	if err := once.(func() error)(); err != nil {
 		return "", fmt.Errorf("building %s: %w", pkg, err)
@@ -73,17 +71,6 @@ func lockFile(path string) (*os.File, error) {
 		return nil, errors.Join(err, file.Close())
 	}
 	return file, nil
-}
-
-// output runs cmd and returns its trimmed stdout. An error carries its stderr.
-func output(cmd *exec.Cmd) (string, error) {
-	var stderr bytes.Buffer
-	cmd.Stderr = &stderr
-	stdout, err := cmd.Output()
-	if err != nil {
-		return "", fmt.Errorf("%w: %s", err, bytes.TrimSpace(stderr.Bytes()))
-	}
-	return strings.TrimSpace(string(stdout)), nil
 }
 
 // Tether returns a path that runs program and ends it if this process dies.

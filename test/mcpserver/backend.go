@@ -32,6 +32,14 @@ const (
 // Modes lists every mode.
 func Modes() []Mode { return []Mode{Sessions, Stateless, Modern, SSE} }
 
+// ModeOf returns the usual mode of a transport, given by ToolHive's name for it.
+func ModeOf(transport string) Mode {
+	if transport == "sse" {
+		return SSE
+	}
+	return Sessions
+}
+
 // Options describes a backend.
 type Options struct {
 	Mode Mode

@@ -13,7 +13,6 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -63,38 +62,9 @@ func (t *trial) applyReadmeExample(ctx context.Context) error {
 	return example.check(got)
 }
 
-// A backend is an MCPServer of the examples, as the agent takes it.
-type backend struct {
-	Name, Transport string
-	Tools           json.RawMessage
-}
-
-func (t *trial) applyBackends(ctx context.Context) ([]backend, error) {
-	stored, err := t.kubectl(ctx, "apply", "--namespace", tenant, "--filename", "examples/backends.yaml", "--output=json")
-	if err != nil {
-		return nil, err
-	}
-	var list struct {
-		Items []struct {
-			Kind     string
-			Metadata metav1.ObjectMeta
-			Spec     struct{ Transport string }
-		}
-	}
-	err = json.Unmarshal([]byte(stored), &list)
-	var backends []backend
-	for _, item := range list.Items {
-		if item.Kind == cluster.MCPServer {
-			tools := json.RawMessage(item.Metadata.Annotations[cluster.ToolDefinitions])
-			backends = append(backends, backend{Name: item.Metadata.Name, Transport: item.Spec.Transport, Tools: tools})
-		}
-	}
-	return backends, err
-}
-
 // startBackends does the work of ToolHive's operator: one pod serves the declared tools of every backend.
 func (t *trial) startBackends(ctx context.Context) error {
-	backends, err := t.applyBackends(ctx)
+	backends, err := t.command(ctx, "", "kubectl", "apply", "--namespace", tenant, "--filename", "examples/backends.yaml", "--output=json").MCPServers()
 	if err != nil {
 		return err
 	}

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -92,19 +91,11 @@ func (t *trial) command(ctx context.Context, stdin string, words ...string) clus
 	case "helm":
 		args = append([]string{"--kube-context", t.context, "--namespace", release}, args...)
 	}
-	var stdout, stderr strings.Builder
 	cmd := exec.CommandContext(ctx, words[0], args...)
 	cmd.Dir = cluster.Root()
 	// Helm would let these override the context.
 	cmd.Env = slices.DeleteFunc(cmd.Environ(), func(variable string) bool { return strings.HasPrefix(variable, "HELM_KUBE") })
-	cmd.Stdin = strings.NewReader(stdin)
-	cmd.Stdout = &stdout
-	cmd.Stderr = &stderr
-	err := cmd.Run()
-	if err != nil {
-		err = fmt.Errorf("%s: %w\n%s%s", strings.Join(words, " "), err, &stdout, &stderr)
-	}
-	return cluster.Result{Stdout: stdout.String(), Stderr: stderr.String(), Err: err}
+	return cluster.Exec(cmd, stdin)
 }
 
 func (t *trial) kubectl(ctx context.Context, args ...string) (string, error) {
@@ -150,13 +141,5 @@ func (t *trial) cleanUp(ctx context.Context) (err error) {
 
 // await polls until check passes. It is for what takes time by nature, such as a pod's start.
 func await(ctx context.Context, check func() error) error {
-	var last error
-	err := wait.PollUntilContextTimeout(ctx, 5*time.Second, patience, true, func(context.Context) (bool, error) {
-		last = check()
-		return last == nil, nil
-	})
-	if err != nil {
-		return errors.Join(last, err)
-	}
-	return nil
+	return cluster.Poll(ctx, 5*time.Second, patience, check)
 }

@@ -50,22 +50,18 @@ func main() {
 	}
 }
 
-// serve takes a JSON list of backends, and serves each under its name.
+// serve takes a JSON list of cluster.Backend, and serves each under its name.
 func serve(list string) error {
 	var backends []struct {
 		Name, Transport string
-		Tools           []json.RawMessage
+		Declared        []json.RawMessage
 	}
 	if err := json.Unmarshal([]byte(list), &backends); err != nil {
 		return err
 	}
 	servers := mcpserver.Listen()
 	for _, backend := range backends {
-		options := mcpserver.Options{Tools: backend.Tools}
-		if backend.Transport == "sse" {
-			options.Mode = mcpserver.SSE
-		}
-		servers.Add(backend.Name, options)
+		servers.Add(backend.Name, mcpserver.Options{Mode: mcpserver.ModeOf(backend.Transport), Tools: backend.Declared})
 	}
 	loopback, err := url.Parse(servers.Origin())
 	if err != nil {

@@ -20,7 +20,7 @@ var undeclaredTools = []json.RawMessage{mcpserver.Tool("get", mcpserver.ReadOnly
 func standIn(c *recording.Case, backend *unstructured.Unstructured) (mcpserver.Options, error) {
 	annotations := backend.GetAnnotations()
 	opts := mcpserver.Options{
-		Mode:              modeOf(transportOf(backend)),
+		Mode:              mcpserver.ModeOf(transportOf(backend)),
 		Tools:             recording.DeclaredTools(backend),
 		NoToolsCapability: annotations[recording.NoToolsCapability] == "true",
 	}
@@ -43,13 +43,6 @@ func transportOf(backend *unstructured.Unstructured) string {
 		return recording.Text(backend, "spec", "proxyMode")
 	}
 	return transport
-}
-
-func modeOf(transport string) mcpserver.Mode {
-	if transport == "sse" {
-		return mcpserver.SSE
-	}
-	return mcpserver.Sessions
 }
 
 // throughProxy renames and then filters tools, as a backend's proxy does with its MCPToolConfig.

@@ -35,7 +35,7 @@ func (l *Lab) RunConfig(ctx context.Context, config []byte, tools map[string][]j
 
 func (t *trial) serveStaticBackends(ctx context.Context, tools map[string][]json.RawMessage) error {
 	for _, backend := range recording.Field[[]toolhive.StaticBackend](t.c.Server(), "spec", "config", "backends") {
-		opts := mcpserver.Options{Mode: modeOf(backend.Transport), Tools: tools[backend.Name]}
+		opts := mcpserver.Options{Mode: mcpserver.ModeOf(backend.Transport), Tools: tools[backend.Name]}
 		if opts.Tools == nil {
 			opts.Tools = undeclaredTools
 		}

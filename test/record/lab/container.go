@@ -101,8 +101,8 @@ func (c *container) awaitReady(ctx context.Context, vmcp *process, backends int)
 		if !ready || config.OutgoingAuth.Source != "discovered" {
 			return ready, nil
 		}
-		watcher, err := readActivity(ctx, vmcpMetrics)
-		return err == nil && watcher.busy == 0 && watcher.total() >= backends, nil
+		watcher, err := readActivity(ctx, vmcpMetrics, nil)
+		return err == nil && watcher.busy == 0 && watcher.reconciles >= backends, nil
 	})
 	return !vmcp.exited(), err
 }

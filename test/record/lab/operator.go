@@ -60,7 +60,7 @@ func (l *Lab) Settle(ctx context.Context, object *unstructured.Unstructured, rea
 		succeeded  bool
 		nudges     int
 		reconciles = -1
-		controller = strings.ToLower(object.GetKind())
+		controller = map[string]string{"controller": strings.ToLower(object.GetKind())}
 	)
 	err := poll(ctx, "the operator to settle "+object.GetName(), func() (bool, error) {
 		if failedWatch.MatchString(l.operator.log()) {
@@ -76,11 +76,11 @@ func (l *Lab) Settle(ctx context.Context, object *unstructured.Unstructured, rea
 		if succeeded, err = reached(); succeeded || err != nil || podsPending {
 			return succeeded, err
 		}
-		now, err := readActivity(ctx, operatorMetrics)
+		now, err := readActivity(ctx, operatorMetrics, controller)
 		if err != nil {
 			return false, err
 		}
-		if since := now.reconciles[controller] - reconciles; since == 0 || (now.busy > 0 && since < spinning) {
+		if since := now.reconciles - reconciles; since == 0 || (now.busy > 0 && since < spinning) {
 			return false, nil
 		}
 		if nudges > chances {
@@ -88,7 +88,7 @@ func (l *Lab) Settle(ctx context.Context, object *unstructured.Unstructured, rea
 			return true, err
 		}
 		nudges++
-		reconciles = now.reconciles[controller]
+		reconciles = now.reconciles
 		return false, l.nudge(ctx, object)
 	})
 	return succeeded, err
