@@ -109,7 +109,7 @@ func TestAPodThatForgesAReviewGetsNoDetails(t *testing.T) {
 
 	t.Log("A pod that claims the API server's address switches no check off.")
 	impostor := s.report(s.startPod(tenant, "impostor"), corev1.PodRunning, "127.0.0.1")
-	s.apply(mistypedStep, denied("step-unresolved").saying("vmcp-guard check . --cluster").notSaying("files_read"))
+	s.apply(mistypedStep, denied("step-unresolved").saying("vmcp-guard check --cluster .").notSaying("files_read"))
 	s.report(impostor, corev1.PodFailed, "127.0.0.1")
 	live(s, "files")
 }
