@@ -83,8 +83,24 @@ func (c *Change) Name() string {
 // Compare returns the changes between two lists, in order of name. Both lists must
 // be sorted by name, as those from Tools are. Order and formatting within a
 // definition are no change, and neither is writing out a hint's default.
-func Compare(before, after []Tool) []Change {
-	var c comparison
+func Compare(before, after []Tool) []Change { return NewComparer().compare(before, after) }
+
+// A Comparer compares vMCPs. It compares two schemas only once, however many vMCPs
+// have their backend, and is not safe for concurrent use.
+type Comparer struct {
+	schemas map[schemaPair][]Change
+}
+
+type schemaPair struct {
+	part          ChangeType
+	before, after string
+}
+
+// NewComparer returns one that has compared nothing yet.
+func NewComparer() *Comparer { return &Comparer{schemas: map[schemaPair][]Change{}} }
+
+func (cr *Comparer) compare(before, after []Tool) []Change {
+	c := comparison{Comparer: cr}
 	for len(before) > 0 || len(after) > 0 {
 		switch {
 		case len(after) == 0 || len(before) > 0 && before[0].Name < after[0].Name:
@@ -111,6 +127,7 @@ func gradeOfGain(tool *Tool) Grade {
 
 // A comparison gathers changes.
 type comparison struct {
+	*Comparer
 	changes []Change
 }
 
@@ -157,8 +174,17 @@ func (c *comparison) compareDefinitions(before, after *Tool) {
 	now = withGapsFilled(after, before)
 	c.compareText(Title, was.Title, now.Title, before.Override.Annotations.Title != "" || after.Override.Annotations.Title != "")
 	c.compareText(Description, was.Description, now.Description, before.Override.Description != "" || after.Override.Description != "")
-	c.changes = append(c.changes, compareSchemas(InputSchema, inputSchemaOf(was), inputSchemaOf(now))...)
-	c.changes = append(c.changes, compareSchemas(OutputSchema, was.OutputSchema, now.OutputSchema)...)
+	c.compareSchemas(schemaPair{InputSchema, inputSchemaOf(was), inputSchemaOf(now)})
+	c.compareSchemas(schemaPair{OutputSchema, was.OutputSchema, now.OutputSchema})
+}
+
+func (c *comparison) compareSchemas(pair schemaPair) {
+	changes, isKnown := c.schemas[pair]
+	if !isKnown {
+		changes = compareSchemas(pair.part, pair.before, pair.after)
+		c.schemas[pair] = changes
+	}
+	c.changes = append(c.changes, changes...)
 }
 
 func (c *comparison) compareText(part ChangeType, before, after string, byOverride bool) {

@@ -56,7 +56,7 @@ func (c *serverComparison) compareComposites() {
 		was, now, name := before[key], after[key], either[key].Name
 		switch {
 		case was.Composite != nil && now.Composite != nil:
-			pair := compositePair{before: was, after: now, root: c.rootOf(toolhive.KindDefinition), told: c.told, newlyRun: map[string]bool{}}
+			pair := compositePair{comparer: c.comparer, before: was, after: now, root: c.rootOf(toolhive.KindDefinition), told: c.told, newlyRun: map[string]bool{}}
 			pair.root.path = ""
 			c.Changes = append(c.Changes, pair.compare()...)
 		case c.told[topic{Gained, "", name}] || c.told[topic{Unlisted, "", name}]:
@@ -70,6 +70,7 @@ func (c *serverComparison) compareComposites() {
 
 // A compositePair gathers the changes between two versions of a composite.
 type compositePair struct {
+	comparer      *Comparer
 	before, after writtenComposite
 	root          field
 	told          map[topic]bool
@@ -152,7 +153,7 @@ func (p *compositePair) compareHiddenTools(ran, runs map[string]*surface.Tool) {
 		if was == nil || was.Shown() && now.Shown() {
 			continue
 		}
-		var c comparison
+		c := comparison{Comparer: p.comparer}
 		c.compareTool(new(NewTool(surface.Served{Tool: was, Hints: was.Hints})), new(NewTool(surface.Served{Tool: now, Hints: now.Hints})))
 		for _, change := range c.changes {
 			if change.Grade != Reworded {

@@ -31,6 +31,7 @@ func (c *serverComparison) noteTopics() {
 			what = Gained
 		case HintLessSafe:
 			what = HintSafer
+		default:
 		}
 		c.told[topic{what, change.backend, cmp.Or(change.topic, change.Name())}] = true
 		for _, t := range []*Tool{change.Before, change.After} {

@@ -44,6 +44,7 @@ type Comparison struct {
 
 type serverComparison struct {
 	Comparison
+	comparer      *Comparer
 	before, after Server
 	// told holds what the changes to tools and authentication tell of.
 	told map[topic]bool
@@ -53,8 +54,8 @@ type serverComparison struct {
 
 // CompareServers returns every change to a vMCP's tools, to who gets them, and to the objects that it
 // rests on. With the claims of a caller, which may be nil, it compares only what that caller gets.
-func CompareServers(before, after Server, caller authz.Claims) Comparison {
-	c := serverComparison{before: before, after: after, told: map[topic]bool{}, definitions: map[string]bool{}}
+func (cr *Comparer) CompareServers(before, after Server, caller authz.Claims) Comparison {
+	c := serverComparison{comparer: cr, before: before, after: after, told: map[topic]bool{}, definitions: map[string]bool{}}
 	c.Assumed = after.Surface
 	bothExist := before.Surface != nil && after.Surface != nil
 	if bothExist {
@@ -106,7 +107,7 @@ func (c *serverComparison) compareLists(before, after []Tool, caller authz.Claim
 		c.After = withoutRefused(after, refusedAfter)
 		c.Refusals = refusedAfter
 	}
-	c.Changes = append(c.Changes, Compare(c.Before, c.After)...)
+	c.Changes = append(c.Changes, c.comparer.compare(c.Before, c.After)...)
 }
 
 // refusals returns why the caller is not shown some tools, by name, or nil if it is not known who calls or what they get.

@@ -115,9 +115,10 @@ func (c *Changed) gradeOfOutcome() tooldiff.Grade {
 func Compare(before, after *Side, caller authz.Claims) *Diff {
 	d := &Diff{Unread: max(before.Unread, after.Unread)}
 	var said caveats
+	comparer := tooldiff.NewComparer()
 	for _, pair := range pairUp(before.Servers, after.Servers) {
 		old, now := pair[0], pair[1]
-		found := tooldiff.CompareServers(old.on(before), now.on(after), caller)
+		found := comparer.CompareServers(old.on(before), now.on(after), caller)
 		changed := Changed{Server: now.Server, Before: old.outcome(), After: now.outcome(), Changes: describeChanges(found)}
 		changed.Changes = append(changed.Changes, compareFindings(old, now, len(found.Changes) > 0)...)
 		if len(changed.Changes) > 0 || changed.Before != changed.After {

@@ -8,7 +8,6 @@ import (
 	"vmcp-guard.dev/vmcp-guard/catalog"
 	"vmcp-guard.dev/vmcp-guard/policy"
 	"vmcp-guard.dev/vmcp-guard/policy/finding"
-	"vmcp-guard.dev/vmcp-guard/surface"
 	"vmcp-guard.dev/vmcp-guard/tooldiff"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
 )
@@ -76,7 +75,7 @@ func describeChanges(found tooldiff.Comparison) []Change {
 		}
 		if c.Type == tooldiff.Lost {
 			if reasons == nil {
-				reasons = reasonsForLoss(found.After, found.Assumed)
+				reasons = reasonsForLoss(found)
 			}
 			changes[i].Reason = cmp.Or(found.Refusals[c.Before.Name], reasons[identityOf(c.Before)])
 		}
@@ -97,11 +96,20 @@ func identityOf(t *tooldiff.Tool) identity {
 const renamed = "renamed"
 
 // reasonsForLoss says what has become of each tool, for whoever looks for it under an old name.
-func reasonsForLoss(callable []tooldiff.Tool, s *surface.Surface) map[identity]string {
+func reasonsForLoss(found tooldiff.Comparison) map[identity]string {
 	reasons := map[identity]string{}
-	for _, t := range callable {
-		reasons[identityOf(&t)] = renamed + " to " + word(t.Name)
+	isLost := map[identity]bool{}
+	for _, c := range found.Changes {
+		if c.Type == tooldiff.Lost {
+			isLost[identityOf(c.Before)] = true
+		}
 	}
+	for _, t := range found.After {
+		if isLost[identityOf(&t)] {
+			reasons[identityOf(&t)] = renamed + " to " + word(t.Name)
+		}
+	}
+	s := found.Assumed
 	if s == nil {
 		return reasons
 	}

@@ -175,7 +175,7 @@ func (l layout) heading(b *block) string {
 	if l.isWhole {
 		return strings.Join(b.servers, ", ")
 	}
-	return strings.Join(atMost(b.servers, 20), ", ")
+	return strings.Join(atMost(b.servers, 10), ", ")
 }
 
 // rows writes some lines of one grade. The graver it is, the more names a list has.
