@@ -48,6 +48,29 @@ func (p *Policies) OtherClaims() []string {
 	return text.Distinct(names)
 }
 
+// UnmetPermits returns the label of each permit that may let some caller call a tool, and that is
+// for none of the audiences, as one is that demands two groups at once.
+func (p *Policies) UnmetPermits(audiences []Audience) []string {
+	if p == nil || p.Anonymous || p.Err() != nil {
+		return nil
+	}
+	e := p.newEvaluator(nil)
+	e.view = e.everyCaller(theTool | theArguments)
+	unmet := slices.DeleteFunc(slices.Clone(p.Statements), func(s *Policy) bool { return s.Forbids || !e.mayApply(s) })
+	for _, audience := range audiences {
+		e = p.newEvaluator(audience.Claims)
+		e.view = view{open: theTool | theArguments}
+		unmet = slices.DeleteFunc(unmet, e.mayApply)
+	}
+	var labels []string
+	for _, s := range unmet {
+		labels = append(labels, p.Label(s.Position))
+	}
+	return labels
+}
+
+func (e *evaluator) mayApply(p *Policy) bool { return e.policy(p, Tool{})&isTrue != 0 }
+
 // someone is the subject of the audiences that are made up.
 const someone = "someone"
 

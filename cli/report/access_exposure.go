@@ -5,6 +5,7 @@ package report
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"vmcp-guard.dev/vmcp-guard/authz"
 	"vmcp-guard.dev/vmcp-guard/engine"
@@ -26,6 +27,8 @@ type Exposure struct {
 	Authorized bool `json:"authorized"`
 	// OtherClaims are those that the policies test beside groups and roles.
 	OtherClaims []string `json:"otherClaims,omitempty"`
+	// UnmetPermits are the policies that permit only callers who are none of the audiences.
+	UnmetPermits []string `json:"unmetPermits,omitempty"`
 	// Images has the image of each backend that runs one, by the backend's name.
 	Images    map[string]string `json:"images"`
 	Audiences []Audience        `json:"audiences"`
@@ -101,7 +104,9 @@ func NewExposure(server Server, r *engine.Report, extra []authz.Audience, glob s
 		e.doubt("It %s as it is written, so no tool is shown. An earlier version may still be running.", e.Outcome.phrase())
 	}
 	e.doubtUnknownLists()
-	if err := e.authorize(r.Policies, r.Policies.Audiences(extra), served); err != nil {
+	audiences := r.Policies.Audiences(extra)
+	e.UnmetPermits = r.Policies.UnmetPermits(audiences)
+	if err := e.authorize(r.Policies, audiences, served); err != nil {
 		e.doubt("Who can call its tools is not known, since %v.", err)
 		_ = e.authorize(nil, []authz.Audience{{Name: unknownAudience, Claims: authz.Claims{}}}, served) // Nil policies cannot fail.
 	}
@@ -206,6 +211,10 @@ func (e *Exposure) notes() []string {
 	if len(e.OtherClaims) > 0 {
 		notes = append(notes, fmt.Sprintf("Its policies also test the %s %s, so other callers may get other tools. Add such callers to audiences in .vmcp-guard.yaml.",
 			text.Agree(len(e.OtherClaims), "claim", "claims"), quoteEach(e.OtherClaims)))
+	}
+	if len(e.UnmetPermits) > 0 && len(e.OtherClaims) == 0 {
+		notes = append(notes, fmt.Sprintf("No audience meets %s, so a caller in several groups may get further tools. Add such callers to audiences in .vmcp-guard.yaml.",
+			strings.Join(e.UnmetPermits, ", ")))
 	}
 	if e.Outcome == Serves && e.surface.Config.Optimizer {
 		notes = append(notes, fmt.Sprintf("Clients are shown only %s and %s, and reach the other tools through them.", surface.FindTool, surface.CallTool))
