@@ -84,6 +84,7 @@ func describeAudiences(names []string) string {
 }
 
 // mismatchesOf returns the tools that are listed as no reading of the release predicts.
+// It passes over the names of tools that collide, since which of those is kept changes with each start.
 func mismatchesOf(predicted *engine.Report, claims authz.Claims, listed *catalog.Catalog) ([]tooldiff.Mismatch, error) {
 	var common []tooldiff.Mismatch
 	for i, reading := range predicted.Readings() {
@@ -91,7 +92,10 @@ func mismatchesOf(predicted *engine.Report, claims authz.Claims, listed *catalog
 		if err != nil {
 			return nil, err
 		}
-		mismatches := tooldiff.Mismatches(tools, listed)
+		mismatches := slices.DeleteFunc(tooldiff.Mismatches(tools, listed), func(m tooldiff.Mismatch) bool {
+			t := reading.Named(m.Name)
+			return t != nil && t.Collision() != nil && !reading.ListFails()
+		})
 		if i == 0 {
 			common = mismatches
 		}

@@ -92,6 +92,9 @@ func asListed(offers []offer, listed *catalog.Catalog) []offer {
 	}
 	for i := range offers {
 		o := &offers[i]
+		if o.Tool != nil && o.Tool.Collision() != nil {
+			continue // The next start may keep another of the tools that collide.
+		}
 		isListed := listed.Find(o.Name) != nil && o.isServed == isServed[o.Name]
 		if o.Listed && !isListed {
 			o.Refusal = "not in the program's list, though we predict that it is"

@@ -48,6 +48,9 @@ func (p pattern) covers(tool surface.Served) bool {
 
 // doubt returns a clause that names an unknown tool list in which the pattern could match, or "".
 func (p pattern) doubt() string {
+	if c := p.in.CompositeNamed(string(p.Glob)); len(p.in.Backends) == 0 && (c == nil || c.Absence() != "") {
+		return "none of the vMCP's backends is among the files"
+	}
 	for _, b := range p.in.Backends {
 		if isUnknown(b) && (p.mayMatchIn(b.Name) && p.in.Matters(b) || p.matchesCompositeNamedLike(b)) {
 			return describeUnknown(b)
