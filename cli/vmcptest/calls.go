@@ -3,6 +3,8 @@ package vmcptest
 import (
 	"slices"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"vmcp-guard.dev/vmcp-guard/cli/manifest/tree"
 	"vmcp-guard.dev/vmcp-guard/cli/manifest/yamlfile"
 	"vmcp-guard.dev/vmcp-guard/cli/report"
@@ -62,10 +64,13 @@ func fittingCalls(expected []expectedCall, made []report.TestCall) [][]int {
 	return fitting
 }
 
+// canonical spells equal values alike. A whole number keeps every digit, since ToolHive rounds a long id and a test must show that.
 func canonical(fields yamlfile.Fields) map[string]string {
 	spelt := make(map[string]string, len(fields))
 	for name, value := range fields {
-		spelt[name] = yamlfile.Canonical(value)
+		value = value.Clone()
+		_ = value.Canonicalize(jsontext.CanonicalizeRawInts(false)) // What it refuses stays as it was written.
+		spelt[name] = string(value)
 	}
 	return spelt
 }

@@ -43,6 +43,15 @@ func TestEveryOrderOfArrivalIsPaired(t *testing.T) {
 	}
 }
 
+func TestARoundedNumberIsAnotherArgument(t *testing.T) {
+	expected := []expectedCall{{Tool: "chat.delete", Arguments: arguments{"id": jsontext.Value("9007199254740993")}}}
+	for sent, want := range map[string]int{`{"id": 9007199254740993}`: 0, `{"id": 9007199254740992}`: unpaired} {
+		if got := pair(expected, []report.TestCall{{Tool: "chat.delete", Arguments: jsontext.Value(sent)}}); got[0] != want {
+			t.Errorf("%s is paired with %d, want %d", sent, got[0], want)
+		}
+	}
+}
+
 func TestOnlyDependsOnOrdersCalls(t *testing.T) {
 	w := fixture.New(t)
 	w.Put(`{kind: MCPServer, metadata: {name: b}, lists: [{name: first}, {name: left}, {name: right}, {name: each}, {name: twice}]}`)
