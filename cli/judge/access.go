@@ -20,7 +20,7 @@ func (g *Judge) Access(ctx context.Context, w *workspace.Workspace, glob surface
 		if !j.IsServer() {
 			continue
 		}
-		exposure := report.NewExposure(g.server(&j), &j.Report, g.Audiences, glob)
+		exposure := report.NewExposure(g.Server(&j), &j.Report, g.Audiences, glob)
 		if exposure.Outcome != report.Serves {
 			exposure.Doubts = append(exposure.Doubts, AdviceOnFailure(w))
 		}

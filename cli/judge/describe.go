@@ -60,7 +60,7 @@ func (g *Judge) Report(result *Result, annotate func(described *report.Finding, 
 			check.Releases = append(check.Releases, assumed)
 		}
 		if j.IsServer() {
-			server := g.server(j)
+			server := g.Server(j)
 			server.NotChecked = j.NotChecked()
 			check.Servers = append(check.Servers, server)
 		} else {

@@ -130,14 +130,11 @@ func mayExpose(change review.Change) bool {
 	return isWorkload || change.New.Manifest().Kind == toolhive.KindToolConfig
 }
 
-// server names a judged vMCP, with its backends' evidence.
-func (g *Judge) server(j *Judgement) report.Server {
+// Server names a judged vMCP, with its backends' evidence.
+func (g *Judge) Server(j *Judgement) report.Server {
 	server := report.Server{Namespace: j.View.Name, Name: j.Config.Root.Name, Variant: j.View.Variant.Name, Release: report.ReleaseOf(j.Config.Release.Release)}
 	for _, b := range j.Backends {
 		server.Backends = append(server.Backends, g.Lists.Describe(b))
 	}
 	return server
 }
-
-// Server is what a report says of a judged vMCP.
-func (g *Judge) Server(j *Judgement) report.Server { return g.server(j) }

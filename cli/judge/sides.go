@@ -13,7 +13,7 @@ func (g *Judge) Side(ctx context.Context, w *workspace.Workspace) *report.Side {
 	for _, j := range g.All(ctx, w) {
 		if j.IsServer() {
 			side.Servers = append(side.Servers, report.Version{
-				Server: g.server(&j), Report: j.Report, VariantKey: j.View.Variant.Key, Doubts: j.doubts(), Unfilled: j.Unfilled,
+				Server: g.Server(&j), Report: j.Report, VariantKey: j.View.Variant.Key, Doubts: j.doubts(), Unfilled: j.Unfilled,
 			})
 		}
 	}

@@ -19,7 +19,7 @@ func (g *Judge) Tools(ctx context.Context, w *workspace.Workspace, claims authz.
 		if !j.IsServer() {
 			continue
 		}
-		served := report.NewServed(g.server(&j), j.Surface, j.Starts, withAbsent)
+		served := report.NewServed(g.Server(&j), j.Surface, j.Starts, withAbsent)
 		served.Authorize(j.Policies, claims, withAbsent)
 		served.VariantKey = j.View.Variant.Key
 		served.Doubts = j.doubts()

@@ -4,20 +4,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/sourcegraph/conc/iter"
 
 	"vmcp-guard.dev/vmcp-guard/cli/child"
 	"vmcp-guard.dev/vmcp-guard/cli/judge"
-	"vmcp-guard.dev/vmcp-guard/cli/manifest"
 	"vmcp-guard.dev/vmcp-guard/cli/report"
-	"vmcp-guard.dev/vmcp-guard/cli/sandbox"
 	"vmcp-guard.dev/vmcp-guard/cli/workspace"
 	"vmcp-guard.dev/vmcp-guard/internal/text"
 )
@@ -35,21 +31,6 @@ type Runner struct {
 	Timeout time.Duration
 }
 
-// A subject is one vMCP, in one variant, with its tests.
-type subject struct {
-	vmcp *judge.Judgement
-	// server names it in reports.
-	server report.Server
-	// position is found before the subjects run, since a kustomization's objects are traced to their files one at a time.
-	position manifest.Position
-	tests    []*test
-	// doubts are clauses about what was not read of it. No test passes with one.
-	doubts []string
-
-	results []report.TestResult
-	notes   []string
-}
-
 // Run runs the tests among a workspace's files. It fails if one of those is not a valid test file, or if ctx ends.
 func (r *Runner) Run(ctx context.Context, w *workspace.Workspace) (*report.Tests, error) {
 	tests, err := r.readTests(w)
@@ -60,7 +41,9 @@ func (r *Runner) Run(ctx context.Context, w *workspace.Workspace) (*report.Tests
 	var subjects []*subject
 	for _, vmcp := range r.Judge.All(ctx, w) {
 		if vmcp.IsServer() {
-			subjects = append(subjects, &subject{vmcp: &vmcp, server: r.Judge.Server(&vmcp), position: vmcp.Document().Locate(nil), doubts: doubtsOf(&vmcp, w)})
+			subjects = append(subjects, &subject{
+				vmcp: &vmcp, server: r.Judge.Server(&vmcp), position: vmcp.Document().Locate(nil), doubts: doubtsOf(&vmcp, w),
+			})
 		}
 	}
 	if err := r.Judge.Lists.Err(); err != nil {
@@ -80,15 +63,18 @@ func (r *Runner) Run(ctx context.Context, w *workspace.Workspace) (*report.Tests
 	if ctx.Err() != nil {
 		return nil, errors.New("interrupted")
 	}
+	someServeNothing := false
 	for _, s := range subjects {
+		if len(s.results) == 0 {
+			continue
+		}
 		all.Add(s.results...)
-		if len(s.results) > 0 {
-			all.Servers = append(all.Servers, s.server)
-			all.Notes = slices.Concat(all.Notes, s.notes, s.notesOnClaims())
-		}
-		if len(s.results) > 0 && (!s.vmcp.Starts || s.vmcp.ListFails()) {
-			all.Notes = append(all.Notes, judge.AdviceOnFailure(w))
-		}
+		all.Servers = append(all.Servers, s.server)
+		all.Notes = slices.Concat(all.Notes, s.notes, s.notesOnClaims())
+		someServeNothing = someServeNothing || !s.vmcp.Starts || s.vmcp.ListFails()
+	}
+	if someServeNothing {
+		all.Notes = append(all.Notes, judge.AdviceOnFailure(w))
 	}
 	return all, nil
 }
@@ -107,22 +93,6 @@ func (r *Runner) readTests(w *workspace.Workspace) ([]*test, error) {
 		tests = append(tests, read...)
 	}
 	return slices.DeleteFunc(tests, func(t *test) bool { return !r.Only.MatchString(t.Name) }), nil
-}
-
-// doubtsOf returns what could make any answer about a vMCP wrong.
-func doubtsOf(vmcp *judge.Judgement, w *workspace.Workspace) (doubts []string) {
-	if len(w.Unread) > 0 {
-		doubts = append(doubts, fmt.Sprintf("part of %s was not read, and may add to the vMCP (see the note)", w.Unread[0].File))
-	}
-	if unfilled := text.Distinct(slices.Concat(vmcp.Unfilled, vmcp.UnfilledInPolicies())); len(unfilled) > 0 {
-		doubts = append(doubts, fmt.Sprintf("who gets what rests on %s, which is not filled in", text.QuoteAll(unfilled)))
-	}
-	for _, missing := range vmcp.Config.Missing {
-		if missing.Ref.Kind.ShapesTools() {
-			doubts = append(doubts, fmt.Sprintf("its %s is not among the files", missing.Ref))
-		}
-	}
-	return doubts
 }
 
 // assign gives a test to each vMCP that it names. If it has a mistake, it returns an outcome that says so instead.
@@ -153,78 +123,4 @@ func assign(t *test, subjects []*subject) *outcome {
 		s.tests = append(s.tests, t)
 	}
 	return nil
-}
-
-func (r *Runner) runSubject(ctx context.Context, s *subject) {
-	if r.Command == nil {
-		for _, t := range s.tests {
-			s.run(t.Name, t.position(), func(o *outcome) { trial{o, t, s.vmcp}.onModel() })
-		}
-		return
-	}
-	p := r.newProgram(s.vmcp)
-	defer p.stop()
-	if r.Only.MatchString(comparisonName) && ctx.Err() == nil {
-		s.run(comparisonName, s.position, func(o *outcome) { p.compare(ctx, o) })
-	}
-	for _, t := range s.tests {
-		if ctx.Err() == nil {
-			s.run(t.Name, t.position(), func(o *outcome) { trial{o, t, s.vmcp}.onProgram(ctx, p) })
-		}
-	}
-	if p.version != "" {
-		s.notes = append(s.notes, fmt.Sprintf("The program calls its version %s.", text.Quote(p.version)))
-	}
-	if !s.vmcp.Starts && p.startErr == nil {
-		s.notes = append(s.notes, fmt.Sprintf("As a whole, %s would not start.", &s.server))
-	}
-	if leftOut := p.leftOut(); len(leftOut) > 0 {
-		s.notes = append(s.notes, fmt.Sprintf("%s ran with stand-ins for its backends, and without %s.", &s.server, strings.Join(leftOut, ", ")))
-	}
-}
-
-// notesOnClaims names the claims that the policies read and that a test of lacks does not give.
-// Such a test may pass only because its token is barer than a real one.
-func (s *subject) notesOnClaims() []string {
-	read := slices.Concat(slices.Collect(maps.Keys(s.vmcp.Policies.Audiences(nil)[0].Claims)), s.vmcp.Policies.OtherClaims())
-	var absent []string
-	for _, t := range s.tests {
-		claims := t.claimsOn(s.vmcp)
-		for _, name := range read {
-			outermost, _, _ := strings.Cut(name, ".")
-			if len(t.Lacks) > 0 && claims[name] == nil && claims[outermost] == nil {
-				absent = append(absent, name)
-			}
-		}
-	}
-	if absent = text.Distinct(absent); len(absent) == 0 {
-		return nil
-	}
-	return []string{fmt.Sprintf("The policies of %s read the %s %s, which a test of lacks does not give. A real token may get more tools.",
-		&s.server, text.Agree(len(absent), "claim", "claims"), text.QuoteAll(absent))}
-}
-
-func (s *subject) run(name string, at manifest.Position, work func(*outcome)) {
-	o := &outcome{TestResult: report.TestResult{
-		Name: name, Position: at, Status: report.Passed,
-		Server: s.server.Namespace + "/" + s.server.Name, Variant: s.server.Variant,
-	}}
-	for _, doubt := range s.doubts {
-		o.doubt(at, doubt)
-	}
-	if o.Status == report.Passed {
-		work(o)
-	}
-	s.results = append(s.results, o.TestResult)
-}
-
-// leftOut returns the fields and backends of the vMCP that the program was not given.
-func (p *program) leftOut() []string {
-	left := sandbox.LeftOut(p.vmcp.Config)
-	for _, b := range p.vmcp.Backends {
-		if !slices.Contains(p.backends, b) {
-			left = append(left, "the backend "+text.Quote(b.Name))
-		}
-	}
-	return left
 }
