@@ -1,6 +1,7 @@
 package vmcptest
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -24,7 +25,7 @@ func findMistake(t *test, vmcps []*judge.Judgement) (at place, problem string) {
 	}
 	for at, glob := range t.globs {
 		if !slices.ContainsFunc(vmcps, func(vmcp *judge.Judgement) bool { return forbidden(glob, vmcp.Surface).mayMatch() }) {
-			return at, fmt.Sprintf("%s matches no backend's tool and no composite.%s", text.Quote(string(glob)), suggest(string(glob), finalNames))
+			return at, fmt.Sprintf("%s matches no backend's tool and no composite.%s", text.Quote(string(glob)), cmp.Or(suggest(string(glob), finalNames), describeFiltered(vmcps[0])))
 		}
 	}
 	mayBeCalled := func(vmcp *judge.Judgement) bool { return t.called(vmcp).doubt() != "" }
@@ -37,6 +38,20 @@ func findMistake(t *test, vmcps []*judge.Judgement) (at place, problem string) {
 		}
 	}
 	return at, ""
+}
+
+// describeFiltered returns a sentence on the backends that were listed through a filter of their own, or "".
+func describeFiltered(vmcp *judge.Judgement) string {
+	var names []string
+	for _, b := range vmcp.Backends {
+		if len(b.Catalog.Through.Allow) > 0 && len(b.Catalog.Withheld) == 0 {
+			names = append(names, b.Name)
+		}
+	}
+	if len(names) == 0 {
+		return ""
+	}
+	return fmt.Sprintf(" The known tools of %s are only those that an MCPToolConfig lets through, so list the server itself to name the others.", text.QuoteAll(names))
 }
 
 // backendTools yields each name that stands for a backend's tool.
