@@ -51,7 +51,7 @@ func (o *outcome) addVerdict(at place, v verdict) {
 
 // addError adds why the program gave no tool list.
 func (o *outcome) addError(err error) {
-	if _, isRefused := errors.AsType[refusedList](err); isRefused {
+	if _, isRefused := errors.AsType[listError](err); isRefused {
 		o.fail(o.Position, "The vMCP gave an error in place of its tools: %v", err)
 		return
 	}

@@ -95,11 +95,11 @@ func conversationOf(b *surface.Backend) catalog.Conversation {
 	return conversation
 }
 
-// A refusedList is the program's answer to a caller who asked for its tools.
-type refusedList struct{ error }
+// A listError is the program's answer to a caller who asked for its tools.
+type listError struct{ error }
 
 // visit gives a caller a session and its tool list.
-// The error is a refusedList, or else says why the program could not be asked.
+// The error is a listError, or else says why the program could not be asked.
 func (p *program) visit(ctx context.Context, caller sandbox.Caller, use func(context.Context, *sandbox.Session, *catalog.Catalog)) error {
 	if err := p.start(ctx); err != nil {
 		return err
@@ -112,7 +112,7 @@ func (p *program) visit(ctx context.Context, caller sandbox.Caller, use func(con
 		return trouble
 	}
 	if err != nil {
-		return refusedList{err}
+		return listError{err}
 	}
 	return nil
 }
