@@ -56,7 +56,7 @@ type Catalog struct {
 	Unannounced bool
 	// Unauthorized is set if the backend has never been listed, and answers 401.
 	Unauthorized bool
-	// Lasting is set if waiting will not end Reason, as when the backend wants credentials that we lack.
+	// Lasting is set if the Reason will not go away by itself, as when the backend wants credentials that we lack.
 	Lasting bool
 	// OverLimit is set if the tools are not known because they would take a vMCP over a limit.
 	OverLimit bool

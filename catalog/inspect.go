@@ -54,7 +54,7 @@ type position struct {
 	depth int
 	// searched is set if the vMCP comes here when it looks for x-mcp-header.
 	searched bool
-	// checked is set if a Node leads here.
+	// checked is set if only properties and items lead here, so that arguments are checked against it.
 	checked bool
 }
 

@@ -22,7 +22,8 @@ const (
 	maxGhosts = 16384
 	// searchInterval is the least time between two searches of all pods for one address.
 	searchInterval = 250 * time.Millisecond
-	// A review waits for its address to be cleared for clearingWait, and the clearing goes on for clearingTimeout.
+	// To clear an address is to confirm, on a new list of all pods, that none of them has it.
+	// A review waits for that for at most clearingWait. The clearing itself may go on for clearingTimeout.
 	clearingWait    = time.Second
 	clearingTimeout = 2 * time.Minute
 	// A clearing reads every pod, so after a burst there is only one in each interval.
@@ -75,7 +76,8 @@ type Callers struct {
 // A record is what is remembered of one address. Callers.mu guards it.
 type record struct {
 	Caller
-	// calledAt is the time of a call whose sender, if a pod, has neither reported the address nor gone away.
+	// calledAt is when the address made a call. A pod that was created later cannot be that caller.
+	// It moves on to a newer call whenever a pod ends without having reported its address.
 	calledAt   time.Time
 	searchedAt time.Time
 	// clearing is closed when the clearing that is under way ends. It is nil if none is.

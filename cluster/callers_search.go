@@ -22,7 +22,7 @@ type search struct {
 	// calledAt is when the address made a call. A pod that was created later did not make it.
 	calledAt    time.Time
 	nodesByName map[string]*node
-	// rangesHeeded is set if no pod reports an address that its node's ranges rule out.
+	// rangesHeeded is set if the network plugin seems to take each pod's address from its node's podCIDRs.
 	rangesHeeded bool
 }
 
@@ -37,7 +37,8 @@ func (c *Callers) newSearch(address netip.Addr, calledAt time.Time) *search {
 	return s
 }
 
-// inWatches returns false if the address is nobody's, and no pod may have it. It needs Callers.mu.
+// inWatches returns what the watches tell of the address. It returns false if they show no
+// owner and no pod that may have it, so that it is ready to be cleared. The caller holds Callers.mu.
 func (s *search) inWatches(apiServer []netip.AddrPort) (Caller, bool) {
 	if !s.address.IsGlobalUnicast() && !s.address.IsLoopback() {
 		return Caller{Reason: "a pod never reports an address of this kind, such as its link-local one"}, true

@@ -108,8 +108,8 @@ func (m *mirror[T]) list(ctx context.Context, from source) (runtime.Object, erro
 	return list, err
 }
 
-// noteRight lets the watcher go on without an optional resource that may not be
-// listed, as under an older chart's roles, and keeps it from asking again and again.
+// noteRight handles a list of an optional resource that was forbidden, as under an older chart's
+// roles. It marks the mirror as synced, so that a start does not wait for it, and delays the next try.
 func (m *mirror[T]) noteRight(ctx context.Context, listErr error) {
 	if m.onForbidden == nil || !apierrors.IsForbidden(listErr) {
 		return

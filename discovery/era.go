@@ -32,7 +32,8 @@ type probe struct {
 	unanswered int
 }
 
-// takenBadly reports whether probes burden the server, or us. One timeout may have been a hang of the whole server.
+// takenBadly reports whether a probe makes the server open a session, or keeps timing out.
+// One timeout does not count, since the whole server may have hung just then.
 func (p probe) takenBadly() bool { return p.openedSession || p.unanswered > 1 }
 
 type probeAnswer struct {
@@ -44,8 +45,8 @@ type probeAnswer struct {
 	refusal int64
 }
 
-// list returns what a vMCP would get from a backend. The last probe only saves time,
-// since the list that it suggests is asked for beside a new probe, which decides.
+// list returns what a vMCP would get from a backend. To save a round trip, it lists in the era
+// of the last probe while a new probe runs. If the new one answers otherwise, it lists again.
 func (c *mcpClient) list(ctx context.Context, b *resolve.Backend, last probe) (serverList, error) {
 	// The first handshake that reaches a stdio process can shut the stateless era out for every client.
 	mayGuess := last.era == catalog.Stateless || last.era == catalog.Handshake && !b.Endpoint.Stdio
@@ -100,7 +101,7 @@ func (c *mcpClient) probe(ctx context.Context, last probe) probe {
 	return p
 }
 
-// mayPass reports whether an error says more of the moment than of the request.
+// mayPass reports whether an error may be temporary, as opposed to the server's refusal of the request.
 func mayPass(err error) bool {
 	if refusal, ok := errors.AsType[*statusError](err); ok {
 		return slices.Contains([]int{

@@ -48,7 +48,7 @@ func (c *Cache) evict(state *backendState) {
 	delete(state.namespace.backends, state.key)
 }
 
-// evictOlderRevisions spares a revision that was asked for since the newer one was.
+// evictOlderRevisions drops the backend's other revisions, unless one was asked for more recently.
 func (c *Cache) evictOlderRevisions(newer *backendState) {
 	for _, state := range newer.namespace.backends {
 		if state != newer && state.key.backendID == newer.key.backendID && state.usedAt.Before(newer.usedAt) {
@@ -70,7 +70,7 @@ func (c *Cache) evictIdle() {
 	}
 }
 
-// largestNamespace is the one that gives way, so that none can push out a smaller one's tool lists.
+// largestNamespace returns the namespace to evict from, so that none can push out a smaller one's tool lists.
 func (c *Cache) largestNamespace() *namespaceState {
 	var largest *namespaceState
 	for _, ns := range c.namespaces {

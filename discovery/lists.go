@@ -49,7 +49,7 @@ func (c *mcpClient) readLists(ctx context.Context, t transport, announced catalo
 	for i, err := range errs {
 		switch {
 		case err == nil, errors.Is(err, errLongReply), errors.Is(err, errOverLimit):
-			// No refusal is that long.
+			// A reply that is too long to read is a list, since an error would be short.
 		case methods[i] == catalog.TemplatesList && codeOf(err) == codeMethodNotFound:
 			// A vMCP takes that for an empty list.
 		case mayPass(err):

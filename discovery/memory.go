@@ -12,7 +12,7 @@ import (
 // MaxReplyBytes bounds all that one listing reads, after decompression.
 const MaxReplyBytes = 8 << 20
 
-// errQueued is no fault of the backend's, so it must never make one unreachable.
+// errQueued is caused by our own limits, so it leaves a backend pending and not unreachable.
 var errQueued = pending("its listing is queued behind other backends that are slow or large")
 
 var (

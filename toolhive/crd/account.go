@@ -134,7 +134,7 @@ func (w *specWalk) child(segment toolhive.Segment, listedParent, installedParent
 	return w.valueOfPart(listed, installed)
 }
 
-// valueOfPart reads a field that is not checked. It counts if it says anything that the API server would not say by itself.
+// valueOfPart reads a field that no rule covers. It adds the field's part to notChecked, unless the value is empty or the CRD's default.
 func (w *specWalk) valueOfPart(listed, installed *Fields) error {
 	start := w.dec.InputOffset()
 	if err := w.value(listed, installed); err != nil {

@@ -24,7 +24,8 @@ func between(lastWithout, first string) Behaviour {
 // perhapsAfter is for a change that no release is known to have, such as the cure of a defect.
 func perhapsAfter(lastWithout string) Behaviour { return Behaviour{lastWithout: lastWithout} }
 
-// onlyRead marks a change that was never run, and that breaks a vMCP without refusing it.
+// onlyRead marks a change that is known only from ToolHive's documents and source, and under
+// which ToolHive accepts a vMCP but serves it otherwise. No denial may rest on such a change.
 func onlyRead(b Behaviour) Behaviour {
 	b.provesNothing = true
 	return b
@@ -44,7 +45,7 @@ func (b Behaviour) isAbsentFrom(version string) bool {
 	return !isAfter(version, b.lastWithout)
 }
 
-// isAfter takes a patch release for the release that it patches.
+// isAfter compares two versions without their patch numbers.
 func isAfter(version, other string) bool {
 	return semver.Compare(semver.MajorMinor(version), semver.MajorMinor(other)) > 0
 }

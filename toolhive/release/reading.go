@@ -21,7 +21,7 @@ type Leaning int8
 const (
 	// Newer takes every change that the release may have as made. A vMCP is judged so first, and its tools are shown so.
 	Newer Leaning = iota
-	// Older takes none of those changes as made that the release may also lack.
+	// Older takes a change as made only if the release is sure to have it.
 	Older
 	// AsRun is Newer without the changes on which no denial may rest.
 	AsRun

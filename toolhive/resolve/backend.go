@@ -38,7 +38,7 @@ type Backend struct {
 	HandshakeFirst bool
 	// Waiting says why the backend cannot be listed, as a clause.
 	Waiting string
-	// Unlistable is a reason for Waiting that does not end by itself, or "". Waiting may give another.
+	// Unlistable is the first reason that will not go away by itself, or "". Waiting is then set too, perhaps to an earlier reason.
 	Unlistable string
 	// RollingOut is set if it is waiting only for a rollout to end.
 	RollingOut bool
@@ -80,7 +80,7 @@ type Endpoint struct {
 	Epoch [3]string
 }
 
-// A Revision is comparable.
+// A Revision identifies one version of a backend's spec and tool config. It can be compared with ==.
 type Revision struct {
 	UID                  string
 	Spec, ToolConfigSpec [32]byte

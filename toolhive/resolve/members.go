@@ -22,7 +22,7 @@ type Batch struct {
 	leaning   release.Leaning
 }
 
-// A groupKey is all that readMembers reads of a vMCP that leaves credentials to its backends.
+// A groupKey is equal for vMCPs that have the same members, provided that neither chooses credentials of its own.
 type groupKey struct {
 	name    string
 	release release.Release
@@ -58,7 +58,7 @@ func (b *Batch) membersFor(r resolver) *members {
 		return shared
 	}
 	m := r.readMembers(b.Namespace.Members(key.name))
-	// Each vMCP's own reading has to be asked what is not sure of the release.
+	// Members that rest on a guess about the release are not shared, so that each vMCP's Reading records the guess.
 	if shareable && !r.Release.Guessed() {
 		b.groups[key] = m
 	}

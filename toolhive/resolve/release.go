@@ -8,8 +8,8 @@ import (
 	"vmcp-guard.dev/vmcp-guard/toolhive/store"
 )
 
-// Leaning returns the same configuration under another reading of its release. It has no
-// backend that the reading release.Newer lacks.
+// Leaning returns the same configuration under another reading of its release. Each of its
+// backends is also a backend under release.Newer, so no further listing is needed.
 func (e *Config) Leaning(leaning release.Leaning) *Config {
 	batch := NewBatch(e.Namespace)
 	batch.leaning = leaning

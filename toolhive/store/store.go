@@ -89,7 +89,7 @@ func (s *Store) SetForbidden(kind toolhive.Kind, forbidden bool) {
 
 // Releases is what is known of the ToolHive that is installed. Each may be the zero Release.
 type Releases struct {
-	// Given is the administrator's word, which overrides all that is detected.
+	// Given is the release that the administrator has named. It overrides all that is detected.
 	Given release.Release
 	// Detected is that of the operator, which a vMCP runs on unless it has an image of its own.
 	Detected release.Release
