@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"vmcp-guard.dev/vmcp-guard/internal/each"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
 	"vmcp-guard.dev/vmcp-guard/toolhive/store"
 )
@@ -82,10 +83,7 @@ func (w *Watcher) catchUp(ctx context.Context, cached *store.Namespace) (*store.
 		if !d.exists {
 			continue
 		}
-		var stale []toolhive.Ref
-		for _, obj := range cached.All(toolhive.Resources[i].Kind) {
-			stale = append(stale, toolhive.RefTo(obj))
-		}
+		stale := each.Map(cached.All(toolhive.Resources[i].Kind), toolhive.RefTo)
 		current = current.Without(stale...).With(d.objects...)
 	}
 	return current.Committed(), nil

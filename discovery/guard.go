@@ -10,6 +10,7 @@ import (
 	"strings"
 	"syscall"
 
+	"vmcp-guard.dev/vmcp-guard/internal/each"
 	"vmcp-guard.dev/vmcp-guard/toolhive/resolve"
 )
 
@@ -22,11 +23,7 @@ var (
 )
 
 func prefixes(cidrs ...string) []netip.Prefix {
-	parsed := make([]netip.Prefix, len(cidrs))
-	for i, cidr := range cidrs {
-		parsed[i] = netip.MustParsePrefix(cidr)
-	}
-	return parsed
+	return each.Map(cidrs, netip.MustParsePrefix)
 }
 
 // ParseAllowedRanges reads the values of --allow-cidr, for Guard.Allow.

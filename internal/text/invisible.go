@@ -28,9 +28,6 @@ func flag(region string) string {
 // FindInvisible names the first character in s that a reader cannot see and that
 // ordinary text has no use for, as in "a Unicode tag (U+E0041)". It returns "" if there is none.
 func FindInvisible(s string) string {
-	if isPlainASCII(s) {
-		return ""
-	}
 	s = withoutFlags.Replace(s)
 	previous, run := ' ', 0
 	for i, r := range s {
@@ -54,15 +51,6 @@ func FindInvisible(s string) string {
 		}
 	}
 	return ""
-}
-
-func isPlainASCII(s string) bool {
-	for i := range len(s) {
-		if c := s[i]; c > '~' || c < ' ' && isTerminalControl(rune(c)) {
-			return false
-		}
-	}
-	return true
 }
 
 func isTerminalControl(r rune) bool {
@@ -98,6 +86,7 @@ func FindInvisibleInJSON[T ~string | ~[]byte](data T) string {
 }
 
 // isPlainJSON reports whether JSON is printable ASCII, with no escape that could stand for anything else but white space.
+// It spares most schemas a second parse, which would double the time to read a tool list.
 func isPlainJSON[T ~string | ~[]byte](data T) bool {
 	for i := range len(data) {
 		if c := data[i]; c > '~' || c == '\\' && i+1 < len(data) && strings.IndexByte("ubf", data[i+1]) >= 0 {

@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode/utf8"
+
+	"vmcp-guard.dev/vmcp-guard/internal/each"
 )
 
 const (
@@ -68,10 +70,7 @@ func QuoteAll(names []string) string { return join(names, maxListed, Quote) }
 // FlowList writes names as a YAML list on one line. A long list ends in an ellipsis.
 func FlowList(names []string) string {
 	most := Room(50)
-	var items []string
-	for _, name := range names[:min(len(names), most)] {
-		items = append(items, Quote(name))
-	}
+	items := each.Map(names[:min(len(names), most)], Quote)
 	if len(names) > most {
 		items = append(items, "…")
 	}
@@ -80,10 +79,7 @@ func FlowList(names []string) string {
 
 func join(items []string, most int, show func(string) string) string {
 	count := min(len(items), Room(most))
-	shown := make([]string, 0, count+1)
-	for _, item := range items[:count] {
-		shown = append(shown, show(item))
-	}
+	shown := each.Map(items[:count], show)
 	if rest := len(items) - count; rest > 0 {
 		shown = append(shown, fmt.Sprintf("%d more", rest))
 	}

@@ -12,6 +12,8 @@ package tmpltype
 
 import (
 	"math"
+
+	"vmcp-guard.dev/vmcp-guard/internal/each"
 )
 
 // A Kind is the Go type of a value in a template's data.
@@ -132,11 +134,7 @@ func ofEach(items []any) Type {
 	if len(items) > maxVariants {
 		return nil
 	}
-	t := make(Type, len(items))
-	for i, item := range items {
-		t[i] = Of(item)
-	}
-	return t
+	return each.Map(items, Of)
 }
 
 func ofMap(m map[string]any) Variant {
@@ -161,11 +159,7 @@ func sizeOf(items int) Size {
 
 // throughJSON returns the type that values have once they are written as JSON and read back.
 func (t Type) throughJSON() Type {
-	decoded := make(Type, len(t))
-	for i, v := range t {
-		decoded[i] = v.throughJSON()
-	}
-	return decoded
+	return each.Map(t, Variant.throughJSON)
 }
 
 func (v Variant) throughJSON() Variant {

@@ -5,6 +5,8 @@ import (
 	"math/rand/v2"
 	"strconv"
 	"strings"
+
+	"vmcp-guard.dev/vmcp-guard/internal/each"
 )
 
 var (
@@ -135,11 +137,7 @@ func (g generator) sentence(words int) string {
 }
 
 func (b backend) rawTools() []json.RawMessage {
-	raw := make([]json.RawMessage, len(b.tools))
-	for i, t := range b.tools {
-		raw[i] = marshal(t)
-	}
-	return raw
+	return each.Map(b.tools, marshal)
 }
 
 // marshal encodes one of this program's own types, which cannot fail.

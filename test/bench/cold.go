@@ -9,6 +9,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"vmcp-guard.dev/vmcp-guard/internal/each"
 	"vmcp-guard.dev/vmcp-guard/test/mcpserver"
 )
 
@@ -48,11 +49,7 @@ func (l *lab) coldGroups(ctx context.Context, count int, s shape) ([]coldGroup, 
 }
 
 func listings(servers []*mcpserver.Backend) []int {
-	counts := make([]int, len(servers))
-	for i, server := range servers {
-		counts[i] = server.Listings()
-	}
-	return counts
+	return each.Map(servers, (*mcpserver.Backend).Listings)
 }
 
 func cold(ctx context.Context, l *lab) ([]figure, error) {
