@@ -4,8 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pmezard/go-difflib/difflib"
-
 	"vmcp-guard.dev/vmcp-guard/cli/manifest"
 	"vmcp-guard.dev/vmcp-guard/internal/text"
 )
@@ -30,11 +28,7 @@ type FixedFile struct {
 func Diffs(changes []manifest.FileChange) []FixedFile {
 	var files []FixedFile
 	for _, change := range changes {
-		// Writing to a string cannot fail.
-		diff, _ := difflib.GetUnifiedDiffString(difflib.UnifiedDiff{
-			A: endedLines(change.Before), B: endedLines(change.After), FromFile: change.Path, ToFile: change.Path, Context: 2,
-		})
-		files = append(files, FixedFile{change.Path, diff})
+		files = append(files, FixedFile{change.Path, unifiedDiff(change.Path, endedLines(change.Before), endedLines(change.After))})
 	}
 	return files
 }
