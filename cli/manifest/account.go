@@ -12,6 +12,7 @@ import (
 	"vmcp-guard.dev/vmcp-guard/cli/manifest/kustomize"
 	"vmcp-guard.dev/vmcp-guard/cli/manifest/yamlfile"
 	"vmcp-guard.dev/vmcp-guard/internal/text"
+	"vmcp-guard.dev/vmcp-guard/toolhive"
 )
 
 // An Unread is a part of the input that was not read or not followed, although it would
@@ -104,6 +105,13 @@ func (a *account) addUndefined(d *deployer.Deployer, at Position, variable strin
 	}
 }
 
+func (a *account) addNewVersion(at Position, version string) {
+	message := fmt.Sprintf("version %s is new to vmcp-guard, and was read as %s. The API server refuses it unless your ToolHive has it.", text.Quote(version), toolhive.Versions[0])
+	if a.isNew(at.String() + message) {
+		a.unread = append(a.unread, Unread{at, message, "Correct it, or upgrade vmcp-guard.", ""})
+	}
+}
+
 // harmless matches the names of charts and remotes that hold CRDs, RBAC or ToolHive's operator.
 var harmless = regexp.MustCompile(`(?i)[-_./](crds?|rbac)([-_./?]|$)|toolhive-operator[^/]*$|/toolhive/(.*/)?deploy/`)
 
@@ -163,7 +171,7 @@ func (a *account) addChart(dir *node) {
 		template, _ := file.Text()
 		a.addVague(deployer.InTemplate(file, template), Position{File: file.Name()})
 		mappings := yamlfile.Parse(file.File(), template).Mappings
-		if wouldDefineObject(template) || slices.ContainsFunc(mappings, func(m *yamlfile.Mapping) bool { return contentOf(m.Object).has(hasObjects | hasTemplates) }) {
+		if wouldMakeObject(template) || slices.ContainsFunc(mappings, func(m *yamlfile.Mapping) bool { return contentOf(m.Object).has(hasObjects | hasTemplates) }) {
 			a.add(Position{File: dir.Child(chartFile).Name()}, dir.Name(), "this Helm chart would make ToolHive objects, which are not checked.",
 				fmt.Sprintf("render it with: helm template %s | vmcp-guard check -", text.ShellWord(asArgument(dir.Name()))))
 		}
@@ -200,12 +208,15 @@ func (a *account) noteSkippedKustomization(dir *node) {
 
 func (a *account) addSkippedFile(file root) {
 	const defines = "this would define a ToolHive object, and is not checked"
+	// A CI workflow or script that applies an object in a test is no part of what is deployed.
+	isOfCI := continuousIntegration.MatchString(file.Name())
 	switch {
-	case isTemplateName(file.Path) && file.bearsOnObjects() && !file.listed:
-		a.addFile(file.node, defines+": it is a template.", renderIt)
+	case file.isTemplate && file.bearsOnObjects() && !file.listed:
+		if !isOfCI {
+			a.addFile(file.node, defines+": it is a template or a program.", renderIt)
+		}
 	case file.how == passedOver && !file.listed:
-		// A CI workflow that applies an object in a test is no part of what is deployed.
-		if file.holds.has(hasObjects|hasStandalone) || file.holds.has(hasTemplates) && !strings.Contains("/"+file.Name(), "/.git") {
+		if file.holds.has(hasObjects|hasStandalone) || file.holds.has(hasTemplates) && !isOfCI {
 			a.addFile(file.node, defines+": it is hidden, or outside the kustomization that you named.", nameIt)
 		}
 	case file.listed && file.holds.has(hasCiphertext):
@@ -226,6 +237,8 @@ func (a *account) addSkippedFile(file root) {
 		a.note("%v, so it was not checked.", yamlfile.ErrorIn(file.Path, file.err))
 	}
 }
+
+var continuousIntegration = regexp.MustCompile(`(^|/)\.(github|gitlab|gitea|circleci)\b`)
 
 // hidden matches a path with a hidden file or directory in it.
 var hidden = regexp.MustCompile(`(^|/)\.[^./]`)

@@ -97,7 +97,7 @@ func (c *collector) addObject(u *unit, d *Document, f yamlfile.Fields) error {
 	case group != toolhive.Group:
 		return yamlfile.Errorf(d.Locate(nil), "the apiVersion of this %s must be %s/%s, not %s", kind, toolhive.Group, toolhive.Versions[0], text.Quote(apiVersion))
 	case !slices.Contains(toolhive.Versions, version):
-		c.account.note("%s: version %s is new to vmcp-guard, and was read as %s.", d.Locate(nil), text.Quote(version), toolhive.Versions[0])
+		c.account.addNewVersion(d.Locate(nil), version)
 	}
 	return c.addDecoded(u, d)
 }

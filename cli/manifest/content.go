@@ -63,7 +63,7 @@ func contentOf(o yamlfile.Object) content {
 	case isStandalone(o, false):
 		return hasStandalone
 	}
-	c := when(installsIn(o) != nil, hasInstalls) | when(embedsObject(o), hasTemplates)
+	c := when(installsIn(o) != nil, hasInstalls) | when(embedsObject(o) || valuesNameGroup(o), hasTemplates)
 	c |= when(c == 0 && o.Kind() == "HelmRelease", hasRemotes)
 	return c | when(deployer.Is(o), hasDeployers) | when(deployer.IsVariableSource(o), hasVariables)
 }

@@ -88,14 +88,16 @@ func (g *graph) scan(file *node) {
 	case bytes.HasPrefix(text, []byte(gitCryptHeader)):
 		file.mark(hasCiphertext)
 		return
-	case isTemplateName(file.Path):
-		file.mark(when(wouldDefineObject(text), hasTemplates))
-		file.templated = deployer.InTemplate(file.Entry, text)
 	}
 	// Most files hold nothing of use, so what is parsed here is not kept.
 	contents := yamlfile.Parse(file.File(), text)
+	file.isTemplate = isTemplateName(file.Path) || isTemplateInYAML(file.Entry, text, len(contents.Faults) == 0)
+	if file.isTemplate {
+		file.mark(when(wouldMakeObject(text), hasTemplates))
+		file.templated = deployer.InTemplate(file.Entry, text)
+	}
 	for _, fault := range contents.Faults {
-		file.mark(when(!isTemplateName(file.Path) && wouldDefineObject(fault.Text), hasObjects))
+		file.mark(when(!file.isTemplate && wouldDefineObject(fault.Text), hasObjects))
 		file.templated = append(file.templated, deployer.InTemplate(file.Entry, fault.Text)...)
 	}
 	for _, m := range contents.Mappings {

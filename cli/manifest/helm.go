@@ -35,7 +35,7 @@ func chartIn(file yamlfile.Contents) chart {
 func filesOfChart(dir *tree.Entry) []*tree.Entry {
 	var files []*tree.Entry
 	_ = fs.WalkDir(os.DirFS(dir.RealPath), ".", func(path string, _ fs.DirEntry, _ error) error {
-		if filepath.Base(path) != chartFile && (tree.IsManifestName(path) || isTemplateName(path)) {
+		if filepath.Base(path) != chartFile && (tree.IsManifestName(path) || isTemplateOfUse(dir.Child(path))) {
 			files = append(files, dir.Child(path))
 		}
 		return nil // The other files may still be read.
@@ -43,7 +43,8 @@ func filesOfChart(dir *tree.Entry) []*tree.Entry {
 	return files
 }
 
-var sourceComment = regexp.MustCompile(`(?m)^# Source: (\S[^\r\n]*)`)
+// sourceComment matches Helm's comment above a document. It stops at the first key, as each finding asks for it.
+var sourceComment = regexp.MustCompile(`^(?:\s|---|#.*\n)*?# Source: (\S[^\r\n]*)`)
 
 // Template returns the Helm template that the document was rendered from, or "".
 // Helm writes it as the chart's name, and then the path inside the chart.

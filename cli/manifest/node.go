@@ -15,6 +15,8 @@ type node struct {
 	// err says why it cannot be read.
 	err   error
 	holds content
+	// isTemplate is set for a file of which another program makes the manifests.
+	isTemplate bool
 
 	// kustomization is set for a directory that has one.
 	kustomization *kustomize.Kustomization

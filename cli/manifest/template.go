@@ -10,6 +10,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"vmcp-guard.dev/vmcp-guard/cli/manifest/deployer"
+	"vmcp-guard.dev/vmcp-guard/cli/manifest/tree"
 	"vmcp-guard.dev/vmcp-guard/cli/manifest/yamlfile"
 	"vmcp-guard.dev/vmcp-guard/internal/jsonutil"
 	"vmcp-guard.dev/vmcp-guard/internal/text"
@@ -19,10 +21,44 @@ import (
 // This file finds ToolHive objects that only another program can make. It holds the only
 // searches in text, which are for what no parser takes: templates, and broken or huge files.
 
-// isTemplateName reports whether some other program may make manifests of a file.
+// isTemplateName reports whether some other program may make manifests of a file. Any file may be
+// such a source, unless its name says that it is a manifest, a document, a record, a spare copy or compiled code.
 func isTemplateName(name string) bool {
-	const extensions = ".j2 .jinja .jinja2 .tpl .tmpl .gotmpl .template .erb .in .jsonnet .libsonnet .cue .pkl .nix .tf .tftpl .tfvars .tofu .hcl"
-	return slices.Contains(strings.Fields(extensions), strings.ToLower(filepath.Ext(name)))
+	const others = ".md .mdx .markdown .rst .adoc .txt .html .ipynb .svg .pdf .png .jpg .gif " +
+		".log .patch .diff .snap .golden .tfstate " +
+		".example .sample .bak .backup .old .orig .rej .swp .disabled " +
+		".go .rs .c .h .cc .cpp .java .kt .cs"
+	extension := strings.ToLower(filepath.Ext(name))
+	return !tree.IsManifestName(name) && !slices.Contains(strings.Fields(others), extension) && !strings.HasSuffix(name, "~")
+}
+
+// maxTemplateBytes keeps programs, archives and data sets from being searched.
+const maxTemplateBytes = 4 << 20
+
+// isTemplateOfUse reports whether a file that is no manifest would make a ToolHive object or a deployer.
+func isTemplateOfUse(file *tree.Entry) bool {
+	if !isTemplateName(file.Path) || !file.IsFile() || file.Info.Size() > maxTemplateBytes {
+		return false
+	}
+	text, _ := file.Text()
+	return wouldMakeObject(text) || deployer.InTemplate(file, text) != nil
+}
+
+var (
+	// yttMarker matches ytt's code, which YAML takes for comments.
+	yttMarker = regexp.MustCompile(`(?m)^#@ *load\(|: +#@ `)
+	// directive matches a line that only a template has.
+	directive = regexp.MustCompile(`(?m)^\{\{|^ *\{%`)
+)
+
+// isTemplateInYAML reports whether a file with a manifest's name is for ytt, Jinja or Go's templates.
+// A value in braces is no proof by itself, since that is also a composite's template without its quotes.
+func isTemplateInYAML(file *tree.Entry, text []byte, parses bool) bool {
+	if parses {
+		return bytes.Contains(text, []byte("#@")) && yttMarker.Match(text)
+	}
+	isAmongTemplates := strings.Contains("/"+file.Name(), "/templates/")
+	return directive.Match(text) || isAmongTemplates && bytes.Contains(text, []byte("{{"))
 }
 
 // These patterns take YAML, JSON, HCL, Jsonnet and CUE alike.
@@ -70,6 +106,25 @@ func wouldDefineObject(text []byte) bool {
 		}
 	}
 	return false
+}
+
+// assignedVersion matches ToolHive's apiVersion as a value, and captures the name that it is given.
+var assignedVersion = regexp.MustCompile(`(\w+)["']?\s*:?[:=]\s*["']?` + regexp.QuoteMeta(toolhive.Group) + `/v\w+(?:[^\w/]|$)`)
+
+// wouldMakeObject is wouldDefineObject for a template or a program, which may keep the apiVersion in a variable.
+func wouldMakeObject(text []byte) bool {
+	isVariable := func(match [][]byte) bool { return string(match[1]) != "apiVersion" }
+	return wouldDefineObject(text) ||
+		bytes.Contains(text, []byte(toolhive.Group)) && slices.ContainsFunc(assignedVersion.FindAllSubmatch(text, -1), isVariable)
+}
+
+// groupReference matches, in compact JSON, the field by which an object joins an MCPGroup.
+var groupReference = regexp.MustCompile(`"groupRef":(?:\{"name":)?"[^"]`)
+
+// valuesNameGroup reports whether a chart's values put something into a group. The chart itself may be elsewhere.
+func valuesNameGroup(o yamlfile.Object) bool {
+	holdsValues := o.Kind() == "" || o.Kind() == "HelmRelease" || deployer.Is(o)
+	return holdsValues && groupReference.Match(o.JSON)
 }
 
 // namesToolHive takes the header of a template, in which either value may be missing or not filled in.

@@ -143,17 +143,21 @@ func (w *walker) visitEntry(top, dir *node, entry fs.DirEntry, how arrival) {
 	case IsTestName(name):
 		w.addTest(e)
 		return
-	case !mayBeManifest:
+	case !tree.IsManifestName(name) && !isTemplateOfUse(e):
 		return
-	case isTemplateName(name):
+	}
+	n := w.graph.node(e)
+	if n.isTemplate {
 		how = passedOver
-	case dir.kustomization != nil && how == walked:
+	} else if dir.kustomization != nil && how == walked {
 		how = besideKustomization
 	}
-	if n := w.graph.node(e); n.holds != 0 || n.err != nil || n.templated != nil {
+	if n.holds != 0 || n.err != nil || n.templated != nil {
 		w.roots = append(w.roots, root{n, how})
 	}
 }
 
 // IsNeverRead reports whether a directory of that name is skipped, wherever it is.
-func IsNeverRead(name string) bool { return name == ".git" || name == "node_modules" }
+func IsNeverRead(name string) bool {
+	return name == ".git" || name == "node_modules" || name == "site-packages"
+}

@@ -163,8 +163,8 @@ func (d *Deployer) argoSkips(file *tree.Entry) bool {
 		bytes.Contains(written, []byte(skipMarker))
 }
 
-// In Argo CD's globs a star crosses directories, and braces hold alternatives.
-var argoGlob = strings.NewReplacer(`\*`, ".*", `\?`, ".", `\{`, "(", `\}`, ")", ",", "|")
+// In Argo CD's globs a star crosses directories, braces hold alternatives, and brackets hold a class of characters.
+var argoGlob = strings.NewReplacer(`\[!`, "[^", `\[`, "[", `\]`, "]", `\*`, ".*", `\?`, ".", `\{`, "(", `\}`, ")", ",", "|")
 
 func matchesArgoGlob(glob, file string) bool {
 	matched, _ := regexp.MatchString("^(?:"+argoGlob.Replace(regexp.QuoteMeta(glob))+")$", file)

@@ -54,12 +54,16 @@ var credentials = regexp.MustCompile(`//[^/]*@`)
 // Externals returns the parts that a build with a Filter leaves out.
 func (k *Kustomization) Externals() []External {
 	var externals []External
-	for _, entry := range slices.Concat(k.Resources, k.Components) {
+	entries := slices.Concat(k.Resources, k.Components, k.Generators, k.Transformers)
+	for _, patch := range k.Patches {
+		entries = append(entries, patch.Path)
+	}
+	for _, entry := range entries {
 		if remote.MatchString(entry) {
 			externals = append(externals, External{k, Remote, credentials.ReplaceAllString(entry, "//")})
 		}
 	}
-	for _, entry := range k.Generators {
+	for _, entry := range slices.Concat(k.Generators, k.Transformers) {
 		if k.isPlugin(entry) {
 			externals = append(externals, External{k, Plugin, entry})
 		}
@@ -73,12 +77,16 @@ func (k *Kustomization) Externals() []External {
 func (k Kustomization) withoutExternals() *Kustomization {
 	k.Resources = without(k.Resources, remote.MatchString)
 	k.Components = without(k.Components, remote.MatchString)
-	k.Generators = without(k.Generators, k.isPlugin)
+	isExternal := func(entry string) bool { return remote.MatchString(entry) || k.isPlugin(entry) }
+	k.Generators = without(k.Generators, isExternal)
+	k.Transformers = without(k.Transformers, isExternal)
+	k.Validators = nil // They change no object.
+	k.Patches = without(k.Patches, func(p types.Patch) bool { return remote.MatchString(p.Path) })
 	k.HelmCharts = nil
 	return &k
 }
 
-// isPlugin reports whether an entry is a file that configures no generator of Kustomize's own.
+// isPlugin reports whether an entry is a file that configures no generator or transformer of Kustomize's own.
 func (k *Kustomization) isPlugin(entry string) bool {
 	if isInline(entry) || remote.MatchString(entry) || k.Dir.Child(entry).IsDir() {
 		return false
