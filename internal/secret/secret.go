@@ -21,7 +21,7 @@ var (
 		`\b(?:mode|type|kind|method|provider|level|roles?|scopes?|tools?|toolsets?|features?|enabled|disabled|policy|profile|` +
 		`name|file|path|dir|host|region|version|limit|ttl|timeout)$`)
 	// switchValue turns something on or off, and is no secret under any name.
-	switchValue = regexp.MustCompile(`(?i)^["']?(?:true|false|yes|no|on|off|enabled?|disabled?|none|all|[01])["']?[,;}]*$`)
+	switchValue = regexp.MustCompile(`(?i)^["']?(?:true|false|yes|no|on|off|enabled?|disabled?|none|all|[01yn]|r[ow]|read|write|read[-_]?(?:only|write)|allow|deny|full)["']?[,;}]*$`)
 	// secretShortFlag often stands for a password, a key, a token, a header or a user.
 	secretShortFlag = regexp.MustCompile(`^-[pPktHu]$`)
 	nameWord        = regexp.MustCompile(`[A-Z]?[a-z]+|[A-Z]+`)
