@@ -4,6 +4,7 @@ package guardrail
 
 import (
 	"slices"
+	"strings"
 
 	"vmcp-guard.dev/vmcp-guard/surface"
 )
@@ -31,12 +32,13 @@ func (s *Set) ReadsLabels() bool {
 }
 
 // Reading returns the names of the guardrails whose verdict one field of the variable "server" could change.
-func (s *Set) Reading(field string) []string {
+// If key is not empty, only an expression whose text has it counts.
+func (s *Set) Reading(field, key string) []string {
 	if s == nil {
 		return nil
 	}
 	reads := func(e *expression) bool {
-		return e != nil && (slices.Contains(e.serverFields, field) || slices.Contains(e.serverFields, ""))
+		return e != nil && strings.Contains(e.text, key) && (slices.Contains(e.serverFields, field) || slices.Contains(e.serverFields, ""))
 	}
 	var found []string
 	for _, g := range s.guardrails {

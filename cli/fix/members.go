@@ -38,8 +38,8 @@ func place(d *manifest.Document, group string) placed {
 	namespace := d.Object.GetNamespace()
 	return placed{
 		membership: membership{toolhive.RefTo(d.Object), namespace, group}, document: d,
-		unsureOfNamespace: d.GuessedNamespace || manifest.Placeholders(namespace) != nil,
-		unsureOfGroup:     manifest.Placeholders(group) != nil,
+		unsureOfNamespace: d.GuessedNamespace || manifest.AllPlaceholders(namespace) != nil,
+		unsureOfGroup:     manifest.AllPlaceholders(group) != nil,
 	}
 }
 

@@ -2,6 +2,8 @@ package judge
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 
 	"vmcp-guard.dev/vmcp-guard/cli/manifest"
 	"vmcp-guard.dev/vmcp-guard/guardrail"
@@ -19,7 +21,7 @@ func (j *Judgement) guesses(guardrails *guardrail.Set) []policy.Found {
 	}
 	var found []policy.Found
 	add := func(field, why, remedy string) {
-		names := guardrails.Reading(field)
+		names := guardrails.Reading(field, "")
 		if len(names) == 0 {
 			return
 		}
@@ -41,4 +43,29 @@ func (j *Judgement) guesses(guardrails *guardrail.Set) []policy.Found {
 	addUnfilled("name", d.Object.GetName())
 	addUnfilled("labels", fmt.Sprint(d.Object.GetLabels()))
 	return found
+}
+
+// doubtForUnfilled casts doubt on each breach of a guardrail that reads a namespace, a name or a label which is not filled in.
+func (j *Judgement) doubtForUnfilled(found []policy.Found, guardrails *guardrail.Set) {
+	d := j.Document()
+	if d == nil || guardrails == nil {
+		return
+	}
+	byGuardrail := map[string][]string{}
+	add := func(field, key, value string) {
+		for _, name := range guardrails.Reading(field, key) {
+			byGuardrail[name] = append(byGuardrail[name], manifest.AllPlaceholders(value)...)
+		}
+	}
+	add("namespace", "", j.View.Name)
+	add("name", "", d.Object.GetName())
+	labels := d.Object.GetLabels()
+	for _, key := range slices.Sorted(maps.Keys(labels)) {
+		add("labels", key, labels[key])
+	}
+	for i := range found {
+		if placeholders := byGuardrail[found[i].Guardrail]; len(placeholders) > 0 {
+			found[i].Doubt = &finding.Doubt{Placeholders: text.Distinct(placeholders)}
+		}
+	}
 }

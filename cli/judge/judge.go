@@ -70,6 +70,7 @@ func (g *Judge) All(ctx context.Context, w *workspace.Workspace) []Judgement {
 	e.Amend = func(config *resolve.Config, found []policy.Found, rerun func(*resolve.Config) []policy.Found) []policy.Found {
 		j := byConfig[config]
 		j.doubtForUnread(found, w.Unread)
+		j.doubtForUnfilled(found, g.Guardrails)
 		return append(j.withPlaceholders(found, rerun), j.guesses(g.Guardrails)...)
 	}
 	for i, r := range e.Check(ctx, configs...) {

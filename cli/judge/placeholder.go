@@ -25,7 +25,7 @@ func (j *Judgement) withPlaceholders(found []policy.Found, rerun func(*resolve.C
 		return found // In a cluster, ${NAME} is what it says.
 	}
 	j.Unfilled = j.namingPlaceholders()
-	trial := &trial{j, rerun, map[string][]policy.Found{}}
+	trial := newTrial(j, found, rerun)
 	for i := range found {
 		if causes := j.causes(&found[i], trial); len(causes) > 0 {
 			found[i].Doubt = &finding.Doubt{Placeholders: text.Distinct(causes)}

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"vmcp-guard.dev/vmcp-guard/cli/manifest"
 	"vmcp-guard.dev/vmcp-guard/internal/text"
 	"vmcp-guard.dev/vmcp-guard/policy"
@@ -15,8 +17,22 @@ import (
 type trial struct {
 	*Judgement
 	rerun func(*resolve.Config) []policy.Found
+	// filled are the documents whose placeholders are replaced.
+	filled []*manifest.Document
 	// results are by the replacement that was tried.
 	results map[string][]policy.Found
+}
+
+// newTrial fills in what shapes the tools, and any other object that takes part in a finding, such as a login's settings.
+func newTrial(j *Judgement, found []policy.Found, rerun func(*resolve.Config) []policy.Found) *trial {
+	filled := sets.New(j.documents()...)
+	for _, f := range found {
+		filled.Insert(j.View.Documents[f.Place.Object])
+		for _, ref := range f.Related {
+			filled.Insert(j.View.Documents[ref])
+		}
+	}
+	return &trial{j, rerun, filled.Delete(nil).UnsortedList(), map[string][]policy.Found{}}
 }
 
 // changesWithSpelling reports whether a finding is another, or gone, once each placeholder is spelt otherwise.
@@ -43,7 +59,7 @@ func (t *trial) with(replacement string) []policy.Found {
 		return found
 	}
 	ns := t.resolved.Namespace
-	for _, d := range t.documents() {
+	for _, d := range t.filled {
 		spec := string(d.Spec())
 		var pairs []string
 		for _, placeholder := range text.Distinct(manifest.AllPlaceholders(spec)) {

@@ -2,7 +2,6 @@ package manifest
 
 import (
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -20,9 +19,24 @@ const maxBlanks = 100
 var (
 	// secretReference matches what argocd-vault-plugin and vals replace with a secret.
 	secretReference = regexp.MustCompile(`<path:[^<>"]+#[^<>"]+>|\bref\+[a-z0-9]+://[^\s"]+`)
-	// lookalike matches what envsubst, sed, Kustomize's vars and the like replace, and a Go template, whose variables are its own.
-	lookalike = regexp.MustCompile(`\{\{.*?\}\}|\$\$|\$[A-Z_][A-Z0-9_]+\b|\$\([A-Z_][A-Z0-9_]*\)|__[A-Z][A-Z0-9_]*?[A-Z0-9]__|<[A-Z][A-Z0-9_]+>|#\{\w+\}#`)
+	// lookalike captures what envsubst, sed, Kustomize's vars and the like replace.
+	// It matches without capturing an escaped dollar sign, and a Go template, whose variables are its own.
+	lookalike = regexp.MustCompile(`(` + strings.Join(lookalikeForms, "|") + `)|\{\{.*?\}\}|\$\$`)
 )
+
+const capitals = `[A-Z][A-Z0-9_]*[A-Z0-9]`
+
+var lookalikeForms = []string{
+	`\$[A-Z_][A-Z0-9_]+\b`,
+	`\$\([A-Za-z_]\w*\)`,
+	`\$\{\{ *(?:env|vars|secrets|inputs)\.[\w.-]+ *\}\}`,
+	`__[A-Z][A-Z0-9_]*?[A-Z0-9]__`,
+	`<[A-Za-z][\w-]+>`,
+	`#\{\w+\}#?`,
+	`@+` + capitals + `@+`,
+	`%+[A-Z]` + capitals + `%+`, // Two characters would be a URL's escape.
+	`\{\{ *(?:` + capitals + `|\.Values\.[\w.]+) *\}\}`,
+}
 
 // Placeholders returns the parts of s that are surely filled in on the way to the
 // cluster: Flux variables, references to secrets, and the start of a value that SOPS encrypted.
@@ -36,7 +50,13 @@ func Placeholders(s string) []string {
 
 // Lookalikes returns the parts of s, such as $NAME and __NAME__, that may be placeholders and may be plain text.
 func Lookalikes(s string) []string {
-	return slices.DeleteFunc(lookalike.FindAllString(s, -1), func(match string) bool { return match == "$$" || strings.HasPrefix(match, "{{") })
+	var found []string
+	for _, match := range lookalike.FindAllStringSubmatch(s, -1) {
+		if match[1] != "" {
+			found = append(found, match[1])
+		}
+	}
+	return found
 }
 
 // AllPlaceholders returns both kinds. Use it for a name or a number, in which neither can be plain text.

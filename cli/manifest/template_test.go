@@ -30,10 +30,12 @@ func TestWouldDefineObject(t *testing.T) {
 
 func TestPlaceholdersAndLookalikes(t *testing.T) {
 	for text, want := range map[string][]string{
-		"https://<path:kv/login#host>/${REALM}":  {"${REALM}", "<path:kv/login#host>"},
-		"$HOST:$(PORT)/__PATH__":                 {"$HOST", "$(PORT)", "__PATH__"},
-		"$${KEPT} $$KEPT $5 $ref files__read__x": nil,
-		"{{ $ITEM.name }}":                       nil,
+		"https://<path:kv/login#host>/${REALM}":            {"${REALM}", "<path:kv/login#host>"},
+		"$HOST:$(PORT)/__PATH__":                           {"$HOST", "$(PORT)", "__PATH__"},
+		"$${KEPT} $$KEPT $5 $ref files__read__x":           nil,
+		"%HOST% @@PORT@@ <realm> {{ PATH }}":               {"%HOST%", "@@PORT@@", "<realm>", "{{ PATH }}"},
+		"caf%C3%A9 a@B.C {{ query }} ${{ .params.price }}": nil,
+		"{{ $ITEM.name }}":                                 nil,
 	} {
 		if got := AllPlaceholders(text); !slices.Equal(got, want) {
 			t.Errorf("%s: got %q, want %q", text, got, want)

@@ -29,6 +29,9 @@ type Finding struct {
 	// Topics name the mistake, if a rule that says less of it reports it at another Place.
 	Topics []string
 
+	// Guardrail is the name of the guardrail that does not hold, if that is the fault.
+	Guardrail string
+
 	// Related are the further objects whose own fields take part in the fault. Only a
 	// write of one of these, or of the object at Place, is denied for it.
 	Related []toolhive.Ref

@@ -150,6 +150,7 @@ func partsOfReach(served []surface.Served, run []*surface.Tool) []finding.Part {
 
 func (b breaches) newFinding(kind, offenders string, breach *guardrail.Breach) finding.Finding {
 	f := guardrailFinding(b.facts, finding.Key(kind, b.Name))
+	f.Guardrail = b.Name
 	f.Advisory = b.WarnOnly
 	f.Remedy = "Change the vMCP, or ask your administrator."
 	if errors.Is(breach.Err, guardrail.ErrTooCostly) {

@@ -38,7 +38,7 @@ func (c serverCheck) checkOIDCURLs(config *toolhive.MCPOIDCConfig) bool {
 	provider := config.Spec.Inline
 	for _, address := range []string{provider.Issuer, provider.JWKSURL} {
 		plainHTTP := strings.HasPrefix(strings.ToLower(address), "http:")
-		if address == "" || unfilled(address) || isSecureURL(address, true) && (!plainHTTP || provider.InsecureAllowHTTP) {
+		if address == "" || isSecureURL(withoutVariables(address), true) && (!plainHTTP || provider.InsecureAllowHTTP) {
 			continue
 		}
 		c.failWith(config, finding.NotDeployed, oidcConfigRefPath, fmt.Sprintf("%s has the address %s, which is not an https URL.", toolhive.RefTo(config), text.Quote(address)), allowHTTPProvider)
@@ -59,7 +59,7 @@ func (c serverCheck) checkOIDCProvider(config *toolhive.MCPOIDCConfig) {
 	// An auth server has the keys itself, and an opaque token needs none.
 	needsKeys := c.spec.AuthServerConfig == nil && provider.IntrospectionURL == ""
 	source := cmp.Or(provider.JWKSURL, provider.Issuer)
-	if !needsKeys || unfilled(source) || c.acceptsURL(source, provider.InsecureAllowHTTP) {
+	if !needsKeys || c.acceptsURL(withoutVariables(source), provider.InsecureAllowHTTP) {
 		return
 	}
 	c.found.Add(finding.Finding{

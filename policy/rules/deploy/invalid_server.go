@@ -5,6 +5,7 @@ package deploy
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -77,6 +78,11 @@ func (c serverCheck) failUnlessOneOf(o finding.Failure, path *toolhive.Path, wri
 	f.Masks = true
 	c.failBefore(release.UnmodelledInput, f)
 }
+
+var variable = regexp.MustCompile(`\$\{[^{}]*\}`)
+
+// withoutVariables returns what is sure of a value. So https://login.${DOMAIN} is an https URL, and https://${HOST} may be none.
+func withoutVariables(value string) string { return variable.ReplaceAllString(value, "") }
 
 // unfilled reports whether some value has a placeholder such as ${NAME}, and so cannot be compared with another.
 func unfilled(values ...string) bool {
