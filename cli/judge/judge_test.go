@@ -80,6 +80,22 @@ func TestPlaceholderInAnObjectThatTheServerRefersTo(t *testing.T) {
 	}
 }
 
+func TestPlaceholderInAnotherFieldThanTheFault(t *testing.T) {
+	plainHTTP := fmt.Sprintf(gateway, "", "http://login.example.com")
+	limited := strings.Replace(fmt.Sprintf(gateway, "", "https://login.example.com"),
+		"config: {", "sessionStorage: {provider: HERE, address: 'redis:6379'}\n  config: {rateLimiting: {shared: {maxTokens: 1, refillPeriod: 1m}}, ", 1)
+	for manifests, want := range map[string]string{
+		strings.Replace(plainHTTP, "issuer:", "insecureAllowHTTP: '${INSECURE}', issuer:", 1): "warn unverified",
+		strings.Replace(plainHTTP, "issuer:", "jwksAllowPrivateIP: '${PRIVATE}', issuer:", 1): "deny invalid-config",
+		strings.Replace(limited, "HERE", "__STORE__", 1):                                      "warn unverified",
+		strings.Replace(limited, "HERE", "memory, keyPrefix: __PREFIX__", 1):                  "deny invalid-config",
+	} {
+		if got := verdict(t, manifests, "team", nil); got != want {
+			t.Errorf("got %q, want %q, for:\n%s", got, want, manifests)
+		}
+	}
+}
+
 func TestGuardrailThatReadsAPlaceholder(t *testing.T) {
 	for _, test := range []struct{ match, namespace, labels, want string }{
 		{`server.namespace != "sandbox"`, "team", "", "deny guardrail"},

@@ -27,7 +27,11 @@ func (j *Judgement) withPlaceholders(found []policy.Found, rerun func(*resolve.C
 	j.Unfilled = j.namingPlaceholders()
 	trial := newTrial(j, found, rerun)
 	for i := range found {
-		if causes := j.causes(&found[i], trial); len(causes) > 0 {
+		causes := j.causes(&found[i], trial)
+		if len(causes) == 0 && (found[i].Fatal || found[i].Widespread) {
+			causes = trial.causesElsewhere(&found[i])
+		}
+		if len(causes) > 0 {
 			found[i].Doubt = &finding.Doubt{Placeholders: text.Distinct(causes)}
 		}
 	}

@@ -21,6 +21,8 @@ type trial struct {
 	filled []*manifest.Document
 	// results are by the replacement that was tried.
 	results map[string][]policy.Found
+	// whenTrue are the results with true in one blank.
+	whenTrue map[*toolhive.Path][]policy.Found
 }
 
 // newTrial fills in what shapes the tools, and any other object that takes part in a finding, such as a login's settings.
@@ -32,7 +34,7 @@ func newTrial(j *Judgement, found []policy.Found, rerun func(*resolve.Config) []
 			filled.Insert(j.View.Documents[ref])
 		}
 	}
-	return &trial{j, rerun, filled.Delete(nil).UnsortedList(), map[string][]policy.Found{}}
+	return &trial{j, rerun, filled.Delete(nil).UnsortedList(), map[string][]policy.Found{}, map[*toolhive.Path][]policy.Found{}}
 }
 
 // changesWithSpelling reports whether a finding is another, or gone, once each placeholder is spelt otherwise.
@@ -42,8 +44,49 @@ func (t *trial) changesWithSpelling(f *policy.Found) bool {
 
 // endsOnceFilled reports whether a value is accepted with a word, or a number, for each placeholder.
 func (t *trial) endsOnceFilled(f *policy.Found) bool {
-	isSameFault := func(other policy.Found) bool { return samePlace(f, &other) && other.Rule == f.Rule }
-	return !slices.ContainsFunc(t.with("x"), isSameFault) || !slices.ContainsFunc(t.with("1"), isSameFault)
+	return lacks(t.with("x"), f) || lacks(t.with("1"), f)
+}
+
+// causesElsewhere returns the placeholders, in any field of a finding's objects, that could end it:
+// a blank that may be true, and a lookalike where the rules would allow for ${NAME}.
+func (t *trial) causesElsewhere(f *policy.Found) []string {
+	var causes []string
+	for _, ref := range append(slices.Clone(f.Related), f.Place.Object) {
+		d := t.View.Documents[ref]
+		if d == nil || !d.HasPlaceholders() {
+			continue
+		}
+		if lacks(t.with("${x}"), f) {
+			causes = append(causes, manifest.Lookalikes(string(d.Spec()))...)
+		}
+		for _, blank := range d.Blanks[:min(len(d.Blanks), maxBlanksTried)] {
+			if lacks(t.withTrue(d, blank), f) {
+				causes = append(causes, manifest.AllPlaceholders(string(d.Value(blank)))...)
+			}
+		}
+	}
+	return causes
+}
+
+// withTrue returns what is found once a blank is true. A blank that takes no Boolean stays as it is.
+func (t *trial) withTrue(d *manifest.Document, blank *toolhive.Path) []policy.Found {
+	if _, tried := t.whenTrue[blank]; !tried {
+		edited := d.WithSpec(d.SpecWith(blank, "true"))
+		if edited.Manifest().Malformed != nil {
+			edited = d.Object
+		}
+		t.whenTrue[blank] = t.rerunWith(edited)
+	}
+	return t.whenTrue[blank]
+}
+
+func (t *trial) rerunWith(edited toolhive.Object) []policy.Found {
+	return t.rerun(resolve.NewBatch(t.resolved.Namespace.With(edited)).Of(t.resolved.Root))
+}
+
+// lacks reports whether no finding has the rule and the place of f.
+func lacks(found []policy.Found, f *policy.Found) bool {
+	return !slices.ContainsFunc(found, func(other policy.Found) bool { return samePlace(f, &other) && other.Rule == f.Rule })
 }
 
 func samePlace(a, b *policy.Found) bool {
@@ -84,7 +127,7 @@ func (t *trial) matters(d *manifest.Document, blank *toolhive.Path) bool {
 	changesFindings := func(value string) bool {
 		edited := d.WithSpec(d.SpecWith(blank, value))
 		return edited.Manifest().Malformed != nil || !slices.EqualFunc(
-			t.with(ownText), t.rerun(resolve.NewBatch(t.resolved.Namespace.With(edited)).Of(t.resolved.Root)),
+			t.with(ownText), t.rerunWith(edited),
 			func(a, b policy.Found) bool { return samePlace(&a, &b) && a.Message == b.Message },
 		)
 	}
