@@ -58,6 +58,10 @@ func (c *collector) add(u *unit, o kustomize.Object, how arrival) error {
 	d := &Document{Named: how == named, Undefined: u.undefined, json: o.JSON, sources: o.Sources}
 	is := contentOf(o.Object)
 	switch {
+	// Any other kind may have been applied by hand, and a vMCP would then use it.
+	case is.has(hasObjects) && o.Kind() == string(toolhive.KindVMCP) && u.deployer != nil && u.deployer.SkipsObject(o.Object):
+		c.account.note("%s %s in %s is not deployed, as an annotation tells %s to skip it.", o.Kind(), text.Quote(o.Name()), d.Locate(nil).File, u.deployer)
+		return nil
 	case is.has(hasObjects):
 		d.setMetadata(u.metadata)
 		return c.addObject(u, d, o.Fields)

@@ -30,6 +30,8 @@ type origin struct {
 	namespace string
 	// metadata is what the deployer sets on every object.
 	metadata deployer.Metadata
+	// deployer is the last one that led here, or nil.
+	deployer *deployer.Deployer
 	// undefined are the variables that the objects use, and that the deployer lacks.
 	undefined []string
 	// entry is the directory in which the first deployer was found.
@@ -62,7 +64,7 @@ func (o origin) below(path string) origin {
 func (o origin) through(d *deployer.Deployer) origin {
 	next := origin{
 		path: slices.Concat(o.path, []string{d.Name}), scope: o.scope, claims: maps.Clone(o.claims),
-		namespace: d.Namespace, metadata: d.Metadata, entry: o.entry, targets: slices.Concat(o.targets, []*tree.Entry{d.Target}),
+		namespace: d.Namespace, metadata: d.Metadata, deployer: d, entry: o.entry, targets: slices.Concat(o.targets, []*tree.Entry{d.Target}),
 	}
 	if len(o.targets) == 0 {
 		// Two directories that each start a deployer of one name are two clusters.

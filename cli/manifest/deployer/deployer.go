@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 
 	"vmcp-guard.dev/vmcp-guard/cli/manifest/kustomize"
 	"vmcp-guard.dev/vmcp-guard/cli/manifest/tree"
@@ -113,4 +114,13 @@ func (d *Deployer) locate(file *tree.Entry, written string, ownSource bool) {
 		}
 		return
 	}
+}
+
+// SkipsObject reports whether an annotation tells the deployer not to apply an object.
+func (d *Deployer) SkipsObject(o yamlfile.Object) bool {
+	annotations := o.In("metadata").In("annotations")
+	if d.IsFlux() {
+		return strings.EqualFold(annotations.Text(fluxGroup+"/ssa"), "Ignore")
+	}
+	return annotations.Text("argocd."+argoGroup+"/hook") == "Skip"
 }
