@@ -58,6 +58,7 @@ var places = []string{
 func TestASettingCountsWhereverItIs(t *testing.T) {
 	for _, setting := range [][3]string{
 		{"ENABLE_CODE_EXECUTION", "true", "false"}, {"ALLOW_SECRETS", "1", "0"}, {"private", "on", "off"},
+		{"ALLOW_SECRETS", "read", "write"}, {"SECRET_ACCESS", "readonly", "readwrite"},
 		{"TOOLSETS", "repos", "issues"}, {"AUTH_MODE", "reader", "admin"}, {"token-scopes", "read", "write"},
 		{"CONNECTORS", "jira", "slack"}, {"KEYCLOAK_REALM", "a", "b"}, {"CODE_LANGUAGES", "go", "sh"}, {"designSystem", "a", "b"},
 	} {

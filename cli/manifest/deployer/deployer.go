@@ -2,6 +2,7 @@
 package deployer
 
 import (
+	"cmp"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -107,6 +108,10 @@ func (d *Deployer) locate(file *tree.Entry, written string, ownSource bool) {
 		target := base.Child(path)
 		if !target.IsDir() {
 			continue
+		}
+		// A guardrail may read its labels, so they are not dropped in silence.
+		if !ownSource && file.IsWithin(target) && len(d.Metadata.Labels) > 0 {
+			d.Vague = cmp.Or(d.Vague, "its path holds its own file, and may be another repository's")
 		}
 		if target.IsWithin(base) && (ownSource || d.Vague != "" || !file.IsWithin(target)) {
 			d.Repository = base
