@@ -12,7 +12,6 @@ import (
 	"vmcp-guard.dev/vmcp-guard/policy"
 	"vmcp-guard.dev/vmcp-guard/surface"
 	"vmcp-guard.dev/vmcp-guard/tooldiff"
-	"vmcp-guard.dev/vmcp-guard/toolhive"
 	"vmcp-guard.dev/vmcp-guard/toolhive/crd"
 	"vmcp-guard.dev/vmcp-guard/toolhive/release"
 	"vmcp-guard.dev/vmcp-guard/toolhive/resolve"
@@ -91,20 +90,6 @@ func (r *Report) Readings() []Reading {
 
 // NotChecked returns the parts of the vMCP that no rule covers. They are no findings.
 func (r *Report) NotChecked() []*crd.Part { return r.Config.Account().NotChecked() }
-
-// Configs returns the configurations through which an object is judged: each
-// vMCP that rests on it, or else the object alone.
-func Configs(ns *store.Namespace, obj toolhive.Object) []*resolve.Config {
-	var configs []*resolve.Config
-	batch := resolve.NewBatch(ns)
-	for _, v := range ns.Users(toolhive.RefTo(obj)) {
-		configs = append(configs, batch.VMCP(v))
-	}
-	if len(configs) == 0 {
-		configs = append(configs, resolve.Alone(ns, obj))
-	}
-	return configs
-}
 
 // Check judges configurations as they are, listing all their backends at once.
 // Reports are in the order of configs.

@@ -7,13 +7,13 @@ import (
 	"strings"
 	"testing"
 
-	"vmcp-guard.dev/vmcp-guard/engine"
 	"vmcp-guard.dev/vmcp-guard/engine/review"
 	"vmcp-guard.dev/vmcp-guard/guardrail"
 	"vmcp-guard.dev/vmcp-guard/internal/text"
 	"vmcp-guard.dev/vmcp-guard/test/expect"
 	"vmcp-guard.dev/vmcp-guard/test/fixture"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
+	"vmcp-guard.dev/vmcp-guard/toolhive/resolve"
 )
 
 const sharingGuardrails = `
@@ -104,8 +104,9 @@ func TestAVMCPsCredentialsAreNotTriedForAnotherOfItsGroup(t *testing.T) {
 		w.Put(fmt.Sprintf(`{metadata: {name: %s}, spec: {incomingAuth: {type: %s}}}`, name, authType))
 	}
 	var losing []string
-	for _, config := range engine.Configs(w.View(), w.View().Get(toolhive.Ref{Kind: toolhive.KindGroup, Name: "team"})) {
-		if config.Backends[0].Loss != nil {
+	batch := resolve.NewBatch(w.View())
+	for _, v := range w.View().Users(toolhive.Ref{Kind: toolhive.KindGroup, Name: "team"}) {
+		if config := batch.VMCP(v); config.Backends[0].Loss != nil {
 			losing = append(losing, config.Root.Name)
 		}
 	}
