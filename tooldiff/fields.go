@@ -10,6 +10,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"vmcp-guard.dev/vmcp-guard/internal/each"
 	"vmcp-guard.dev/vmcp-guard/internal/jsonutil"
 	"vmcp-guard.dev/vmcp-guard/internal/text"
 	"vmcp-guard.dev/vmcp-guard/toolhive/crd"
@@ -207,11 +208,7 @@ func (f field) canonicalList(items []jsontext.Value) jsontext.Value {
 }
 
 func canonicalAll(items []jsontext.Value) []jsontext.Value {
-	copies := make([]jsontext.Value, len(items))
-	for i, item := range items {
-		copies[i] = canonical(item)
-	}
-	return copies
+	return each.Map(items, canonical)
 }
 
 // nameItems gives each object of a list a name of its own: the one that it has, or else its position.

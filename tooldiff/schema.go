@@ -12,6 +12,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"vmcp-guard.dev/vmcp-guard/catalog"
+	"vmcp-guard.dev/vmcp-guard/internal/each"
 	"vmcp-guard.dev/vmcp-guard/internal/text"
 )
 
@@ -316,11 +317,7 @@ func (c *schemaComparison) compareEnums(at location, before, after []jsontext.Va
 }
 
 func shownAll(values []jsontext.Value) string {
-	all := make([]string, len(values))
-	for i, value := range values {
-		all[i] = shown(value)
-	}
-	return text.Join(all)
+	return text.Join(each.Map(values, shown))
 }
 
 // compareDefinitions compares the schemas that $ref points to. One that comes or goes

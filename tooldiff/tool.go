@@ -10,6 +10,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"vmcp-guard.dev/vmcp-guard/catalog"
+	"vmcp-guard.dev/vmcp-guard/internal/each"
 	"vmcp-guard.dev/vmcp-guard/internal/jsonutil"
 	"vmcp-guard.dev/vmcp-guard/surface"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
@@ -31,11 +32,7 @@ func Tools(s *surface.Surface) []Tool {
 		slices.SortStableFunc(entries, func(a, b surface.Served) int { return cmp.Compare(a.Name, b.Name) })
 	}
 	entries = slices.CompactFunc(entries, func(a, b surface.Served) bool { return a.Name == b.Name })
-	tools := make([]Tool, len(entries))
-	for i, entry := range entries {
-		tools[i] = NewTool(entry)
-	}
-	return tools
+	return each.Map(entries, NewTool)
 }
 
 // NewTool describes one tool of a surface, whether or not clients get it.

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"vmcp-guard.dev/vmcp-guard/authz"
+	"vmcp-guard.dev/vmcp-guard/internal/each"
 	"vmcp-guard.dev/vmcp-guard/internal/text"
 	"vmcp-guard.dev/vmcp-guard/surface"
 	"vmcp-guard.dev/vmcp-guard/tooldiff"
@@ -84,11 +85,7 @@ func address(s string) string {
 
 // quoteEach lists every name, however many there are.
 func quoteEach(names []string) string {
-	quoted := make([]string, len(names))
-	for i, name := range names {
-		quoted[i] = text.Quote(name)
-	}
-	return strings.Join(quoted, ", ")
+	return strings.Join(each.Map(names, text.Quote), ", ")
 }
 
 // imageOf returns "" for a backend that runs elsewhere.

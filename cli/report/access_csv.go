@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"vmcp-guard.dev/vmcp-guard/internal/each"
 )
 
 // csvColumns are in four parts: the vMCP, the tool, the grant, and what is said of them.
@@ -79,11 +81,7 @@ func (e *Exposure) csvCellsOf(tool *ExposedTool) []string {
 }
 
 func csvCells(values ...string) []string {
-	cells := make([]string, len(values))
-	for i, value := range values {
-		cells[i] = csvCell(value)
-	}
-	return cells
+	return each.Map(values, csvCell)
 }
 
 // formulaStart matches where a spreadsheet would take text for a formula. In many locales it also splits a line at each semicolon.

@@ -7,6 +7,7 @@ import (
 
 	"vmcp-guard.dev/vmcp-guard/authz"
 	"vmcp-guard.dev/vmcp-guard/catalog"
+	"vmcp-guard.dev/vmcp-guard/internal/each"
 	"vmcp-guard.dev/vmcp-guard/internal/text"
 	"vmcp-guard.dev/vmcp-guard/surface"
 	"vmcp-guard.dev/vmcp-guard/tooldiff"
@@ -60,7 +61,7 @@ func (c *Change) line() diffLine {
 		l.predicate = fmt.Sprintf("%s %s -> %s", c.Hint, c.Before.Annotations.Get(c.aspect), c.After.Annotations.Get(c.aspect))
 	case tooldiff.AccessGained, tooldiff.AccessLost:
 		l.subject = c.audiences()
-		l.names = words(c.Tools)
+		l.names = each.Map(c.Tools, word)
 	case tooldiff.Authentication:
 		l.subject = "incomingAuth"
 	case tooldiff.Policy:
@@ -98,7 +99,7 @@ func (l *diffLine) ofWholeTool(mark, predicate string) {
 }
 
 func (c *Change) audiences() string {
-	names := words(c.Audiences)
+	names := each.Map(c.Audiences, word)
 	for i, name := range c.Audiences {
 		switch {
 		case name == authz.Anyone && c.needsToken:
@@ -143,14 +144,6 @@ func (c *Change) finding() string {
 }
 
 func spaced[T ~string](word T) string { return strings.ReplaceAll(string(word), "-", " ") }
-
-func words(names []string) []string {
-	quoted := make([]string, len(names))
-	for i, name := range names {
-		quoted[i] = word(name)
-	}
-	return quoted
-}
 
 const (
 	// wrapAt is the width to which lists of names are wrapped.

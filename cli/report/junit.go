@@ -4,6 +4,8 @@ import (
 	"encoding/xml"
 	"slices"
 	"strings"
+
+	"vmcp-guard.dev/vmcp-guard/internal/each"
 )
 
 type junitSuites struct {
@@ -69,9 +71,5 @@ func (r *TestResult) junitProblem() *junitProblem {
 
 // joinLines makes each line safe, and joins them.
 func joinLines(lines []string) string {
-	safe := make([]string, len(lines))
-	for i, line := range lines {
-		safe[i] = Line(line)
-	}
-	return strings.Join(safe, "\n")
+	return strings.Join(each.Map(lines, Line), "\n")
 }

@@ -16,6 +16,7 @@ import (
 	"vmcp-guard.dev/vmcp-guard/cli/report"
 	"vmcp-guard.dev/vmcp-guard/cli/snapshot"
 	"vmcp-guard.dev/vmcp-guard/discovery"
+	"vmcp-guard.dev/vmcp-guard/internal/each"
 	"vmcp-guard.dev/vmcp-guard/toolhive/resolve"
 )
 
@@ -90,11 +91,7 @@ func (l *live) list(ctx context.Context, backends []*resolve.Backend) []catalog.
 			l.ask(ctx, turn)
 		}
 	}
-	catalogs := make([]catalog.Catalog, len(backends))
-	for i, b := range backends {
-		catalogs[i] = l.answerFor(b)
-	}
-	return catalogs
+	return each.Map(backends, l.answerFor)
 }
 
 // ask lists backends, and ends every command that it started for them, even on a signal.

@@ -4,6 +4,7 @@ package workflow
 import (
 	"slices"
 
+	"vmcp-guard.dev/vmcp-guard/internal/each"
 	"vmcp-guard.dev/vmcp-guard/internal/memo"
 	"vmcp-guard.dev/vmcp-guard/internal/tmpl"
 	"vmcp-guard.dev/vmcp-guard/policy/finding"
@@ -41,11 +42,7 @@ type Workflow struct {
 func ReadAll(composites []*surface.Composite) []*Workflow {
 	schemas := &schemaJudge{}
 	reader := workflowReader{schemas: schemas, parse: memo.Func(tmpl.Parse), readSchema: memo.Func(schemas.readParameters)}
-	workflows := make([]*Workflow, len(composites))
-	for i, c := range composites {
-		workflows[i] = reader.read(c)
-	}
-	return workflows
+	return each.Map(composites, reader.read)
 }
 
 // Level returns the length of the longest chain of steps that a step waits for. The

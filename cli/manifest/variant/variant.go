@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"vmcp-guard.dev/vmcp-guard/cli/manifest/yamlfile"
+	"vmcp-guard.dev/vmcp-guard/internal/each"
 	"vmcp-guard.dev/vmcp-guard/internal/text"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
 )
@@ -183,11 +184,7 @@ func newVariant(set []string, units []labelled) Variant {
 			v.Name = u.dir
 		}
 	}
-	segments := make([]string, len(set))
-	for i, label := range set {
-		segments[i] = path.Base(label)
-	}
-	v.Key = strings.Join(segments, "+")
+	v.Key = strings.Join(each.Map(set, path.Base), "+")
 	if len(dirs) != 1 {
 		v.Name = v.Key
 	}
