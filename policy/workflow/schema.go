@@ -161,9 +161,12 @@ var errExternal = errors.New("it refers to another document, which ToolHive fetc
 
 // RequireSelfContained fails if ToolHive might fetch a URL or read a file to compile a schema.
 func RequireSelfContained(schema toolhive.JSON) error {
-	var document any
-	if len(schema.Raw) == 0 || json.Unmarshal(schema.Raw, &document, jsonutil.Lenient) != nil {
+	if len(schema.Raw) == 0 {
 		return nil
+	}
+	var document any
+	if json.Unmarshal(schema.Raw, &document, jsonutil.Lenient) != nil {
+		return errors.New("it has a number that is too large")
 	}
 	var found survey
 	found.visit(document)
