@@ -61,11 +61,18 @@ func Join(items []string) string { return JoinUpTo(items, maxListed) }
 
 // JoinUpTo is Join with another limit.
 func JoinUpTo(items []string, most int) string {
-	return join(items, most, func(s string) string { return s })
+	return join(items, Room(most), func(s string) string { return s })
 }
 
 // QuoteAll is Join for names.
-func QuoteAll(names []string) string { return join(names, maxListed, Quote) }
+func QuoteAll(names []string) string { return join(names, Room(maxListed), Quote) }
+
+// maxChoices holds even where lists are in full.
+const maxChoices = 200
+
+// QuoteChoices is QuoteAll for the names that could have been written instead. Any number
+// of findings may each repeat the same ones, so this list always has a bound.
+func QuoteChoices(names []string) string { return join(names, min(Room(maxListed), maxChoices), Quote) }
 
 // FlowList writes names as a YAML list on one line. A long list ends in an ellipsis.
 func FlowList(names []string) string {
@@ -78,7 +85,7 @@ func FlowList(names []string) string {
 }
 
 func join(items []string, most int, show func(string) string) string {
-	count := min(len(items), Room(most))
+	count := min(len(items), most)
 	shown := each.Map(items[:count], show)
 	if rest := len(items) - count; rest > 0 {
 		shown = append(shown, fmt.Sprintf("%d more", rest))

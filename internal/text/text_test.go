@@ -34,3 +34,14 @@ func TestNearest(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyChoicesAreCutWhereListsAreInFull(t *testing.T) {
+	defer text.ListInFull()()
+	names := slices.Repeat([]string{"a"}, 1000)
+	if got := strings.Count(text.QuoteAll(names), `"a"`); got != 1000 {
+		t.Errorf("QuoteAll shows %d names, want all", got)
+	}
+	if got := text.QuoteChoices(names); !strings.HasSuffix(got, `"a" and 800 more`) {
+		t.Errorf("QuoteChoices gives %s", got)
+	}
+}

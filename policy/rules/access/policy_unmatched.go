@@ -62,7 +62,7 @@ func missOf(facts *facts.Facts, r *finding.Report, name string) *miss {
 	m := &miss{why: "and no tool is served under that name"}
 	known := finding.NamesOf(finding.PartsOf(facts.Aliases.KnownAs(name)))
 	if len(known) > 1 {
-		m.remedy = "Did you mean " + text.QuoteAll(known) + "?"
+		m.remedy = "Did you mean " + text.QuoteChoices(known) + "?"
 		return m
 	}
 	if len(known) == 1 {

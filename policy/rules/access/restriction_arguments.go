@@ -89,7 +89,7 @@ func absentArgumentFinding(facts *facts.Facts, r *finding.Report, p *authz.Polic
 		effectOf(p), text.QuoteAll(absent), text.QuoteAll(names)))
 	f.Parts = parts
 	f.RestsOn = names
-	f.Remedy = r.Suggest(absent[0], schema.Keys).Or(fmt.Sprintf("%s takes %s.", text.Quote(names[0]), cmp.Or(text.QuoteAll(slices.Collect(schema.Keys)), "no argument")))
+	f.Remedy = r.Suggest(absent[0], schema.Keys).Or(fmt.Sprintf("%s takes %s.", text.Quote(names[0]), cmp.Or(text.QuoteChoices(slices.Collect(schema.Keys)), "no argument")))
 	if schema.Property(absent[0]) != nil {
 		f.Remedy = fmt.Sprintf("Of a list or a mapping, Cedar sees only that it is there, as %s.", text.Quote(authz.ArgumentPrefix+absent[0]+authz.PresenceSuffix))
 	}

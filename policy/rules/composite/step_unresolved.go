@@ -125,7 +125,7 @@ func explainUnresolved(facts *facts.Facts, r *finding.Report, name string) expla
 		return explainFate(facts, name, meant[0])
 	default:
 		names := slices.Collect(surface.FinalNames(slices.Values(meant)))
-		return explanation{evidence: unlisted, remedy: "Write one of " + text.QuoteAll(names) + "."}
+		return explanation{evidence: unlisted, remedy: "Write one of " + text.QuoteChoices(names) + "."}
 	}
 }
 
@@ -170,7 +170,7 @@ func explainInBackend(facts *facts.Facts, r *finding.Report, b *surface.Backend,
 	if len(names) == 0 {
 		return explanation{evidence: evidence, remedy: "Remove the step, or call another backend."}
 	}
-	return explanation{evidence: evidence, remedy: fmt.Sprintf("Steps can call its tools as %s.", text.QuoteAll(names))}
+	return explanation{evidence: evidence, remedy: fmt.Sprintf("Steps can call its tools as %s.", text.QuoteChoices(names))}
 }
 
 // toolsNamedIn returns the tools of one backend that have a name before any prefix.

@@ -159,7 +159,7 @@ func (c *referenceCheck) expect(u use, n int, owner string, known []string) {
 		return
 	}
 	c.report(u, n, func() misread {
-		return misread{problem: fmt.Sprintf("%s has only %s", owner, text.QuoteAll(known)), remedy: "Read one of those.", candidates: slices.Values(known)}
+		return misread{problem: fmt.Sprintf("%s has only %s", owner, text.QuoteChoices(known)), remedy: "Read one of those.", candidates: slices.Values(known)}
 	})
 }
 
@@ -329,7 +329,7 @@ func (c *referenceCheck) checkFields(u use, n int, schema *catalog.Node, call *s
 		}
 		m.problem = owner + " has no such field"
 		if c.found.CanCompare(len(schema.Properties)) {
-			m.problem = fmt.Sprintf("%s has only %s there", owner, text.QuoteAll(slices.Collect(schema.Keys)))
+			m.problem = fmt.Sprintf("%s has only %s there", owner, text.QuoteChoices(slices.Collect(schema.Keys)))
 		}
 		return m
 	})
