@@ -89,7 +89,7 @@ func (g *Guard) Permit(address netip.AddrPort, claim Claim, apiServer []netip.Ad
 	case within(g.Allow, ip):
 		return nil
 	case !ip.IsGlobalUnicast() || within(metadata, ip):
-		return barred("its URL leads to a loopback, link-local or metadata address, which --allow-cidr does not open")
+		return barred("its URL leads to a loopback, link-local or metadata address, which is not in --allow-cidr")
 	case claim == ForeignService, claim == PublicOnly && (ip.IsPrivate() || within(clusterRanges, ip)):
 		return barred("its URL leads to a private address that is not a Service with a selector in this namespace, and --allow-cidr does not open it")
 	default:

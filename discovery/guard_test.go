@@ -61,7 +61,7 @@ func TestTheGuardActsAtConnectTime(t *testing.T) {
 		return r.fresh(b)
 	}
 
-	const closed = "its URL leads to a loopback, link-local or metadata address, which --allow-cidr does not open"
+	const closed = "its URL leads to a loopback, link-local or metadata address, which is not in --allow-cidr"
 	for _, host := range []string{"127.0.0.1", "localhost", "web"} {
 		want(t, list(discovery.Guard{Network: network{}}, host), catalog.Pending, closed)
 	}

@@ -60,7 +60,7 @@ func TestTheEgressProxyKeepsTheGuard(t *testing.T) {
 	open := discovery.Guard{Allow: loopback, Network: network{}}
 
 	want(t, list(discovery.Guard{}, "guard:pw@", "localhost", true), catalog.Pending,
-		"its URL leads to a loopback, link-local or metadata address, which --allow-cidr does not open")
+		"its URL leads to a loopback, link-local or metadata address, which is not in --allow-cidr")
 	want(t, list(open, "", "127.0.0.1", true), catalog.Unreachable, "the egress proxy answered HTTP 403")
 	want(t, list(open, "guard:pw@", "127.0.0.1", false), catalog.Live, "", "get")
 	if tunnels.Load() != 0 {
