@@ -33,6 +33,7 @@ func snapshotCommand(in *input) *cobra.Command {
 		Long: `Save the backends' tools, for --snapshot in a CI that has no cluster.
 
 It writes to --file, or else to the snapshot that .vmcp-guard.yaml names, or else to standard output.
+Where the settings name a snapshot, a redirection gets nothing unless you pass --file -.
 The file keeps every entry that this run does not replace, unless you pass --prune.
 It exits with 1 if a ready backend did not answer, and with 2 if there was nothing to save.
 With --check it writes nothing, and exits with 1 if the file is out of date.`,
