@@ -135,6 +135,8 @@ func (in *input) useSettingsAt(checkout *workspace.Checkout, s *side) (snapshot 
 		snapshot, err = in.configure(file, &configured.source, &configured.judge)
 	}
 	if err == nil {
+		// The present side's notes name the settings. These would name the temporary copy.
+		configured.source.Notes = nil
 		*s = configured
 	}
 	if in.snapshot != "" {

@@ -8,7 +8,6 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"vmcp-guard.dev/vmcp-guard/catalog"
 	"vmcp-guard.dev/vmcp-guard/internal/text"
 	"vmcp-guard.dev/vmcp-guard/surface"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
@@ -95,7 +94,11 @@ func (p *compositePair) compare() []Change {
 	p.compareSteps(elementsOf(was["steps"]), elementsOf(now["steps"]))
 	for _, key := range keysOf(was, now) {
 		for _, change := range p.compareMember(key, was[key], now[key]) {
-			p.add(Unknown, change.path, change.String())
+			grade := Unknown
+			if setsDefault(change) && slices.ContainsFunc(slices.Collect(maps.Values(runs)), mayWrite) {
+				grade = Breaking // The same call of the composite now does something else.
+			}
+			p.add(grade, change.path, change.String())
 		}
 	}
 	return p.changes
@@ -107,11 +110,13 @@ func (p *compositePair) compareMember(key string, before, after jsontext.Value) 
 	switch {
 	case key == "steps",
 		key == "description" && (told(Description) || oneLine(stringOf(before)) == oneLine(stringOf(after))),
-		key == "parameters" && (told(InputSchema) || bytes.Equal(canonicalSchema(string(before)), canonicalSchema(string(after)))):
+		key == "parameters" && bytes.Equal(canonicalSchema(string(before)), canonicalSchema(string(after))):
 		return nil
 	}
 	return slices.DeleteFunc(compareFields(p.root.child(key), before, after), func(change fieldChange) bool {
 		switch key {
+		case "parameters":
+			return told(InputSchema) && (!setsDefault(change) || !hasParameter(before, change.keys[2]) || !hasParameter(after, change.keys[2]))
 		case "annotations":
 			return change.key() == "title" && told(Title) || change.key() != "title" && told(HintSafer)
 		case "output":
@@ -120,6 +125,18 @@ func (p *compositePair) compareMember(key string, before, after jsontext.Value) 
 			return false
 		}
 	})
+}
+
+// setsDefault reports whether a change is to the value that ToolHive fills in for a parameter that is left out.
+func setsDefault(change fieldChange) bool {
+	rest, _ := change.below("parameters", "properties")
+	return len(rest) > 1 && rest[1] == "default"
+}
+
+func hasParameter(parameters jsontext.Value, name string) bool {
+	schema, _ := objectOf(parameters)
+	properties, _ := objectOf(schema["properties"])
+	return properties[name] != nil
 }
 
 // compareToolsRun also sees a step that is written as it was, and now leads to another tool.
@@ -132,7 +149,7 @@ func (p *compositePair) compareToolsRun(ran, runs map[string]*surface.Tool) {
 	grade := Compatible
 	for _, origin := range added {
 		p.newlyRun[origin] = true
-		if !runs[origin].Claims(catalog.ReadOnly) {
+		if mayWrite(runs[origin]) {
 			grade = LessSafe
 		}
 	}

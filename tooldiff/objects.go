@@ -6,12 +6,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"sigs.k8s.io/yaml"
 
 	"vmcp-guard.dev/vmcp-guard/authz"
-	"vmcp-guard.dev/vmcp-guard/internal/jsonutil"
 	"vmcp-guard.dev/vmcp-guard/toolhive"
 	"vmcp-guard.dev/vmcp-guard/toolhive/crd"
 	"vmcp-guard.dev/vmcp-guard/toolhive/resolve"
@@ -25,19 +23,6 @@ type part struct {
 	toolhive.Object
 	// key is the one that is used, of a ConfigMap.
 	key string
-}
-
-// workloadReferences are all the ways in which a workload names another object that we read.
-type workloadReferences struct {
-	ToolConfig  toolhive.NameRef `json:"toolConfigRef"`
-	Credentials toolhive.NameRef `json:"externalAuthConfigRef"`
-	AuthServer  toolhive.NameRef `json:"authServerRef"`
-	OIDC        toolhive.NameRef `json:"oidcConfigRef"`
-	Authz       toolhive.NameRef `json:"authzConfigRef"`
-	Telemetry   toolhive.NameRef `json:"telemetryConfigRef"`
-	Policies    struct {
-		ConfigMap toolhive.KeyRef `json:"configMap"`
-	} `json:"authzConfig"`
 }
 
 // partsOf returns the vMCP, its group's members, and all that those refer to.
@@ -57,15 +42,9 @@ func partsOf(config *resolve.Config) map[toolhive.Ref]part {
 	}
 	for _, w := range config.Namespace.Members(config.VMCP.Group()) {
 		parts[toolhive.RefTo(w)] = part{Object: w}
-		var refs workloadReferences
-		_ = json.Unmarshal(w.Manifest().Spec(), &refs, jsonutil.Lenient) // A value of the wrong type is a finding of the rules.
-		add(toolhive.KindToolConfig, refs.ToolConfig.Name, "")
-		add(toolhive.KindAuthConfig, refs.Credentials.Name, "")
-		add(toolhive.KindAuthConfig, refs.AuthServer.Name, "")
-		add(toolhive.KindOIDCConfig, refs.OIDC.Name, "")
-		add(toolhive.KindAuthzConfig, refs.Authz.Name, "")
-		add(toolhive.KindTelemetryConfig, refs.Telemetry.Name, "")
-		add(toolhive.KindConfigMap, refs.Policies.ConfigMap.Name, cmp.Or(refs.Policies.ConfigMap.Key, toolhive.DefaultAuthzKey))
+		for ref, key := range toolhive.ReferencesOfWorkload(w) {
+			add(ref.Kind, ref.Name, key)
+		}
 	}
 	if policies := authz.ConfigMapOf(config.VMCP); policies != nil {
 		add(toolhive.KindConfigMap, policies.Name, policies.Key)
@@ -179,11 +158,23 @@ func (c *serverComparison) weigh(change fieldChange, before, after toolhive.Obje
 		return Breaking, ", so callers need another token"
 	case (strings.HasPrefix(key, "insecure") || strings.Contains(key, "allowprivate")) && isTrue(change.after):
 		return LessSafe, ""
+	case removesOwnCheck(change, before, after):
+		return LessSafe, ", so the backend no longer checks its own callers that way"
 	case movesAddress(change, before, after):
 		return Breaking, ". The operator sets status.url only once, so the vMCP keeps the old address until the backend is deleted and created again"
 	default:
 		return Unknown, ""
 	}
+}
+
+// removesOwnCheck reports whether a change takes away a backend's own login, or all of its own policies.
+func removesOwnCheck(change fieldChange, before, after toolhive.Object) bool {
+	if !before.Manifest().Kind.IsWorkload() || change.after != nil || change.key() != "name" && change.key() != "policies" {
+		return false
+	}
+	spec, _ := objectOf(after.Manifest().Spec())
+	losesLogin := change.isWithin("oidcConfigRef") && spec["oidcConfigRef"] == nil
+	return losesLogin || strings.HasPrefix(change.keys[0], "authzConfig") && spec["authzConfig"] == nil && spec["authzConfigRef"] == nil
 }
 
 // movesAddress reports whether a change is to the port or the path at which a backend's proxy listens.

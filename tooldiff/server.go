@@ -21,7 +21,7 @@ const (
 // A Server is a vMCP on one side of a comparison. The zero value is one that does not exist.
 type Server struct {
 	*surface.Surface
-	// Serves is false if clients get no tools from it.
+	// Serves is false if it is to be compared as having no tools.
 	Serves bool
 	// Policies may be nil.
 	Policies *authz.Policies

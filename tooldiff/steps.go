@@ -51,8 +51,12 @@ func stepsOf(c *surface.Composite, sources []jsontext.Value) []*step {
 
 // mayWrite reports whether the step calls a tool that is not known to be read-only.
 func (s *step) mayWrite() bool {
-	writes := func(t *surface.Tool) bool { return !t.Claims(catalog.ReadOnly) }
-	return s.call != nil && (s.call.Target == nil || slices.ContainsFunc(s.call.Targets(), writes))
+	return s.call != nil && (s.call.Target == nil || slices.ContainsFunc(s.call.Targets(), mayWrite))
+}
+
+// mayWrite does not believe an override that calls a tool read-only, since the same change can add one.
+func mayWrite(t *surface.Tool) bool {
+	return !t.Claims(catalog.ReadOnly) || !t.Listed.Hints.Claims(catalog.ReadOnly)
 }
 
 // action says what the step does, as a predicate.

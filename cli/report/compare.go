@@ -2,6 +2,7 @@ package report
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	"vmcp-guard.dev/vmcp-guard/authz"
@@ -118,14 +119,20 @@ func Compare(before, after *Side, caller authz.Claims) *Diff {
 	comparer := tooldiff.NewComparer()
 	for _, pair := range pairUp(before.Servers, after.Servers) {
 		old, now := pair[0], pair[1]
-		found := comparer.CompareServers(old.on(before), now.on(after), caller)
+		was, is := old.on(before), now.on(after)
+		if old.Surface != nil && now.Surface != nil && !was.Serves && !is.Serves {
+			// The change will reach clients with the repair, whose own diff shows every tool as gained.
+			was.Serves, is.Serves = true, true
+			said.sentences = append(said.sentences, fmt.Sprintf("%s serves no tools on either side, so it is compared as if it did.", &now.Server))
+		}
+		found := comparer.CompareServers(was, is, caller)
 		changed := Changed{Server: now.Server, Before: old.outcome(), After: now.outcome(), Changes: describeChanges(found)}
 		changed.Changes = append(changed.Changes, compareFindings(old, now, len(found.Changes) > 0)...)
 		if len(changed.Changes) > 0 || changed.Before != changed.After {
 			changed.Counts = Growth{sizeOf(found.Before, old.Surface), sizeOf(found.After, now.Surface)}
 			d.Servers = append(d.Servers, changed)
 		}
-		said.add(old, now, found, caller == nil)
+		said.add(old, now, found, caller == nil && len(after.Audiences) == 0)
 	}
 	d.Unverified = said.gaps
 	d.Notes = said.notes(before, after)

@@ -61,7 +61,7 @@ type caveats struct {
 
 const beforeTheChange = "Before the change: "
 
-func (c *caveats) add(old, now *Version, found tooldiff.Comparison, comparesAudiences bool) {
+func (c *caveats) add(old, now *Version, found tooldiff.Comparison, lacksOwnAudiences bool) {
 	c.addGaps(old)
 	c.addGaps(now)
 	c.backends = append(c.backends, now.Server.Backends...)
@@ -78,7 +78,7 @@ func (c *caveats) add(old, now *Version, found tooldiff.Comparison, comparesAudi
 		c.addGap(UnreadPolicies, now, now.Server.Name)
 		c.sentences = append(c.sentences, fmt.Sprintf("Who gets the tools of %s is not compared, since %v.", &now.Server, found.AudiencesErr))
 	}
-	if claims := now.Policies.OtherClaims(); len(claims) > 0 && len(found.Changes) > 0 && comparesAudiences {
+	if claims := now.Policies.OtherClaims(); len(claims) > 0 && len(found.Changes) > 0 && lacksOwnAudiences {
 		c.sentences = append(c.sentences, fmt.Sprintf("The policies of %s also test %s %s. To compare a caller who has %s, add an audience to the settings, or pass --claims.",
 			&now.Server, text.Agree(len(claims), "the claim", "the claims"), text.QuoteAll(claims), text.Agree(len(claims), "it", "them")))
 	}

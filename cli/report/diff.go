@@ -13,7 +13,7 @@ import (
 func (d *Diff) verdict(sections []section) string {
 	switch {
 	case len(d.Servers) == 0 && d.gaps() == "":
-		return "No change to the tools that clients see, to who gets them, or to the configuration."
+		return "No change to the tools that clients see, to who gets them, or to the configuration. Secrets and MCPWebhookConfigs are not read."
 	case len(d.Servers) == 0:
 		return "Nothing differs in what could be compared."
 	}

@@ -81,7 +81,8 @@ func (c *Change) line() diffLine {
 	if c.Override {
 		l.predicate += " (override)"
 	}
-	if c.Grade == tooldiff.Compatible {
+	// An override only claims that a tool is safer, and clients then ask less, so a reviewer must see it.
+	if c.Grade == tooldiff.Compatible && !c.Override {
 		l.foldsAs = foldedAs[c.Type]
 	}
 	return l

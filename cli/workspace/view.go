@@ -49,16 +49,32 @@ func (v *View) with(variant *manifest.Variant) *View {
 // usersOf returns the names of the vMCPs that rest on some documents, or did so in the cluster.
 func (v *View) usersOf(documents []*manifest.Document) map[string]bool {
 	names := map[string]bool{}
-	for _, d := range documents {
-		users := slices.Concat(v.Users(toolhive.RefTo(d.Object)), v.usersOfConfigMap(toolhive.RefTo(d.Object)))
+	for ref := range v.withTheirWorkloads(documents) {
+		users := slices.Concat(v.Users(ref), v.usersOfConfigMap(ref))
 		if v.Stored != nil {
-			users = slices.Concat(users, v.Stored.Users(toolhive.RefTo(d.Object)))
+			users = slices.Concat(users, v.Stored.Users(ref))
 		}
 		for _, user := range users {
 			names[user.Name] = true
 		}
 	}
 	return names
+}
+
+// withTheirWorkloads returns the objects of some documents, and the workloads that refer to any of them.
+func (v *View) withTheirWorkloads(documents []*manifest.Document) map[toolhive.Ref]bool {
+	refs := map[toolhive.Ref]bool{}
+	for _, d := range documents {
+		refs[toolhive.RefTo(d.Object)] = true
+	}
+	for _, w := range slices.Concat(v.All(toolhive.KindMCPServer), v.All(toolhive.KindRemoteProxy)) {
+		for ref := range toolhive.ReferencesOfWorkload(w) {
+			if refs[ref] {
+				refs[toolhive.RefTo(w)] = true
+			}
+		}
+	}
+	return refs
 }
 
 // Servers returns the configurations of the vMCPs to judge.
