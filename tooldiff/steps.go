@@ -56,7 +56,7 @@ func (s *step) mayWrite() bool {
 
 // mayWrite does not believe an override that calls a tool read-only, since the same change can add one.
 func mayWrite(t *surface.Tool) bool {
-	return !t.Claims(catalog.ReadOnly) || !t.Listed.Hints.Claims(catalog.ReadOnly)
+	return !t.Claims(catalog.ReadOnly) || !t.Listed.Claims(catalog.ReadOnly)
 }
 
 // action says what the step does, as a predicate.
