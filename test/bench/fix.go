@@ -66,7 +66,8 @@ func fixRow(ctx context.Context, l *lab) ([]figure, error) {
 	for i := range fixedServers {
 		files[fmt.Sprintf("server-%d.yaml", i)] = fmt.Sprintf(faultyServer, i, []string{"write", "touch", "touch"}[i%3])
 	}
-	dir := filepath.Join(l.Dir, "faulty")
+	// --fix searches the parent directory for other users of a file, so that must not hold etcd's data.
+	dir := filepath.Join(l.Dir, "faulty", "servers")
 	timeCheck := func(flags ...string) (time.Duration, error) {
 		if err := writeFiles(dir, files); err != nil {
 			return 0, err

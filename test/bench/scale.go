@@ -99,6 +99,10 @@ type cost struct {
 
 func (c *cost) memory() byteCount { return c.allocated / byteCount(len(c.times)) }
 
+// denialPause keeps denials below the rate at which the webhook may read a namespace again.
+// Without it, every size takes the time that the rate limit allows.
+const denialPause = 200 * time.Millisecond
+
 // add leaves out the first review, which may list the backends.
 func (c *cost) add(ctx context.Context, w *cluster.Webhook, reviews [][]byte, sound bool) error {
 	client, err := rest.HTTPClientFor(&rest.Config{TLSClientConfig: rest.TLSClientConfig{CAData: w.CABundle}})
@@ -112,6 +116,9 @@ func (c *cost) add(ctx context.Context, w *cluster.Webhook, reviews [][]byte, so
 	// The second batch is empty: it measures what reading the metrics allocates.
 	for i, batch := range [][][]byte{reviews[:1], nil, reviews[1:]} {
 		for _, body := range batch {
+			if !sound {
+				time.Sleep(denialPause)
+			}
 			r, err := send(ctx, client, http.MethodPost, w.URL, body)
 			if err != nil {
 				return err
